@@ -1,0 +1,1 @@
+"""Adversarial fine-tuning of text classifiers, from labelled text to a SavedModel."""

@@ -1,0 +1,1 @@
+"""Labelled tasks, auxiliary corpora, file readers and training batches."""

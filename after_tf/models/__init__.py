@@ -1,0 +1,1 @@
+"""The AFTER method: gradient reversal, two heads and their losses."""

@@ -1,0 +1,1 @@
+"""The one trainer: its step, optimiser, schedule, checkpoints and strategies."""
