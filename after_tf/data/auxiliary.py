@@ -1,0 +1,123 @@
+"""Unlabelled text from other domains: the named corpora, and uniform samples of any corpus."""
+
+import dataclasses
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from after_tf.data.catalogue import DEMO_FOLDER
+from after_tf.data.lines import read_lines
+from after_tf.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    """A named corpus.
+
+    Attributes:
+        file: One text a line, relative to the data folder. Absolute if shipped with the package.
+    """
+
+    file: Path
+
+
+CORPORA: Mapping[str, Corpus] = {
+    **{
+        name: Corpus(Path(f"auxiliary/{name}.txt.gz"))
+        for name in ("news", "reviews", "legal", "medical", "math", "wiki")
+    },
+    "demo": Corpus(DEMO_FOLDER / "auxiliary.txt"),
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class AuxiliarySample:
+    """Texts in random order, each with the position of its corpus among the sources (int32)."""
+
+    texts: list[str]
+    corpus_ids: np.ndarray
+
+
+def sample_auxiliary(
+    sources: Sequence[str], count: int, seed: int, data_dir: Path | None
+) -> AuxiliarySample:
+    """Draws `count` texts without replacement, or all of them if there are fewer.
+
+    The sources share `count` equally, and one that is too small leaves the rest of its share to
+    the others. Each is read once, and at most `2 * count` texts are held at any time.
+    """
+    if repeated := [source for source in sources if sources.count(source) > 1]:
+        raise InputError(
+            f"--auxiliary names {repeated[0]!r} more than once. Name each corpus once."
+        )
+    corpora = [iter_corpus(source, data_dir) for source in sources]
+    rng = random.Random(seed)
+    samples: list[list[str]] = []
+    for corpus in corpora:
+        samples.append(_reservoir_sample(corpus, count, rng))
+        # The samples are shuffled, so what is left of one is still uniform.
+        for _ in range(sum(map(len, samples)) - count):
+            max(reversed(samples), key=len).pop()
+    rows = [(text, corpus_id) for corpus_id, sample in enumerate(samples) for text in sample]
+    rng.shuffle(rows)
+    return AuxiliarySample([row[0] for row in rows], np.array([row[1] for row in rows], np.int32))
+
+
+def _reservoir_sample(texts: Iterable[str], count: int, rng: random.Random) -> list[str]:
+    """A uniform sample of a stream (Vitter's algorithm R), in random order."""
+    kept: list[str] = []
+    for seen, text in enumerate(texts, start=1):
+        if seen <= count:
+            kept.append(text)
+        elif (slot := rng.randrange(seen)) < count:
+            kept[slot] = text
+    rng.shuffle(kept)
+    return kept
+
+
+def iter_corpus(source: str, data_dir: Path | None) -> Iterator[str]:
+    """Streams the non-blank texts of a named corpus or a file.
+
+    A wrong name or a missing file is refused at once. Reading and downloading wait for the first
+    text to be asked for.
+    """
+    if source not in CORPORA:
+        return _non_blank(_user_texts(source), source)
+    corpus = CORPORA[source]
+    if corpus.file.is_absolute():
+        path = corpus.file
+    elif data_dir is None:
+        raise InputError(f"Pass --data_dir, a folder that holds {corpus.file}.")
+    else:
+        path = data_dir / corpus.file
+    if not path.is_file():
+        raise InputError(
+            f"The auxiliary corpus {source} needs {path}: gzipped UTF-8, one text a line. Put it "
+            "there, leave out --data_dir and AFTER_TF_DATA_DIR to download the corpus, or choose "
+            "another --auxiliary (`none` trains without one)."
+        )
+    return _non_blank((line for _, line in read_lines(path)), str(path))
+
+
+def _user_texts(source: str) -> Iterator[str]:
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(
+            f"--auxiliary names {source!r}, which is neither a file nor a corpus. Give the path "
+            f"of a file, or choose from {', '.join(CORPORA)}."
+        )
+    from after_tf.data.tables import iter_texts  # Slow to import, and named corpora do without.
+
+    return iter_texts(path)
+
+
+def _non_blank(texts: Iterable[str], origin: str) -> Iterator[str]:
+    empty = True
+    for text in texts:
+        if text := text.strip():
+            empty = False
+            yield text
+    if empty:
+        raise InputError(f"{origin} holds no text. Fill it, or choose another --auxiliary.")
