@@ -1,0 +1,72 @@
+"""What a column's first values say about the rest: the evidence behind every guess of layout."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from after_tf.data.tables.table import fold
+
+# Numbers, dates and times in any locale's punctuation.
+_NUMERIC = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\s]*(?:[et][-+\d.:]+z?)?[ %)$€£]*")
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
+_NAME_WORDS = 3
+_NAME_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A sample of a column. `counts` holds its folded values, blanks left out."""
+
+    counts: Counter[str]
+    size: int
+    numeric: bool
+    categorical: bool
+    short_share: float
+
+    @property
+    def closed(self) -> bool:
+        """Whether a value can be seen not to belong, which is never so of free text."""
+        return self.numeric or self.categorical
+
+    def admits(self, cell: str) -> bool:
+        """Whether the cell is a number among numbers, or a category seen before."""
+        value = fold(cell)
+        return value in self.counts or (self.numeric and is_numeric(value))
+
+
+def profile_columns(rows: Sequence[Sequence[str]], width: int) -> list[Profile]:
+    """Profiles of the first `width` columns."""
+    columns = list(zip_longest(*(row[:width] for row in rows), fillvalue=""))
+    return [_profile(column) for column in columns + [()] * (width - len(columns))]
+
+
+def is_numeric(value: str) -> bool:
+    """Whether a folded value is a number, date or time."""
+    return len(value) <= _NAME_CHARACTERS and _NUMERIC.fullmatch(value) is not None
+
+
+def is_short(value: str) -> bool:
+    """Whether a folded value is more like a name or a label than a sentence."""
+    return (
+        len(value) <= _NAME_CHARACTERS
+        and len(value.split()) <= _NAME_WORDS
+        and not value.endswith(("!", "。", "！", "？"))
+        and not (value.endswith((".", "?")) and len(value.split()) == _NAME_WORDS)
+    )
+
+
+def _profile(column: Sequence[str]) -> Profile:
+    counts = Counter(filter(None, map(fold, column)))
+    size = counts.total()
+    present = sum(count for value, count in counts.items() if value not in _MISSING)
+    numbers = sum(count for value, count in counts.items() if is_numeric(value))
+    short = sum(count for value, count in counts.items() if is_short(value))
+    return Profile(
+        counts=counts,
+        size=size,
+        numeric=numbers > 0 and numbers >= 0.9 * present,
+        categorical=size > 0 and len(counts) <= 0.7 * size and short >= 0.8 * size,
+        short_share=short / size if size else 0.0,
+    )
