@@ -11,6 +11,8 @@ from after_tf.backbones import rows
 from after_tf.backbones.added_tokens import AddedToken
 from after_tf.errors import InputError
 
+TOKEN_NAMES = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
+
 
 class Tokenizer(keras.layers.Layer):
     """Turns texts, or pairs of texts, into the ids that Transformers gives.
@@ -137,8 +139,12 @@ def special_tokens(
 
 def special_id(tokens: Mapping[str, AddedToken], name: str) -> int:
     if name not in tokens:
-        raise InputError(
-            f"The vocabulary lacks the special token {name}. Use the tokenizer files that were "
-            "saved with the model."
-        )
+        raise missing_token(name)
     return tokens[name].id
+
+
+def missing_token(name: str) -> InputError:
+    return InputError(
+        f"The vocabulary lacks the special token {name}. Use the tokenizer files that were saved "
+        "with the model."
+    )

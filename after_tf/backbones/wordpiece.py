@@ -1,8 +1,8 @@
 """BERT's WordPiece tokenizer (Devlin, Chang, Lee and Toutanova, 2019)."""
 
 import dataclasses
-import json
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,11 +10,18 @@ import keras
 import tensorflow as tf
 import tensorflow_text
 
-from after_tf.backbones import characters, rows
+from after_tf.backbones import characters, rows, tokenizer_files
 from after_tf.backbones.added_tokens import AddedToken, AddedTokenFinder
 from after_tf.backbones.bert_normalizer import BertNormalizer
-from after_tf.backbones.tokenizer import Tokenizer, special_id, special_tokens
+from after_tf.backbones.tokenizer import (
+    TOKEN_NAMES,
+    Tokenizer,
+    missing_token,
+    special_id,
+    special_tokens,
+)
 
+_CLASSES = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
 _MAX_WORD_CHARACTERS = 100
 
 
@@ -46,20 +53,15 @@ class WordPieceTokenizer(Tokenizer):
             "strip_accents": lowercase if strip_accents is None else strip_accents,
             "split_ideographs": split_ideographs,
         }
-        names = {
-            "cls_token": cls_token,
-            "sep_token": sep_token,
-            "pad_token": pad_token,
-            "unk_token": unk_token,
-            "mask_token": mask_token,
-        }
+        names = (cls_token, sep_token, pad_token, unk_token, mask_token)
         ids = {token: index for index, token in enumerate(vocabulary)}
-        added = special_tokens(ids, added_tokens, *names.values())
-        special_id(special_tokens(ids, (), unk_token), unk_token)
+        added = special_tokens(ids, added_tokens, *names)
+        if unk_token not in ids:
+            raise missing_token(unk_token)
         super().__init__(
             arguments={"vocabulary": list(vocabulary), "added_tokens": list(added_tokens)}
             | normalization
-            | names,
+            | dict(zip(TOKEN_NAMES, names, strict=True)),
             max_length=max_length,
             vocabulary_size=max(len(vocabulary), *(token.id + 1 for token in added.values())),
             pad_id=special_id(added, pad_token),
@@ -89,10 +91,33 @@ class WordPieceTokenizer(Tokenizer):
     @classmethod
     def from_folder(cls, folder: Path, max_length: int) -> Self:
         """The tokenizer of a Hugging Face BERT or DistilBERT checkpoint."""
-        vocabulary = (folder / "vocab.txt").read_text("utf-8").removesuffix("\n").split("\n")
-        path = folder / "tokenizer_config.json"
-        config = json.loads(path.read_bytes()) if path.exists() else {}
-        return cls(vocabulary, max_length=max_length, lowercase=config.get("do_lower_case", True))
+        with tokenizer_files.reading(folder, _CLASSES) as files:
+            files.require("normalizer", type=["BertNormalizer"], clean_text=[True])
+            files.require("pre_tokenizer", type=["BertPreTokenizer"])
+            files.require(
+                "model",
+                type=[None, "WordPiece"],
+                continuing_subword_prefix=["##"],
+                max_input_chars_per_word=[_MAX_WORD_CHARACTERS],
+            )
+            if files.pipeline:
+                vocabulary = _by_position(files.pipeline["model"]["vocab"])
+            else:
+                lines = files.text("vocab.txt").removesuffix("\n").split("\n")
+                vocabulary = [line.rstrip() for line in lines]
+            setting = functools.partial(files.setting, part="normalizer")
+            lowercase = setting("do_lower_case", True, field="lowercase")
+            return cls(
+                vocabulary,
+                max_length=max_length,
+                lowercase=lowercase,
+                strip_accents=setting("strip_accents", lowercase, field="strip_accents"),
+                split_ideographs=setting(
+                    "tokenize_chinese_chars", True, field="handle_chinese_chars"
+                ),
+                added_tokens=files.added_tokens({token: id for id, token in enumerate(vocabulary)}),
+                **files.token_names(*TOKEN_NAMES),
+            )
 
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         return self._raw_tokens.tokenize(
@@ -111,3 +136,11 @@ class WordPieceTokenizer(Tokenizer):
     def _normalize_token(self, token: AddedToken) -> AddedToken:
         content = self._normalize(tf.constant([token.content]))[0].numpy().decode()
         return dataclasses.replace(token, content=content)
+
+
+def _by_position(ids: Mapping[str, int]) -> list[str]:
+    """The vocabulary as a list. An id that lost its token to a later repeat stays empty."""
+    tokens = {id: token for token, id in ids.items()}
+    if len(tokens) < len(ids) or min(tokens) < 0 or max(tokens) >= 2 * len(tokens):
+        raise ValueError("the vocabulary's ids do not number its tokens")
+    return [tokens.get(id, "") for id in range(max(tokens) + 1)]

@@ -1,0 +1,44 @@
+"""Token ids from Transformers: `token_ids.py FOLDER REQUEST.json ANSWER.npz`.
+
+The request holds `text`, `text_pair` (or null) and `max_length`. The answer holds each row's
+`lengths`, and the `token_ids` and `segment_ids` of all rows end to end.
+"""
+
+import json
+import os
+import sys
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+# Tokenizers need no PyTorch, whose import takes longer than most requests.
+sys.modules["torch"] = None
+os.environ["HF_HUB_OFFLINE"] = "1"
+BATCH = 4096
+
+
+def main(folder, request_path, answer_path):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    request = json.loads(Path(request_path).read_bytes())
+    text, text_pair = request["text"], request["text_pair"]
+    answer = {"lengths": [], "token_ids": [], "segment_ids": []}
+    for start in range(0, len(text), BATCH):
+        batch = tokenizer(
+            text[start : start + BATCH],
+            text_pair and text_pair[start : start + BATCH],
+            truncation="longest_first",
+            max_length=request["max_length"],
+            return_token_type_ids=True,
+            return_attention_mask=False,
+        )
+        answer["lengths"].append(np.fromiter(map(len, batch["input_ids"]), np.int32))
+        answer["token_ids"].append(np.fromiter(chain(*batch["input_ids"]), np.int32))
+        answer["segment_ids"].append(np.fromiter(chain(*batch["token_type_ids"]), np.int32))
+    np.savez(answer_path, **{name: np.concatenate(parts) for name, parts in answer.items()})
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
