@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from after_tf.data.catalogue import DEMO_FOLDER
+from after_tf.data.hub_source import HubSource
 from after_tf.data.lines import read_lines
+from after_tf.data.tfds_source import TfdsSource
 from after_tf.errors import InputError
 
 
@@ -17,19 +19,39 @@ class Corpus:
     """A named corpus.
 
     Attributes:
-        file: One text a line, relative to the data folder. Absolute if shipped with the package.
+        file: One text a line, relative to the data folder unless shipped with the package.
+        download: Where it comes from without a data folder. None if shipped with the package.
     """
 
     file: Path
+    download: TfdsSource | HubSource | None = None
 
+
+_DOWNLOADS: Mapping[str, TfdsSource | HubSource] = {
+    "news": TfdsSource("ag_news_subset", ("title", "description")),
+    "reviews": HubSource(
+        "fancyzhx/amazon_polarity", ("amazon_polarity/test-00000-of-00001.parquet",), "content"
+    ),
+    "legal": HubSource(
+        "Helsinki-NLP/europarl", ("en-sv/train-00000-of-00002.parquet",), "translation.en"
+    ),
+    "medical": HubSource(
+        "ccdv/pubmed-summarization",
+        ("document/validation-00000-of-00001.parquet", "document/test-00000-of-00001.parquet"),
+        "abstract",
+    ),
+    "math": HubSource("deepmind/aqua_rat", ("raw/train-00000-of-00001.parquet",), "question"),
+    "wiki": HubSource(
+        "Salesforce/wikitext", ("wikitext-2-raw-v1/train-00000-of-00001.parquet",), "text", "= .* ="
+    ),
+}
 
 CORPORA: Mapping[str, Corpus] = {
-    **{
-        name: Corpus(Path(f"auxiliary/{name}.txt.gz"))
-        for name in ("news", "reviews", "legal", "medical", "math", "wiki")
-    },
+    **{name: Corpus(Path(f"auxiliary/{name}.txt.gz"), each) for name, each in _DOWNLOADS.items()},
     "demo": Corpus(DEMO_FOLDER / "auxiliary.txt"),
 }
+
+_FORMAT = "gzipped UTF-8, one text a line"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -86,15 +108,15 @@ def iter_corpus(source: str, data_dir: Path | None) -> Iterator[str]:
     if source not in CORPORA:
         return _non_blank(_user_texts(source), source)
     corpus = CORPORA[source]
-    if corpus.file.is_absolute():
+    if corpus.download is None:
         path = corpus.file
     elif data_dir is None:
-        raise InputError(f"Pass --data_dir, a folder that holds {corpus.file}.")
+        return _non_blank(corpus.download.iter_texts(f"{corpus.file} ({_FORMAT})"), source)
     else:
         path = data_dir / corpus.file
     if not path.is_file():
         raise InputError(
-            f"The auxiliary corpus {source} needs {path}: gzipped UTF-8, one text a line. Put it "
+            f"The auxiliary corpus {source} needs {path} ({_FORMAT}). Put it "
             "there, leave out --data_dir and AFTER_TF_DATA_DIR to download the corpus, or choose "
             "another --auxiliary (`none` trains without one)."
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from after_tf.data.glue import read_glue_file
 from after_tf.data.task import Task, TaskData
+from after_tf.data.tfds_source import TfdsSource
 from after_tf.errors import InputError
 
 DEMO_FOLDER = Path(__file__).parent / "demo"
@@ -34,16 +35,14 @@ class NamedTask:
     """A task and the places that hold it.
 
     Attributes:
-        folder: Its files, relative to the data folder. Absolute if shipped with the package.
-        tfds_name: The TFDS data set that holds the same rows.
-        tfds_features: The TFDS names of the task's text columns.
+        folder: Its files, relative to the data folder unless shipped with the package.
+        download: The TFDS data set that holds the same rows. None if shipped with the package.
         columns: The columns of files that have no header.
     """
 
     task: Task
     folder: Path
-    tfds_name: str = ""
-    tfds_features: tuple[str, ...] = ()
+    download: TfdsSource | None = None
     splits: tuple[SplitSource, ...] = _TRAIN_DEV
     columns: tuple[str, ...] = ()
 
@@ -64,7 +63,8 @@ def _glue(
     task = Task(
         name, "classification" if classes else "regression", texts, label, classes, metrics, codes
     )
-    return NamedTask(task, Path("glue", folder), f"glue/{name}", features or texts, splits, columns)
+    download = TfdsSource(f"glue/{name}", features or texts, splits_one_file=name == "mrpc")
+    return NamedTask(task, Path("glue", folder), download, splits, columns)
 
 
 _ONE, _PAIR = ("sentence",), ("sentence1", "sentence2")
@@ -104,11 +104,22 @@ def load_task(name: str, data_dir: Path | None) -> TaskData:
             "own data as --train_file."
         )
     entry = TASKS[name]
-    if entry.folder.is_absolute():
+    if entry.download is None:
         return _read_task(entry, entry.folder)
     if data_dir is None:
-        raise InputError(f"Pass --data_dir, a folder that holds {entry.folder}.")
+        return _download_task(entry, entry.download)
     return _read_task(entry, data_dir / entry.folder)
+
+
+def _download_task(entry: NamedTask, download: TfdsSource) -> TaskData:
+    files = " and ".join(str(entry.folder / split.file) for split in entry.splits)
+    local_copy = f"{files}, as published at https://gluebenchmark.com/tasks"
+    first_row = 1 if entry.columns else 2
+    splits = {
+        split.name: download.read_split(split.tfds_split, first_row, local_copy)
+        for split in entry.splits
+    }
+    return TaskData(entry.task, splits)
 
 
 def _read_task(entry: NamedTask, folder: Path) -> TaskData:

@@ -1,0 +1,212 @@
+"""The real TFDS builders, with their addresses pointed at a local server."""
+
+import io
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+import tensorflow_datasets as tfds
+from tensorflow_datasets.core.utils import gcs_utils
+from tensorflow_datasets.text import glue
+
+from after_tf.data import tfds_source
+from after_tf.data.auxiliary import iter_corpus
+from after_tf.data.catalogue import TASKS, load_task
+from after_tf.errors import InputError
+
+QQP_HEADER = "id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n"
+MNLI_COLUMNS = (
+    "index promptID pairID genre sentence1_binary_parse sentence2_binary_parse sentence1_parse "
+    "sentence2_parse sentence1 sentence2"
+)
+
+
+def qqp_file(size):
+    rows = (f'{i}\t{i}\t{i}\t"Why {i} é?\t{"How?" * (i % 3)}\t{i % 2}\n' for i in range(size))
+    return QQP_HEADER + "".join(rows)
+
+
+def qnli_file(size):
+    labels = ["not_entailment", "entailment"]
+    rows = (f'{i}\tWho is {i}?\t"It is {i}.\t{labels[i % 2]}\n' for i in range(size))
+    return "index\tquestion\tsentence\tlabel\n" + "".join(rows)
+
+
+def mnli_file(size, votes):
+    rows = [[*MNLI_COLUMNS.split(), *(f"label{i + 1}" for i in range(votes)), "gold_label"]]
+    for i in range(size):
+        gold = ["contradiction", "entailment", "neutral"][i % 3]
+        start = [str(i), str(i), f"{i}n", "fiction", *["( a b )"] * 4]
+        rows.append([*start, f'"Premise {i} of {size}', f"Claim {i}", *["neutral"] * votes, gold])
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+SMALL_TASKS = {
+    "qqp": {"train": qqp_file(30), "dev": qqp_file(7)},
+    "qnli": {"train": qnli_file(30), "dev": qnli_file(7)},
+    "mnli": {
+        "train": mnli_file(30, 1),
+        "dev_matched": mnli_file(7, 5),
+        "dev_mismatched": mnli_file(8, 5),
+    },
+}
+
+
+@pytest.fixture
+def publish(server, monkeypatch):
+    """Serves a task's files, given by stem, in the form in which its builder downloads them."""
+
+    def publish(name, files):
+        config = glue.Glue.builder_configs[name]
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as zipped:
+            for stem, content in files.items():
+                zipped.writestr(f"{config.data_dir}/{stem}.tsv", content)
+                if stem.startswith("dev") and "test" not in files:
+                    zipped.writestr(f"{config.data_dir}/test{stem[3:]}.tsv", content)
+        server.files[f"/{name}.zip"] = archive.getvalue()
+        monkeypatch.setattr(config, "data_url", f"{server.url}/{name}.zip")
+
+    return publish
+
+
+def assert_routes_agree(name, folder):
+    local, downloaded = load_task(name, folder), load_task(name, None)
+    assert list(downloaded.splits) == list(local.splits)
+    for key, split in local.splits.items():
+        assert downloaded.splits[key].texts == split.texts
+        np.testing.assert_array_equal(downloaded.splits[key].labels, split.labels, strict=True)
+        if name != "mrpc":
+            np.testing.assert_array_equal(downloaded.splits[key].row_numbers, split.row_numbers)
+    label = tfds.builder(f"glue/{name}").info.features["label"]
+    assert local.task.label_names == tuple(getattr(label, "names", ()))
+    return downloaded
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path):
+    """TFDS reads TFDS_DATA_DIR once, on import, and test rows must not reach the real cache."""
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path / "tfds"))
+
+
+@pytest.fixture(autouse=True)
+def cloud_requests(monkeypatch):
+    """Records what TFDS would ask Cloud Storage, in place of asking."""
+    asked = []
+    monkeypatch.setattr(gcs_utils, "exists", asked.append)
+    return asked
+
+
+@pytest.mark.parametrize("name", ["cola", "sst2", "rte", "stsb", "wnli"])
+def test_both_routes_give_the_same_rows_from_real_files(data_dir, tmp_path, publish, name):
+    folder = tmp_path / TASKS[name].folder
+    folder.mkdir(parents=True)
+    for stem in ("train", "dev", "test"):
+        lines = (data_dir / TASKS[name].folder / f"{stem}.tsv").read_bytes().splitlines(True)
+        (folder / f"{stem}.tsv").write_bytes(b"".join(lines[:9000]))  # Cuts SST-2's train only.
+    publish(name, {path.stem: path.read_bytes() for path in folder.iterdir()})
+    assert_routes_agree(name, tmp_path)
+
+
+def test_both_routes_give_the_same_split_of_mrpc(data_dir, server, monkeypatch, caplog):
+    folder = data_dir / "glue/MRPC"
+    header, *train = (folder / "train.tsv").read_bytes().splitlines(True)
+    _, *dev = (folder / "dev.tsv").read_bytes().splitlines(True)
+    files = {
+        "_MRPC_TRAIN": b"".join([header, *train[:100], *dev, *train[100:]]),
+        "_MRPC_DEV_IDS": b"\n".join(b"\t".join(row.split(b"\t")[1:3]) for row in dev),
+        "_MRPC_TEST": (folder / "msr_paraphrase_test.txt").read_bytes(),
+    }
+    for constant, content in files.items():
+        server.files[f"/{constant}.txt"] = content
+        monkeypatch.setattr(glue, constant, f"{server.url}/{constant}.txt")
+    assert_routes_agree("mrpc", data_dir)
+    assert "malformed" not in caplog.text
+
+
+@pytest.mark.parametrize("name", SMALL_TASKS)
+def test_both_routes_give_the_same_rows_from_small_files(tmp_path, publish, name):
+    folder = tmp_path / TASKS[name].folder
+    folder.mkdir(parents=True)
+    for stem, content in SMALL_TASKS[name].items():
+        (folder / f"{stem}.tsv").write_text(content, encoding="utf-8")
+    publish(name, SMALL_TASKS[name])
+    sizes = [len(split) for split in assert_routes_agree(name, tmp_path).splits.values()]
+    assert sizes == ([30, 7, 8] if name == "mnli" else [30, 7])
+
+
+def test_a_row_that_the_builder_drops_is_reported(publish, caplog):
+    publish("qqp", {"train": QQP_HEADER + "0\t1\t2\tcut\n1\t3\t4\ta\tb\t1\n", "dev": qqp_file(2)})
+    assert len(load_task("qqp", None).splits["train"]) == 1
+    assert "left 1 malformed row(s) out of glue/qqp (train)" in caplog.text
+
+
+def test_a_task_is_downloaded_once_and_cloud_storage_is_never_asked(
+    publish, server, monkeypatch, cloud_requests
+):
+    monkeypatch.setattr(gcs_utils, "_is_gcs_disabled", False)
+    publish("qqp", SMALL_TASKS["qqp"])
+    load_task("qqp", None)
+    load_task("qqp", None)
+    assert server.requests == ["/qqp.zip"]
+    assert cloud_requests == []
+
+
+def test_news_is_the_title_and_description_of_the_training_rows(server, monkeypatch):
+    files = {
+        "train.csv": b'"3","Oil up","Prices rose, again."\n"2","Cup won","A ""late"" goal."\n',
+        "test.csv": b'"1","Held out","Not for training."\n',
+    }
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"ag_news_csv/{name}")
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    server.files["/news.tar.gz"] = archive.getvalue()
+    module = sys.modules[tfds.builder_cls("ag_news_subset").__module__]
+    monkeypatch.setattr(module, "_DOWNLOAD_URL", f"{server.url}/news.tar.gz")
+    assert sorted(iter_corpus("news", None)) == [
+        'Cup won A "late" goal.',
+        "Oil up Prices rose, again.",
+    ]
+
+
+@pytest.mark.parametrize("fault", ["refused", "silent", "missing", "not an archive"])
+def test_a_failed_download_says_what_to_put_in_the_data_folder(
+    fault, server, refusing_url, silent_url, monkeypatch, capfd, caplog
+):
+    host = {"refused": refusing_url, "silent": silent_url}.get(fault, server.url)
+    if fault == "not an archive":
+        server.files["/RTE.zip"] = b"<html>Sign in to this network</html>"
+    monkeypatch.setattr(glue.Glue.builder_configs["rte"], "data_url", f"{host}/RTE.zip")
+    monkeypatch.setattr(tfds_source, "SILENCE_SECONDS", 0.3)
+    with pytest.raises(
+        InputError, match=r"--data_dir .* glue/RTE/train\.tsv and glue/RTE/dev\.tsv"
+    ):
+        load_task("rte", None)
+    assert capfd.readouterr() == ("", "")
+    assert caplog.text == ""  # Each retry would log a warning.
+
+
+def test_a_download_prints_nothing_and_leaves_devices_configurable(publish, server):
+    publish("qqp", SMALL_TASKS["qqp"])
+    script = f"""
+import sys
+import tensorflow as tf
+from tensorflow_datasets.text import glue
+from after_tf.data.catalogue import load_task
+glue.Glue.builder_configs["qqp"].data_url = "{server.url}/qqp.zip"
+print("imported", file=sys.stderr)
+load_task("qqp", None)
+print("loaded", file=sys.stderr)
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == ""
+    assert "imported\nloaded\n" in done.stderr
