@@ -1,1 +1,24 @@
 """Adversarial fine-tuning of text classifiers, from labelled text to a SavedModel."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `--help` and usage errors do not wait for TensorFlow.
+_PUBLIC = {
+    "fine_tune": "api",
+    "load": "api",
+    "Run": "api",
+    "RunConfig": "config",
+    "InputError": "errors",
+    "AfterModel": "models.after_model",
+    "GradientReversal": "models.gradient_reversal",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'after_tf' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"after_tf.{_PUBLIC[name]}"), name)

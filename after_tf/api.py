@@ -1,0 +1,139 @@
+"""The Python API: train a run, or open one, and use it."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from after_tf.config import PathLike, RunConfig, as_list
+from after_tf.data.tables import Table, stream_table, write_table
+from after_tf.errors import InputError
+from after_tf.evaluation.predictions import prediction_columns
+from after_tf.runs import storage
+from after_tf.runs.folder import RunFolder
+from after_tf.runtime import import_tensorflow
+from after_tf.training.plan import plan_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from after_tf.serving.predictor import Predictor
+
+
+def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run":
+    """Trains, or resumes, the run that `config` describes, through to a verified export."""
+    from after_tf.training.progress import Progress
+
+    progress = Progress(quiet)
+    plan = plan_run(config)
+    folder = plan.folder
+    with folder.claim(plan.identity):
+        if folder.metrics.exists() and folder.saved_model.exists():
+            progress.say(f"{folder.path} is already finished.")
+        else:
+            import_tensorflow()
+            from after_tf.training.fine_tuning import complete_run
+
+            complete_run(plan, progress)
+    return Run(folder.path)
+
+
+def load(run_dir: PathLike) -> "Run":
+    """Opens a finished run."""
+    return Run(run_dir)
+
+
+class Run:
+    """A finished run.
+
+    Attributes:
+        run_dir: Its folder.
+        task: What it predicts; `task.label_names` is the order of its probabilities.
+        config, metrics: The contents of config.json and metrics.json.
+    """
+
+    def __init__(self, run_dir: PathLike) -> None:
+        self.run_dir = Path(run_dir).expanduser()
+        self._folder = RunFolder(self.run_dir)
+        self.config = self._folder.read_config()
+        if not (self._folder.metrics.exists() and self._folder.saved_model.exists()):
+            raise InputError(f"The run in {run_dir} is unfinished. Repeat its train command.")
+        self.task = self._folder.read_task()
+        self.metrics = storage.read_json(self._folder.metrics)
+
+    def predict(self, texts: str | Iterable[str | Sequence[str]]) -> "pd.DataFrame":
+        """A row for each text, or pair of texts: `prediction` and each label's probability."""
+        import pandas as pd
+
+        items = [texts] if isinstance(texts, str) else list(texts)
+        width = len(self.task.text_columns)
+        rows = [list(item) if isinstance(item, list | tuple) else [item] for item in items]
+        for index, row in enumerate(rows):
+            if len(row) != width or not all(isinstance(text, str) for text in row):
+                wanted = "a pair of texts" if self.task.is_pair else "one text"
+                raise InputError(
+                    f"This model takes {wanted} a row, but item {index} is {items[index]!r:.80}."
+                )
+        predictions = self._predictor([[row[i] for row in rows] for i in range(width)])
+        index_of_texts = texts.index if isinstance(texts, pd.Series) else None
+        return pd.DataFrame(list(predictions.rows()), index_of_texts, prediction_columns(self.task))
+
+    def predict_file(
+        self,
+        input_file: PathLike,
+        output_file: PathLike,
+        *,
+        text_columns: str | Sequence[str] | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+    ) -> int:
+        """Streams a file's rows, with their predictions, to another. Returns how many there were."""
+        source, target = Path(input_file).expanduser(), Path(output_file).expanduser()
+        if source.resolve() == target.resolve():
+            raise InputError("--output_file must differ from --input_file.")
+        named = as_list(text_columns) if text_columns else None
+        expected = named or self.task.text_columns
+        chunks = stream_table(source, header=header, encoding=encoding, expected_columns=expected)
+        first = next(chunks)
+        names = self._text_columns(first, named)
+        added = prediction_columns(self.task)
+        while set(added) & set(first.columns):
+            added = [f"new_{name}" for name in added]
+
+        def rows() -> Iterator[list[Any]]:
+            for chunk in itertools.chain([first], chunks):
+                answers = self._predictor([chunk.column(name) for name in names]).rows()
+                for *cells, answer in zip(*chunk.cells, answers, strict=True):
+                    yield [*cells, *answer]
+
+        return write_table(target, [*first.columns, *added], rows())
+
+    def export(self, serving_dir: PathLike) -> Path:
+        """Publishes the SavedModel as the next numbered version, and returns its folder."""
+        import_tensorflow()
+        from after_tf.serving.versions import publish
+
+        return publish(self._folder.saved_model, self.task, Path(serving_dir).expanduser())
+
+    def _text_columns(self, table: Table, named: Sequence[str] | None) -> Sequence[str]:
+        trained = self.task.text_columns
+        if (
+            named is None
+            and len(table.columns) == len(trained)
+            and not set(trained) & set(table.columns)
+        ):
+            return table.columns
+        if named is not None and len(named) != len(trained):
+            raise InputError(f"This model takes {len(trained)} text column(s), not {len(named)}.")
+        try:
+            return [table.resolve(name) for name in named or trained]
+        except InputError as error:
+            raise InputError(f"{error} Name the text with --text_columns.") from error
+
+    @functools.cached_property
+    def _predictor(self) -> "Predictor":
+        import_tensorflow()
+        from after_tf.serving.predictor import Predictor
+
+        return Predictor(self._folder.saved_model, self.task, self.config["max_length"])

@@ -1,0 +1,163 @@
+"""Finds a pretrained checkpoint and reads its configuration and tensors."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from after_tf.errors import InputError
+
+SHORT_NAMES = {
+    "bert-base-uncased": "google-bert/bert-base-uncased",
+    "bert-base-cased": "google-bert/bert-base-cased",
+    "bert-base-multilingual-cased": "google-bert/bert-base-multilingual-cased",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "bert-tiny": "google/bert_uncased_L-2_H-128_A-2",
+    "distilbert": "distilbert/distilbert-base-uncased",
+    "roberta-base": "FacebookAI/roberta-base",
+}
+
+_FILES = [
+    "config.json",
+    "model.safetensors",
+    "model-*.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "metadata.json",
+    "model.weights.h5",
+    "assets/tokenizer/*",
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Checkpoint:
+    """A folder in the Hugging Face or the KerasNLP preset layout.
+
+    Attributes:
+        revision: The hub's commit, or a hash of the files of any other folder.
+    """
+
+    name: str
+    folder: Path
+    revision: str
+    config: dict[str, Any]
+
+    @property
+    def is_preset(self) -> bool:
+        return "class_name" in self.config
+
+    @property
+    def num_layers(self) -> int:
+        return self._size("num_hidden_layers", "n_layers", "num_layers")
+
+    @property
+    def width(self) -> int:
+        return self._size("hidden_size", "dim", "hidden_dim")
+
+    @property
+    def max_length(self) -> int:
+        reserved = 2 if self.config.get("model_type") == "roberta" else 0
+        return self._size("max_position_embeddings", "max_sequence_length") - reserved
+
+    def _size(self, *spellings: str) -> int:
+        config = self.config["config"] if self.is_preset else self.config
+        for key in spellings:
+            if key in config:
+                return int(config[key])
+        raise InputError(
+            f"The backbone {self.name} is not a BERT, DistilBERT or RoBERTa model: its "
+            f"config.json has no {spellings[0]}."
+        )
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        """The weights, named without the model's prefix and with today's layer-norm names."""
+        import ml_dtypes  # noqa: F401  (Teaches NumPy bfloat16.)
+        import safetensors.numpy
+
+        files = sorted(self.folder.glob("model.safetensors")) or sorted(
+            self.folder.glob("model-*.safetensors")
+        )
+        if not files:
+            raise InputError(
+                f"The backbone {self.name} has no model.safetensors. Pickled weights are never "
+                "loaded: save the model again with Transformers' save_pretrained and pass that "
+                "folder as --backbone."
+            )
+        tensors = {}
+        for file in files:
+            try:
+                tensors.update(safetensors.numpy.load_file(file))
+            except safetensors.SafetensorError as error:
+                raise InputError(f"{file} is damaged ({error}). Fetch it again.") from error
+        prefix = f"{self.config['model_type']}."
+        return {
+            name.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): value
+            for name, value in tensors.items()
+        }
+
+
+def find_checkpoint(name: str) -> Checkpoint:
+    """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it."""
+    folder, revision = Path(name).expanduser(), None
+    if name in SHORT_NAMES or (not folder.is_dir() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)):
+        folder = _download(SHORT_NAMES.get(name, name))
+        revision = folder.name
+    elif not folder.is_dir():
+        folder = _download_preset(name)
+    try:
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"The backbone {name} has no readable config.json: {error}") from error
+    return Checkpoint(name, folder, revision or _hash_files(folder), config)
+
+
+def _download(repository: str) -> Path:
+    import huggingface_hub
+
+    try:
+        folder = huggingface_hub.snapshot_download(repository, allow_patterns=_FILES)
+    except Exception as error:  # The hub's client lets its HTTP library's errors through.
+        raise InputError(
+            f"The backbone {repository} is not a folder here and could not be downloaded from "
+            f"Hugging Face ({type(error).__name__}). Check the name and the connection, or "
+            "download it elsewhere and pass its folder as --backbone."
+        ) from error
+    return Path(folder)
+
+
+def _download_preset(name: str) -> Path:
+    import keras_nlp
+    from keras_hub.src.utils import preset_utils
+
+    if name not in preset_utils.BUILTIN_PRESETS:
+        raise InputError(
+            f"--backbone={name} is not a folder, a Hugging Face id (owner/name), a KerasNLP "
+            f"preset or one of {', '.join(SHORT_NAMES)}."
+        )
+    try:
+        folder = Path(preset_utils.get_file(name, "config.json")).parent
+        keras_nlp.tokenizers.Tokenizer.from_preset(name)
+        preset_utils.get_file(name, "model.weights.h5")
+    except Exception as error:  # As above, for Kaggle's client.
+        raise InputError(
+            f"The KerasNLP preset {name} could not be downloaded ({type(error).__name__}). Save "
+            "it elsewhere with save_to_preset and pass that folder as --backbone."
+        ) from error
+    return folder
+
+
+def _hash_files(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted({p for pattern in _FILES for p in folder.glob(pattern)}):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]

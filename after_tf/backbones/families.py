@@ -1,0 +1,75 @@
+"""From any supported checkpoint to its encoder and tokenizer."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import keras_nlp
+
+from after_tf.backbones import bert, distilbert, roberta
+from after_tf.backbones.byte_pair import BytePairTokenizer
+from after_tf.backbones.checkpoint import Checkpoint
+from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.backbones.tokenizer import Tokenizer
+from after_tf.backbones.wordpiece import WordPieceTokenizer
+from after_tf.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class Family:
+    convert: Callable[[Checkpoint, float, int], PackedEncoder]
+    tokenizer: type[WordPieceTokenizer | BytePairTokenizer]
+    preset_class: str
+
+
+FAMILIES = {
+    "bert": Family(bert.convert, WordPieceTokenizer, "BertBackbone"),
+    "distilbert": Family(distilbert.convert, WordPieceTokenizer, "DistilBertBackbone"),
+    "roberta": Family(roberta.convert, BytePairTokenizer, "RobertaBackbone"),
+}
+
+
+def load_encoder(checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0) -> PackedEncoder:
+    """The pretrained encoder. `seed` draws the pooler where the checkpoint has none."""
+    family = _family(checkpoint)
+    if not checkpoint.is_preset:
+        return family.convert(checkpoint, dropout, seed)
+    backbone = keras_nlp.models.Backbone.from_preset(
+        str(checkpoint.folder), dropout=dropout, dtype="float32"
+    )
+    encoder = PackedEncoder(backbone)
+    if not hasattr(backbone, "pooled_dense"):
+        encoder.reset_pooler(seed)
+    return encoder
+
+
+def load_tokenizer(checkpoint: Checkpoint, max_length: int) -> Tokenizer:
+    family = _family(checkpoint)
+    if not checkpoint.is_preset:
+        return family.tokenizer.from_folder(checkpoint.folder, max_length)
+    if not (checkpoint.folder / "tokenizer.json").exists():
+        raise InputError(
+            f"The preset {checkpoint.name} has no tokenizer. Call the tokenizer's save_to_preset "
+            "on the same folder."
+        )
+    stock: Any = keras_nlp.tokenizers.Tokenizer.from_preset(str(checkpoint.folder))
+    if family.tokenizer is BytePairTokenizer:
+        return BytePairTokenizer(dict(stock.vocabulary), list(stock.merges), max_length=max_length)
+    # KerasNLP keeps accents for uncased models, whose vocabularies have none.
+    return WordPieceTokenizer(
+        list(stock.vocabulary),
+        max_length=max_length,
+        lowercase=stock.lowercase,
+        strip_accents=stock.lowercase or stock.strip_accents,
+    )
+
+
+def _family(checkpoint: Checkpoint) -> Family:
+    kind = checkpoint.config.get("class_name") or checkpoint.config.get("model_type")
+    for name, family in FAMILIES.items():
+        if kind in (name, family.preset_class):
+            return family
+    raise InputError(
+        f"The backbone {checkpoint.name} is of type {kind}. The supported types are "
+        f"{', '.join(FAMILIES)}."
+    )

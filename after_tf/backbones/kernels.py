@@ -1,0 +1,115 @@
+"""The element-wise stretches between an encoder's matrix products.
+
+Each is written once, in plain TensorFlow, and computes in float32 whatever its inputs' type.
+Inference runs it as it is. Training runs it through `fuse`, which makes one pass over memory
+where TensorFlow would make a dozen. The matrix products stay outside XLA, which is slower at them.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+ACTIVATIONS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
+    "gelu": tf.nn.gelu,
+    "gelu_tanh": functools.partial(tf.nn.gelu, approximate=True),
+    "relu": tf.nn.relu,
+}
+
+_MASKED = -1e9
+
+
+def dropout(x: tf.Tensor, key: tf.Tensor | None, rate: float) -> tf.Tensor:
+    """Dropout whose mask is a hash of `key` (two uint32) and each element's index.
+
+    A few integer operations an element cost far less than TensorFlow's generators, and the
+    backward pass recomputes the mask instead of storing it. The multipliers are those of
+    Chris Wellons's `lowbias32`.
+    """
+    if key is None or rate == 0:
+        return x
+    columns = tf.shape(x)[-1]
+    starts = tf.cast(tf.range(tf.size(x) // columns) * columns, tf.uint32) + key[0]
+    bits = tf.reshape(starts[:, None] + tf.cast(tf.range(columns), tf.uint32), tf.shape(x))
+    bits = (bits ^ tf.bitwise.right_shift(bits, 16)) * 0x7FEB352D + key[1]
+    bits = (bits ^ tf.bitwise.right_shift(bits, 15)) * 0x846CA68B
+    kept = tf.cast(tf.bitwise.right_shift(bits, 8), tf.int32) >= round(rate * 2**24)
+    return x * (tf.cast(kept, x.dtype) / (1 - rate))
+
+
+def _layer_norm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor, epsilon: float) -> tf.Tensor:
+    centred = x - tf.reduce_mean(x, -1, keepdims=True)
+    variance = tf.reduce_mean(tf.square(centred), -1, keepdims=True)
+    return centred * tf.math.rsqrt(variance + epsilon) * scale + offset
+
+
+def _float32(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.float32)
+
+
+def normalize_embeddings(
+    x: tf.Tensor,
+    scale: tf.Tensor,
+    offset: tf.Tensor,
+    key: tf.Tensor | None,
+    *,
+    rate: float,
+    epsilon: float,
+    dtype: str,
+) -> tf.Tensor:
+    return tf.cast(dropout(_layer_norm(x, scale, offset, epsilon), key, rate), dtype)
+
+
+def add_and_normalize(
+    x: tf.Tensor,
+    bias: tf.Tensor,
+    residual: tf.Tensor,
+    scale: tf.Tensor,
+    offset: tf.Tensor,
+    key: tf.Tensor | None,
+    *,
+    rate: float,
+    epsilon: float,
+) -> tf.Tensor:
+    summed = dropout(_float32(x) + bias, key, rate) + _float32(residual)
+    return tf.cast(_layer_norm(summed, scale, offset, epsilon), x.dtype)
+
+
+def activate(x: tf.Tensor, bias: tf.Tensor, *, activation: str) -> tf.Tensor:
+    return tf.cast(ACTIVATIONS[activation](_float32(x) + bias), x.dtype)
+
+
+def attention_weights(
+    scores: tf.Tensor, visible: tf.Tensor, key: tf.Tensor | None, *, rate: float, scale: float
+) -> tf.Tensor:
+    """Softmax over `scores` [rows, heads, queries, keys] where `visible` [rows, queries, keys]."""
+    weights = tf.nn.softmax(tf.where(visible[:, None], _float32(scores) * scale, _MASKED))
+    return tf.cast(dropout(weights, key, rate), scores.dtype)
+
+
+@functools.cache
+def fuse(kernel: Callable[..., tf.Tensor], **settings: Any) -> Callable[..., tf.Tensor]:
+    """Compiles a kernel, and its gradient, with XLA. Only the inputs are kept between the two."""
+    plain = functools.partial(kernel, **settings)
+    forward = tf.function(plain, jit_compile=True, autograph=False, reduce_retracing=True)
+
+    @tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
+    def backward(upstream: tf.Tensor, *inputs: tf.Tensor) -> list[tf.Tensor]:
+        sources = [x for x in inputs if x.dtype.is_floating]
+        with tf.GradientTape() as tape:
+            tape.watch(sources)
+            output = plain(*inputs)
+        return tape.gradient(output, sources, upstream)
+
+    @tf.custom_gradient
+    def fused(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+        def gradient(upstream: tf.Tensor) -> list[tf.Tensor | None]:
+            found = iter(backward(tf.convert_to_tensor(upstream), *inputs))
+            return [next(found) if x.dtype.is_floating else None for x in inputs]
+
+        # Without stop_gradient, TensorFlow also derives a gradient of its own, and stores
+        # every intermediate value for it.
+        return forward(*map(tf.stop_gradient, inputs)), gradient
+
+    return fused

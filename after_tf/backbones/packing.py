@@ -1,0 +1,110 @@
+"""Where each token of a batch sits once padding is dropped.
+
+Dense layers see one flat list of real tokens. Attention sees them packed into a few shared
+rows, with a mask that keeps each example to itself.
+"""
+
+import dataclasses
+
+import tensorflow as tf
+
+
+@dataclasses.dataclass(frozen=True)
+class Packing:
+    """Index tensors for one batch of B examples, T tokens and R rows of L slots.
+
+    The flat list ends in at least one filler token, which no output depends on. Empty slots
+    point at it, so that moving between tokens and slots is a plain gather in both directions.
+
+    Attributes:
+        source: [T] Each token's index in the flattened padded batch.
+        positions: [T] Each token's position in its example.
+        token_slots: [T] Each token's slot, as `row * L + column`.
+        slot_tokens: [R, L] Each slot's token.
+        slot_examples: [R, L] Each slot's example, or B for none.
+        first_tokens: [B] Each example's first token.
+        example_tokens: [B, longest] Each example's tokens, then the filler.
+        example_mask: [B, longest] Which of those are real.
+        token_cells: [T] Each token's index in the flattened `example_tokens`.
+    """
+
+    source: tf.Tensor
+    positions: tf.Tensor
+    token_slots: tf.Tensor
+    slot_tokens: tf.Tensor
+    slot_examples: tf.Tensor
+    first_tokens: tf.Tensor
+    example_tokens: tf.Tensor
+    example_mask: tf.Tensor
+    token_cells: tf.Tensor
+
+
+def pack(padding_mask: tf.Tensor, *, few_shapes: bool) -> Packing:
+    """Lays out a padded batch. Column 0, which holds the summary token, always counts as real.
+
+    With `few_shapes`, sizes are rounded up so that XLA, which compiles once per shape, meets
+    few of them.
+    """
+    padded_width = tf.shape(padding_mask)[1]
+    mask = tf.cast(padding_mask, tf.bool) | (tf.range(padded_width) == 0)
+    lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
+    total = tf.reduce_sum(lengths)
+    longest = tf.maximum(tf.reduce_max(lengths), 1)
+    width = _round_up(longest, 32) if few_shapes else longest
+    size = _round_up(total + 1, _token_step(total)) if few_shapes else total + 1
+
+    # The filler is packed as one more example, of one token.
+    first_slots, rows = _first_fit_decreasing(tf.concat([lengths, [1]], 0), width)
+    first_tokens = tf.cumsum(lengths, exclusive=True)
+    tokens = tf.range(size)
+    examples = tf.searchsorted(tf.cumsum(lengths), tokens, side="right")
+    real = tokens < total
+    offsets = tf.where(real, tokens - tf.gather(tf.concat([first_tokens, [0]], 0), examples), 0)
+    token_slots = tf.gather(first_slots, examples) + offsets
+    slot_tokens = tf.tensor_scatter_nd_update(
+        tf.fill([rows * width], total), token_slots[:total, None], tokens[:total]
+    )
+    slot_tokens = tf.reshape(slot_tokens, [rows, width])
+
+    # One column more than needed, so that the filler has a masked cell to point at.
+    columns = tf.range(longest + 1)
+    example_mask = columns < lengths[:, None]
+    source = tf.cast(tf.where(tf.reshape(mask, [-1]))[:, 0], tf.int32)
+    source = tf.pad(source, [[0, size - total]])
+    return Packing(
+        source=source,
+        positions=source % tf.maximum(padded_width, 1),
+        token_slots=token_slots,
+        slot_tokens=slot_tokens,
+        slot_examples=tf.gather(examples, slot_tokens),
+        first_tokens=first_tokens,
+        example_tokens=tf.where(example_mask, first_tokens[:, None] + columns, total),
+        example_mask=example_mask,
+        token_cells=tf.where(real, examples * (longest + 1) + offsets, longest),
+    )
+
+
+def _round_up(value: tf.Tensor, step: tf.Tensor | int) -> tf.Tensor:
+    return (value + step - 1) // step * step
+
+
+def _token_step(total: tf.Tensor) -> tf.Tensor:
+    return tf.where(total < 1024, 64, tf.where(total < 4096, 128, 512))
+
+
+def _first_fit_decreasing(lengths: tf.Tensor, width: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns each example's first slot and the number of rows used."""
+    count = tf.size(lengths)
+    order = tf.math.top_k(lengths, count).indices
+
+    def place(i: tf.Tensor, used: tf.Tensor, slots: tf.Tensor) -> list[tf.Tensor]:
+        example = tf.gather(order, i)
+        length = tf.gather(lengths, example)
+        row = tf.reduce_min(tf.where(used + length <= width, tf.range(count), count))
+        slot = row * width + tf.gather(used, row)
+        used = tf.tensor_scatter_nd_add(used, [[row]], [length])
+        return [i + 1, used, tf.tensor_scatter_nd_update(slots, [[example]], [slot])]
+
+    empty = tf.zeros_like(lengths)
+    _, used, slots = tf.while_loop(lambda i, *_: i < count, place, [0, empty, empty])
+    return slots, tf.reduce_sum(tf.sign(used))

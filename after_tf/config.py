@@ -1,0 +1,210 @@
+"""What a user asks of a run, and the recipes that fill in the rest."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from after_tf.errors import InputError
+
+PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
+STRATEGIES = ("auto", "mirrored")
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """Hyperparameters.
+
+    Attributes:
+        batch_size: Labelled rows an update. As many auxiliary rows come on top.
+        plain_batch_size: The same, in a run with no auxiliary text.
+        min_steps: Small data gets more epochs, up to `max_epochs`, to reach this many updates.
+        learning_rates: The peak rate for backbones up to each width.
+        evaluations: How often dev is scored: in each epoch, or in the whole run.
+        select_by: The checkpoint kept has the lowest dev `loss` or the best headline `metric`.
+    """
+
+    batch_size: int
+    plain_batch_size: int
+    epochs: int
+    min_steps: int
+    max_epochs: int
+    learning_rates: tuple[tuple[float, float], ...]
+    bias_correction: bool
+    evaluations: int
+    evaluations_per_epoch: bool
+    select_by: str
+    max_length: int = 128
+    dropout: float = 0.1
+    weight_decay: float = 0.01
+    adam_epsilon: float = 1e-6
+    warmup_fraction: float = 0.1
+    clip_norm: float = 1.0
+
+
+RECIPES = {
+    "default": Recipe(
+        batch_size=16,
+        plain_batch_size=16,
+        epochs=3,
+        min_steps=300,
+        max_epochs=30,
+        learning_rates=((256, 2e-4), (512, 1e-4), (768, 3e-5), (math.inf, 1e-5)),
+        bias_correction=True,
+        evaluations=12,
+        evaluations_per_epoch=False,
+        select_by="metric",
+    ),
+    "paper": Recipe(
+        batch_size=14,
+        plain_batch_size=28,
+        epochs=4,
+        min_steps=0,
+        max_epochs=4,
+        learning_rates=((math.inf, 2e-5),),
+        bias_correction=False,
+        evaluations=5,
+        evaluations_per_epoch=True,
+        select_by="loss",
+    ),
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig:
+    """The flags of `train`, under the same names. None leaves a value to the recipe."""
+
+    task: str | None = None
+    data_dir: PathLike | None = None
+    auxiliary: str | Sequence[PathLike] | None = None
+    domain_weight: float = 0.1
+    backbone: PathLike | None = None
+    recipe: str = "default"
+    batch_size: int | None = None
+    epochs: float | None = None
+    max_steps: int | None = None
+    learning_rate: float | None = None
+    max_length: int | None = None
+    dropout: float | None = None
+    seed: int = 0
+    precision: str = "auto"
+    strategy: str = "auto"
+    output_dir: PathLike | None = None
+    checkpoint_steps: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.task:
+            raise InputError("Say what to train on with --task, for example --task=demo.")
+        choices = {"recipe": tuple(RECIPES), "precision": PRECISIONS, "strategy": STRATEGIES}
+        for name, allowed in choices.items():
+            self._require(name, getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
+        for name in ("batch_size", "max_steps", "max_length", "checkpoint_steps"):
+            value = getattr(self, name)
+            valid = value is None or (isinstance(value, int) and 0 < value < 2**31)
+            self._require(name, valid, "a whole number above 0")
+        for name in ("epochs", "learning_rate"):
+            value = getattr(self, name)
+            self._require(name, value is None or 0 < value < math.inf, "a number above 0")
+        self._require("domain_weight", math.isfinite(self.domain_weight), "a finite number")
+        self._require("dropout", 0 <= (self.dropout or 0) < 1, "at least 0 and below 1")
+        self._require("seed", 0 <= self.seed < 2**31, "between 0 and 2147483647")
+
+    def _require(self, name: str, holds: bool, what: str) -> None:
+        if not holds:
+            raise InputError(f"--{name} must be {what}, not {getattr(self, name)}.")
+
+    @property
+    def backbone_name(self) -> str:
+        return os.fspath(
+            self.backbone or ("minilm" if self.task == "demo" else "bert-base-uncased")
+        )
+
+    @property
+    def data_folder(self) -> str | None:
+        return os.fspath(self.data_dir or os.environ.get("AFTER_TF_DATA_DIR", "")) or None
+
+    @property
+    def auxiliary_sources(self) -> tuple[str, ...]:
+        """Corpus names and files. Empty for plain fine-tuning."""
+        if self.auxiliary is None:
+            return ("demo",) if self.task == "demo" else ("news",)
+        sources = tuple(source for source in as_list(self.auxiliary) if source)
+        if "none" in sources and len(sources) > 1:
+            raise InputError("--auxiliary=none cannot be combined with a corpus.")
+        return () if sources == ("none",) else sources
+
+
+def as_list(value: Any) -> list[str]:
+    """The items of a comma-separated flag, or of the sequence or path given in its place."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return [str(value)] if isinstance(value, os.PathLike | int) else [str(item) for item in value]
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Every value that decides a run's weights, given its data and checkpoint."""
+
+    recipe: str
+    domain_weight: float
+    batch_size: int
+    steps: int
+    steps_per_epoch: int
+    warmup_steps: int
+    evaluation_steps: int
+    select_by: str
+    learning_rate: float
+    bias_correction: bool
+    weight_decay: float
+    adam_epsilon: float
+    clip_norm: float
+    dropout: float
+    max_length: int
+    seed: int
+    precision: str
+
+
+def resolve(config: RunConfig, *, rows: int, width: int, longest: int) -> Settings:
+    """Applies the recipe to `rows` labelled rows and a backbone of this width and length limit."""
+    recipe = RECIPES[config.recipe]
+    adversarial = bool(config.auxiliary_sources)
+    batch_size = config.batch_size or (
+        recipe.batch_size if adversarial else recipe.plain_batch_size
+    )
+    per_epoch = math.ceil(rows / batch_size)
+    if config.epochs:
+        steps = min(math.ceil(config.epochs * per_epoch), config.max_steps or 2**31)
+    else:
+        epochs = min(max(recipe.epochs, math.ceil(recipe.min_steps / per_epoch)), recipe.max_epochs)
+        steps = config.max_steps or epochs * per_epoch
+    if recipe.evaluations_per_epoch:
+        evaluation_steps = max(per_epoch // recipe.evaluations, 1)
+    else:
+        evaluation_steps = max(math.ceil(steps / recipe.evaluations), min(per_epoch, 50))
+    if (config.max_length or 0) > longest:
+        raise InputError(
+            f"--max_length is at most {longest} for the backbone {config.backbone_name}."
+        )
+    suited_rate = next(rate for widest, rate in recipe.learning_rates if width <= widest)
+    return Settings(
+        recipe=config.recipe,
+        domain_weight=float(config.domain_weight) if adversarial else 0.0,
+        batch_size=batch_size,
+        steps=steps,
+        steps_per_epoch=per_epoch,
+        warmup_steps=int(steps * recipe.warmup_fraction),
+        evaluation_steps=evaluation_steps,
+        select_by=recipe.select_by,
+        learning_rate=float(config.learning_rate or suited_rate),
+        bias_correction=recipe.bias_correction,
+        weight_decay=recipe.weight_decay,
+        adam_epsilon=recipe.adam_epsilon,
+        clip_norm=recipe.clip_norm,
+        dropout=float(recipe.dropout if config.dropout is None else config.dropout),
+        max_length=config.max_length or min(recipe.max_length, longest),
+        seed=config.seed,
+        precision=config.precision,
+    )

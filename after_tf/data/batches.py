@@ -1,0 +1,125 @@
+"""The tf.data pipeline: tokenize once, then interleave task and auxiliary rows."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+Encode = Callable[..., tuple[tf.RaggedTensor, tf.RaggedTensor]]
+
+_CHUNK_ROWS = 512
+_INFERENCE_TOKENS = 2048
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Tokens:
+    """Tokenized rows, end to end.
+
+    Attributes:
+        first_lengths: How many of each row's tokens are in segment 0.
+    """
+
+    ids: tf.Tensor
+    lengths: np.ndarray
+    first_lengths: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            tf.concat([self.ids, other.ids], 0),
+            np.concatenate([self.lengths, other.lengths]),
+            np.concatenate([self.first_lengths, other.first_lengths]),
+        )
+
+    def padder(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+        """A function from row indices to a backbone's inputs, padded to the longest of them."""
+        starts = tf.constant(np.cumsum(self.lengths, dtype=np.int64) - self.lengths)
+        lengths = tf.constant(self.lengths, tf.int64)
+        first_lengths = tf.constant(self.first_lengths, tf.int64)
+
+        def pad(rows: tf.Tensor) -> dict[str, tf.Tensor]:
+            sizes = tf.gather(lengths, rows)[:, None]
+            columns = tf.range(tf.reduce_max(sizes))
+            mask = tf.cast(columns < sizes, tf.int32)
+            places = tf.gather(starts, rows)[:, None] + tf.minimum(columns, sizes - 1)
+            second = tf.cast(columns >= tf.gather(first_lengths, rows)[:, None], tf.int32)
+            return {
+                "token_ids": tf.gather(self.ids, places) * mask,
+                "segment_ids": second * mask,
+                "padding_mask": mask,
+            }
+
+        return pad
+
+
+def tokenize(encode: Encode, columns: Sequence[Sequence[str]]) -> Tokens:
+    """Tokenizes one column of texts, or two as pairs."""
+
+    def encode_chunk(*texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        ids, segments = encode(*texts)
+        first = ids.row_lengths() - tf.cast(tf.reduce_sum(segments, 1), tf.int64)
+        return ids.values, ids.row_lengths(), first
+
+    texts = tuple(tf.constant(list(column), tf.string) for column in columns)
+    chunks = tf.data.Dataset.from_tensor_slices(texts).batch(_CHUNK_ROWS)
+    chunks = chunks.map(tf.autograph.experimental.do_not_convert(encode_chunk), tf.data.AUTOTUNE)
+    ids, lengths, first_lengths = zip(*chunks.as_numpy_iterator(), strict=True)
+    return Tokens(
+        tf.constant(np.concatenate(ids)), np.concatenate(lengths), np.concatenate(first_lengths)
+    )
+
+
+def training_batches(
+    main: Tokens,
+    labels: np.ndarray,
+    auxiliary: Tokens | None,
+    *,
+    batch_size: int,
+    seed: int,
+    start: int = 0,
+) -> tf.data.Dataset:
+    """Endless `(inputs, {"task": labels, "domain": domains})`, from update number `start`.
+
+    A batch is `batch_size` task rows (fewer at the end of an epoch), then as many auxiliary rows.
+    Both are reshuffled each epoch. The order depends on the seed and the update's number alone, so
+    a resumed run needs no iterator state, and task rows come in the same order with any corpus.
+    """
+    count = len(main)
+    pad = (main if auxiliary is None else main + auxiliary).padder()
+    all_labels = tf.constant(labels)
+
+    def shuffled(size: int, epoch: tf.Tensor, stream: int) -> tf.Tensor:
+        key = tf.stack([tf.constant(seed, tf.int64), 2 * epoch + stream])
+        return tf.argsort(tf.random.stateless_uniform([size], key, dtype=tf.float64), stable=True)
+
+    @tf.autograph.experimental.do_not_convert
+    def epoch_rows(epoch: tf.Tensor) -> tf.data.Dataset:
+        orders = [shuffled(count, epoch, 0)]
+        if auxiliary is not None:
+            repeated = tf.range(count) % len(auxiliary)
+            orders.append(count + tf.gather(shuffled(len(auxiliary), epoch, 1), repeated))
+        return tf.data.Dataset.from_tensor_slices(tf.stack(orders, 1)).batch(batch_size)
+
+    @tf.autograph.experimental.do_not_convert
+    def assemble(pairs: tf.Tensor) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
+        rows = tf.reshape(tf.transpose(pairs), [-1])
+        is_auxiliary = rows >= count
+        targets = {
+            "task": tf.gather(all_labels, tf.where(is_auxiliary, 0, rows)),
+            "domain": tf.cast(is_auxiliary, tf.int32),
+        }
+        return pad(rows), targets
+
+    epoch, skipped = divmod(start, -(-count // batch_size))
+    rows = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)
+    return rows.map(assemble).prefetch(2)
+
+
+def by_length(lengths: np.ndarray, budget: int = _INFERENCE_TOKENS) -> list[np.ndarray]:
+    """Row indices in batches of similar length, each of about `budget` in all."""
+    order = np.argsort(lengths, kind="stable")
+    batch_numbers = np.cumsum(lengths[order]) // budget
+    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1)

@@ -1,0 +1,57 @@
+"""A model's answers, and the columns that they are written in."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.task import Task
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Predictions:
+    """`values` holds a probability per row and label or, for regression, a score per row."""
+
+    task: Task
+    values: np.ndarray
+
+    @classmethod
+    def from_outputs(cls, task: Task, outputs: np.ndarray) -> "Predictions":
+        """From the task head's logits."""
+        from scipy import special
+
+        outputs = outputs.astype(np.float64)
+        if task.task_type == "regression":
+            return cls(task, outputs[:, 0])
+        if task.task_type == "multi_label":
+            return cls(task, special.expit(outputs))
+        return cls(task, special.softmax(outputs, axis=1))
+
+    @property
+    def decisions(self) -> np.ndarray:
+        """The answers in the form of a split's labels."""
+        if self.task.task_type == "regression":
+            return self.values
+        return self.values >= 0.5 if self.task.task_type == "multi_label" else self.values.argmax(1)
+
+    def rows(self) -> Iterator[list[Any]]:
+        """Each row's cells under `prediction_columns`."""
+        regression = self.task.task_type == "regression"
+        for name, values in zip(spell(self.task, self.decisions), self.values, strict=True):
+            yield [name] if regression else [name, *values.tolist()]
+
+
+def prediction_columns(task: Task) -> list[str]:
+    return ["prediction", *(f"probability_{name}" for name in task.label_names)]
+
+
+def spell(task: Task, labels: np.ndarray) -> list[Any]:
+    """Labels as users read them: names, JSON lists of names, or numbers."""
+    if task.task_type == "regression":
+        return [float(str(value)) for value in labels]
+    if task.task_type == "multi_label":
+        chosen = ([task.label_names[i] for i in np.flatnonzero(row)] for row in labels)
+        return [json.dumps(names, ensure_ascii=False) for names in chosen]
+    return [task.label_names[index] for index in labels]

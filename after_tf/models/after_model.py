@@ -1,0 +1,126 @@
+"""AFTER (Vernikos et al., 2020): fine-tuning with a domain adversary."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.models.gradient_reversal import GradientReversal
+from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
+
+
+@keras.saving.register_keras_serializable(package="after_tf")
+class AfterModel(keras.Model):
+    """An encoder with a task head and, behind a gradient reversal, a domain head.
+
+    The domain head learns to tell the task's rows (domain 0) from auxiliary rows (domain 1). The
+    encoder minimises `task loss - domain_weight * domain loss`, and so learns to keep them alike.
+
+    The model maps a backbone's inputs to `{"task": logits, "domain": logits}`. Compiled without a
+    loss, it fits targets `{"task": labels, "domain": domains}` and ignores the labels of
+    auxiliary rows. Plain labels as targets fit the task alone.
+
+    Args:
+        encoder: A `PackedEncoder`, or a KerasNLP BERT, DistilBERT or RoBERTa backbone.
+        num_outputs: The number of classes, or 1 for regression.
+        task_type: `classification`, `multi_label` or `regression`.
+        domain_weight: Lambda. Zero leaves the encoder alone; below zero is multi-task learning.
+        dropout: The rate before each head, drawn separately for each.
+        seed: Draws the heads' first weights.
+        tokenizer: Saved with the model, so that the file needs nothing else. Not applied.
+    """
+
+    def __init__(
+        self,
+        encoder: keras.layers.Layer,
+        num_outputs: int,
+        task_type: str = "classification",
+        domain_weight: float = 0.1,
+        dropout: float = 0.1,
+        seed: int | None = None,
+        tokenizer: keras.layers.Layer | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if task_type not in ("classification", "multi_label", "regression"):
+            raise ValueError(f"Unknown task_type: {task_type}")
+        self.encoder = encoder if isinstance(encoder, PackedEncoder) else PackedEncoder(encoder)
+        self.tokenizer = tokenizer
+        self.task_type = task_type
+        self.dropout = dropout
+        self.seed_generator = keras.random.SeedGenerator(seed)
+        self.task_head = self._head(num_outputs, "task_head")
+        self.reversal = GradientReversal(domain_weight, dtype="float32")
+        self.domain_head = self._head(2, "domain_head")
+        self.built = True
+
+    def _head(self, units: int, name: str) -> keras.layers.Dense:
+        head = keras.layers.Dense(units, dtype="float32", name=name)
+        head.build((None, self.encoder.backbone.hidden_dim))
+        head.kernel.assign(
+            keras.random.normal(head.kernel.shape, 0, 0.02, "float32", self.seed_generator)
+        )
+        return head
+
+    def call(
+        self,
+        inputs: Mapping[str, tf.Tensor],
+        training: bool = False,
+        seed: tf.Tensor | None = None,
+    ) -> dict[str, tf.Tensor]:
+        """`seed`, two integers, fixes every dropout mask."""
+        if not training:
+            for_task = for_domain = self.encoder(inputs)
+        else:
+            seed = tf.cast(self.seed_generator.next() if seed is None else seed, tf.int32)
+            seeds = tf.random.split(seed, 3)
+            summary = self.encoder(inputs, training=True, seed=seeds[0])
+            for_task = tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[1])
+            for_domain = tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[2])
+        return {
+            "task": self.task_head(for_task),
+            "domain": self.domain_head(self.reversal(for_domain)),
+        }
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> tf.Tensor:
+        """The mean task loss over the task's rows plus the mean domain loss over all rows."""
+        if self.loss is not None:
+            return super().compute_loss(x, y, y_pred, sample_weight, training)
+        targets = y if isinstance(y, Mapping) else {"task": y}
+        main = tf.ones(tf.shape(y_pred["task"])[0], tf.bool)
+        weights = tf.ones_like(main, tf.float32) if sample_weight is None else sample_weight
+        weights = tf.reshape(tf.cast(weights, tf.float32), [-1])
+        loss = tf.add_n([0.0, *self.losses])
+        if "domain" in targets:
+            main = tf.reshape(tf.cast(targets["domain"], tf.int32), [-1]) == MAIN_DOMAIN
+            loss += tf.reduce_mean(weights * domain_losses(y_pred["domain"], targets["domain"]))
+        outputs, labels = y_pred["task"][main], tf.convert_to_tensor(targets["task"])[main]
+        rows = weights[main] * task_losses(self.task_type, outputs, labels)
+        return loss + tf.math.divide_no_nan(tf.reduce_sum(rows), tf.cast(tf.size(rows), tf.float32))
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "encoder": keras.saving.serialize_keras_object(self.encoder),
+            "tokenizer": keras.saving.serialize_keras_object(self.tokenizer),
+            "num_outputs": self.task_head.units,
+            "task_type": self.task_type,
+            "domain_weight": self.reversal.weight,
+            "dropout": self.dropout,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "AfterModel":
+        layers = {
+            k: keras.saving.deserialize_keras_object(config[k]) for k in ("encoder", "tokenizer")
+        }
+        return cls(**{**config, **layers})

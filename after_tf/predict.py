@@ -1,0 +1,48 @@
+"""Labels texts with a trained run: --text as JSON lines, or --input_file into --output_file."""
+
+import json
+import sys
+
+from absl import flags
+
+from after_tf.api import load
+from after_tf.cli.command import Command
+from after_tf.errors import InputError
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    for name, description in {
+        "run_dir": "The folder that train wrote.",
+        "input_file": "A table, or plain text with one text a line.",
+        "output_file": "Gets the input's rows and columns, then the predictions.",
+        "text_columns": "Names or 0-based positions. Default: the columns trained on.",
+        "encoding": "The input's encoding, should it be misread.",
+    }.items():
+        flags.DEFINE_string(name, None, description, flag_values=values)
+    flags.DEFINE_bool("header", None, "Whether the input names its columns.", flag_values=values)
+    flags.DEFINE_multi_string("text", [], "A text to label. May be repeated.", flag_values=values)
+    flags.DEFINE_multi_string("text_pair", [], "The second text of each pair.", flag_values=values)
+
+
+def main(values: flags.FlagValues) -> None:
+    files = [path for path in (values.input_file, values.output_file) if path]
+    if len(files) != (0 if values.text else 2):
+        raise InputError("Give either --text, or both --input_file and --output_file.")
+    run = load(values.run_dir)
+    if files:
+        options = {name: values[name].value for name in ("text_columns", "header", "encoding")}
+        rows = run.predict_file(values.input_file, values.output_file, **options)
+        print(json.dumps({"rows": rows, "output_file": values.output_file}, ensure_ascii=False))
+        return
+    if len(values.text_pair) != len(values.text) * run.task.is_pair:
+        needs = "a --text_pair for each --text" if run.task.is_pair else "no --text_pair"
+        raise InputError(f"The model in {values.run_dir} takes {needs}.")
+    texts = zip(values.text, values.text_pair, strict=True) if run.task.is_pair else values.text
+    for answer in run.predict(texts).to_dict("records"):
+        print(json.dumps(answer, ensure_ascii=False))
+
+
+COMMAND = Command(__doc__, define_flags, main, required=["run_dir"])
+
+if __name__ == "__main__":
+    COMMAND.run(sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Run folders: how they are written, and how they are opened again."""

@@ -1,0 +1,54 @@
+"""Writes the SavedModel: the tokenizer, the encoder and the task head, in float32."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from after_tf.data.task import Task
+from after_tf.models.after_model import AfterModel
+
+
+def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
+    def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        return _outputs(task, model.task_head(model.encoder(inputs)))
+
+    text_names = ["text", "text_pair"][: len(task.text_columns)]
+    token_names = ["token_ids", "padding_mask"]
+    if task.is_pair and hasattr(model.encoder.backbone, "segment_embedding"):
+        token_names.append("segment_ids")
+
+    def from_text(*texts: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answer(model.tokenizer(*texts))
+
+    def from_tokens(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
+        inputs = dict(zip(token_names, tensors, strict=True))
+        return answer({"segment_ids": tf.zeros_like(tensors[0]), **inputs})
+
+    # An ExportArchive, because a Keras model inside a plain tf.Module does not load in a Session.
+    archive = keras.export.ExportArchive()
+    archive.track(model.encoder)
+    archive.track(model.task_head)
+    for name, function, specs in (
+        ("serving_default", from_text, [tf.TensorSpec([None], tf.string, n) for n in text_names]),
+        (
+            "serving_tokens",
+            from_tokens,
+            [tf.TensorSpec([None, None], tf.int32, n) for n in token_names],
+        ),
+    ):
+        archive.add_endpoint(name, tf.autograph.experimental.do_not_convert(function), specs)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    archive.write_out(str(path), options, verbose=False)
+
+
+def _outputs(task: Task, logits: tf.Tensor) -> dict[str, tf.Tensor]:
+    if task.task_type == "regression":
+        return {"score": logits[:, 0]}
+    names = tf.constant(task.label_names)
+    classes = tf.tile(names[None], [tf.shape(logits)[0], 1])
+    if task.task_type == "multi_label":
+        return {"selected": logits >= 0, "probabilities": tf.sigmoid(logits), "classes": classes}
+    label = tf.gather(names, tf.argmax(logits, -1))
+    return {"label": label, "probabilities": tf.nn.softmax(logits), "classes": classes}

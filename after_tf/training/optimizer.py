@@ -1,0 +1,104 @@
+"""AdamW with global clipping and optional bias correction, and its schedule.
+
+Keras's Adam cannot turn bias correction off, which the published recipe needs, and it clips and
+checks for overflow on each replica, before the gradients are summed.
+"""
+
+from collections.abc import Sequence
+
+import keras
+import tensorflow as tf
+
+from after_tf.config import Settings
+
+_BETA_1, _BETA_2 = 0.9, 0.999
+_FIRST_LOSS_SCALE, _LOSS_SCALE_PATIENCE = 2.0**15, 1000
+
+
+def learning_rate(settings: Settings, step: int) -> float:
+    """The rate of the update that follows `step` others: up from 0, then down to 0, linearly."""
+    if step < settings.warmup_steps:
+        return settings.learning_rate * step / settings.warmup_steps
+    remaining = (settings.steps - step) / (settings.steps - settings.warmup_steps)
+    return settings.learning_rate * remaining
+
+
+class AdamW:
+    """`p -= rate * (m / (sqrt(v) + epsilon) + decay * p)`, in one compiled pass per weight.
+
+    Create it in the strategy's scope. With `scale_loss`, for float16, gradients arrive multiplied
+    by `loss_scale`, which halves on overflow and doubles after a long stretch without one.
+    """
+
+    def __init__(
+        self, weights: Sequence[keras.Variable], settings: Settings, scale_loss: bool = False
+    ) -> None:
+        self._settings, self._scale_loss = settings, scale_loss
+        self._strategy = tf.distribute.get_strategy()
+        self.weights = [weight.value for weight in weights]
+        self._decays = [
+            0.0 if weight.name in ("bias", "gamma", "beta") else settings.weight_decay
+            for weight in weights
+        ]
+        self._means = [tf.Variable(tf.zeros(w.shape), trainable=False) for w in weights]
+        self._squares = [tf.Variable(tf.zeros(w.shape), trainable=False) for w in weights]
+        self._updates = tf.Variable(0, dtype=tf.int64, trainable=False)
+        self.loss_scale = tf.Variable(_FIRST_LOSS_SCALE if scale_loss else 1.0, trainable=False)
+
+    @property
+    def variables(self) -> list[tf.Variable]:
+        return [*self._means, *self._squares, self._updates, self.loss_scale]
+
+    def apply(self, replica_gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> tf.Tensor:
+        """Sums the replicas' gradients and updates; returns whether training can go on.
+
+        Call it outside `strategy.run`. Gradients that are not finite change no weight.
+        """
+        settings, extended = self._settings, self._strategy.extended
+        pairs = list(zip(replica_gradients, self.weights, strict=True))
+        gradients = extended.batch_reduce_to(tf.distribute.ReduceOp.SUM, pairs)
+        local = [self._strategy.experimental_local_results(g)[0] for g in gradients]
+        loss_scale = tf.identity(self.loss_scale)
+        norm = tf.linalg.global_norm(local) / loss_scale
+        finite = tf.math.is_finite(norm)
+        scale = settings.clip_norm / tf.maximum(norm, settings.clip_norm) / loss_scale
+
+        updates = self._updates + tf.cast(finite, tf.int64)
+        self._updates.assign(updates)
+        corrections = tf.ones([2])
+        if settings.bias_correction:
+            powers = tf.constant([_BETA_1, _BETA_2], tf.float64) ** tf.cast(updates, tf.float64)
+            corrections = tf.cast(1 / (1 - powers), tf.float32)
+        shared = (finite, scale, rate, corrections, tf.constant(settings.adam_epsilon))
+        for weight, *state, decay in zip(
+            self.weights, self._means, self._squares, gradients, self._decays, strict=True
+        ):
+            extended.update(weight, _update, (*state, tf.constant(decay), *shared), group=False)
+
+        if not self._scale_loss:
+            return finite
+        growth = tf.where(updates % _LOSS_SCALE_PATIENCE == 0, 2.0, 1.0)
+        self.loss_scale.assign(loss_scale * tf.where(finite, growth, 0.5))
+        return finite | (loss_scale > 1)
+
+
+@tf.function(jit_compile=True, autograph=False)
+def _update(
+    weight: tf.Variable,
+    mean: tf.Variable,
+    square: tf.Variable,
+    gradient: tf.Tensor,
+    decay: tf.Tensor,
+    finite: tf.Tensor,
+    scale: tf.Tensor,
+    rate: tf.Tensor,
+    corrections: tf.Tensor,
+    epsilon: tf.Tensor,
+) -> None:
+    gradient = gradient * scale
+    m = tf.where(finite, _BETA_1 * mean + (1 - _BETA_1) * gradient, mean)
+    v = tf.where(finite, _BETA_2 * square + (1 - _BETA_2) * tf.square(gradient), square)
+    direction = m * corrections[0] / (tf.sqrt(v * corrections[1]) + epsilon) + decay * weight
+    mean.assign(m)
+    square.assign(v)
+    weight.assign(tf.where(finite, weight - rate * direction, weight))

@@ -1,0 +1,91 @@
+"""What a person watching a run sees, on standard error."""
+
+import datetime
+import time
+from collections.abc import Mapping
+
+from rich import progress
+from rich.console import Console
+
+from after_tf.training.plan import RunPlan
+
+_LINE_SECONDS = 30
+_LONG_RUN_SECONDS = 3600
+_QUICKER_BACKBONES = (("minilm", 6, 384), ("bert-tiny", 2, 128))
+_MATMUL_SHARE = 0.6  # Of a run's time on a CPU, roughly.
+
+
+class Progress:
+    """A live bar on a terminal; elsewhere, a line now and then."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self._console = Console(
+            stderr=True, quiet=quiet, highlight=False, markup=False, emoji=False
+        )
+        columns = (progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False))
+        self._bar = progress.Progress(*columns, console=self._console, redirect_stdout=False)
+        self._task = self._bar.add_task("")
+        self._scores: dict[str, float] = {}
+        self._last_line = 0.0
+
+    def say(self, message: str) -> None:
+        self._console.print(message, soft_wrap=True)
+
+    def update(
+        self, step: int, steps: int, seconds_left: float, scores: Mapping[str, float]
+    ) -> None:
+        self._scores.update(scores)
+        shown = "  ".join(f"{name} {value:.3f}" for name, value in self._scores.items())
+        line = f"{step}/{steps}  {shown}  {datetime.timedelta(seconds=round(seconds_left))} left"
+        if self._console.is_terminal:
+            self._bar.update(self._task, description=line, completed=step, total=steps)
+            self._bar.start()
+        elif step == steps or time.monotonic() - self._last_line > _LINE_SECONDS:
+            self._last_line = time.monotonic()
+            self.say(line)
+
+    def stop(self) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+
+def describe(plan: RunPlan, precision: str, replicas: int) -> str:
+    settings, task = plan.settings, plan.data.task
+    rows = ", ".join(f"{len(split):,} {name}" for name, split in plan.data.splits.items())
+    method = "plain fine-tuning"
+    if plan.auxiliary:
+        name = "multi-task learning" if settings.domain_weight < 0 else "AFTER"
+        corpora = ", ".join(plan.config.auxiliary_sources)
+        method = (
+            f"{name}, lambda {settings.domain_weight:g}, {len(plan.auxiliary):,} rows of {corpora}"
+        )
+    chosen_by = "loss" if settings.select_by == "loss" else task.metrics[0]
+    return (
+        f"Task      {task.name} ({task.task_type}): {rows}\n"
+        f"Method    {method}\n"
+        f"Backbone  {plan.checkpoint.name}, {settings.max_length} tokens, {precision}, "
+        f"{replicas} device{'s' * (replicas > 1)}\n"
+        f"Recipe    {settings.recipe}: {settings.steps:,} updates of {settings.batch_size} labelled "
+        f"rows ({settings.steps / settings.steps_per_epoch:.2f} epochs), learning rate "
+        f"{settings.learning_rate:g}, {settings.warmup_steps} warm-up updates, bias correction "
+        f"{'on' if settings.bias_correction else 'off'}, weight decay {settings.weight_decay:g}, "
+        f"dropout {settings.dropout:g}, seed {settings.seed}; keeps the best dev {chosen_by}\n"
+        f"Folder    {plan.folder.path}"
+    )
+
+
+def quicker_choice(tokens: float, layers: int, width: int, matmul_rate: float) -> str | None:
+    """Advice, if training on this many tokens would keep a CPU busy for over an hour."""
+
+    def seconds(layers: int, width: int) -> float:
+        # A layer has 12 width^2 weights, each used in 6 operations a token.
+        return 72 * (layers - 0.8) * width**2 * tokens / (matmul_rate * _MATMUL_SHARE)
+
+    expected = seconds(layers, width)
+    if expected < _LONG_RUN_SECONDS:
+        return None
+    smaller = [
+        f"--backbone={name}" for name, *size in _QUICKER_BACKBONES if seconds(*size) < expected
+    ]
+    choices = ", ".join([*smaller, "--max_steps=1000"])
+    return f"This will take roughly {expected / 3600:.1f} hours on this CPU. Quicker: {choices}."
