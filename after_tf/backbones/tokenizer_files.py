@@ -57,14 +57,16 @@ class TokenizerFiles:
         """The added and the special tokens, given the ids of the vocabulary proper."""
         special = {entry["content"]: entry for entry in self._special_entries()}
         numbered = self._numbered_entries(special)
-        entries = {entry["content"]: entry | {"id": id} for id, entry in sorted(numbered.items())}
+        entries: dict[str, dict[str, Any]] = {
+            entry["content"]: entry | {"id": id} for id, entry in sorted(numbered.items())
+        }
         entries |= {content: entry for content, entry in special.items() if content not in entries}
         tokens = []
         free_id = len(ids)
         for content, entry in entries.items():
             _require(f"the added token {content}", entry, {"single_word": [None, False]})
             expected = ids.get(content, free_id)
-            if ids.get(content) is None:
+            if content not in ids:
                 free_id += 1
             if entry.get("id", ids.get(content)) != expected:
                 raise InputError(f"The token {content} should have the id {expected}. {_MEND}")
