@@ -62,19 +62,19 @@ def inspect_content(request: Request) -> Content:
         head = file.read(_HEAD_BYTES)
     gzipped = head.startswith(b"\x1f\x8b")
     if gzipped:
-        head, size = _unpack(request, path, size)
+        head, size = _unpack(request, path)
     _check_size(request, size)
     return Content(source, gzipped, size, head)
 
 
-def _unpack(request: Request, path: Path, packed: int) -> tuple[bytes, int]:
+def _unpack(request: Request, path: Path) -> tuple[bytes, int]:
     try:
-        with gzip.open(path) as file:
+        with path.open("rb") as packed, gzip.open(packed) as file:
             head = file.read(_HEAD_BYTES)
             size = len(head)
             while block := file.read(limits.MIB):
                 size += len(block)
-                limits.check_expansion(request.source, packed, size)
+                limits.check_expansion(request.source, packed.tell(), size)
                 _check_size(request, size)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(

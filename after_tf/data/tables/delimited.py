@@ -9,7 +9,7 @@ from after_tf.data.tables import limits
 from after_tf.data.tables.decoding import Text
 from after_tf.data.tables.dialect import LABEL_MARK, NO_SEPARATOR, Dialect, split_rows
 from after_tf.data.tables.grid import arrange, first_rows
-from after_tf.data.tables.names import count_names
+from after_tf.data.tables.names import is_text_name
 from after_tf.data.tables.quoting import settle_quoting
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.separator import find_separator, promises_table
@@ -36,11 +36,11 @@ def read_delimited(text: Text, request: Request) -> RowStream:
     dialect = Dialect(declared[1]) if declared else find_separator(head, request)
     plain = dialect.separator == NO_SEPARATOR and not promises_table(request)
     if plain or dialect.separator == LABEL_MARK:
-        first = head[0].strip().strip('"').split(dialect.separator) if head else []
-        named = count_names(first, request.expected_columns) == len(first)
-        request = replace(request, header=named if request.header is None else request.header)
+        first = head[0].strip().strip('"').split(dialect.separator)[0] if head else ""
+        if request.header is None:
+            request = replace(request, header=is_text_name(first, request.expected_columns))
     if not plain or request.header:
-        dialect, quoting_notes = settle_quoting(lines, dialect, source)
+        dialect, quoting_notes = settle_quoting(lines, head, dialect, source)
         notes += quoting_notes
     if dialect.separator == LABEL_MARK:
         notes += ("Each line is split at its last @ into a text and a label.",)

@@ -64,7 +64,7 @@ def split_records(
 ) -> Iterator[Record]:
     """Rows with quoting. Raises `QuoteError` where a quote is not closed at the end of a cell."""
     # The csv module's limit, 131,072 characters by default, is one for the whole process.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_CHARACTERS))
     raw: list[str] = []
 
     def remembered() -> Iterator[str]:

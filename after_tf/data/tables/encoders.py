@@ -5,7 +5,6 @@ import math
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import IO
@@ -18,6 +17,7 @@ Rows = Iterable[Sequence[Value]]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
 _EXCEL_DIGITS = 15
 _EXCEL_CELL_CHARACTERS = 32_767
 _NEEDS_XML_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -126,8 +126,8 @@ def _write_workbook(file: IO[bytes], columns: Sequence[str], rows: Rows, name: s
 
     try:
         for number, row in enumerate(chain([columns], rows), 1):
-            blank = not any(map(plain_text, row))
-            sheet.append([cell(value, number, blank) for value in row])
+            blank = not "".join(map(plain_text, row)).strip()
+            sheet.append([cell("" if blank else value, number, blank) for value in row])
     finally:
         # Saving is also the only public way to have openpyxl delete its copy of the rows.
         book.save(file)
@@ -138,10 +138,8 @@ def _excel_number(value: Value) -> Value | None:
     if isinstance(value, bool) or (isinstance(value, float) and math.isfinite(value)):
         return value
     text = str(value)
-    if len(text) <= 25 and _NUMBER.fullmatch(text):
-        with suppress(ValueError):
-            if f"{float(text):.{_EXCEL_DIGITS}g}" == text and "e" not in text and text != "-0":
-                return float(text) if "." in text else int(text)
+    if _PLAIN_NUMBER.fullmatch(text) and sum(map(str.isdigit, text)) <= _EXCEL_DIGITS:
+        return float(text) if "." in text else int(text)
     return None
 
 

@@ -1,5 +1,6 @@
 """Rows of cells, as text files and worksheets hold them, to a table with named columns."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -23,7 +24,8 @@ class _Top:
     number: int
     cells: list[str]
     names: list[str]
-    last_column: Profile
+    profiles: list[Profile]
+    usual_width: int
 
 
 def arrange(rows: Callable[[], Iterator[Row]], request: Request, *, separated: bool) -> RowStream:
@@ -43,30 +45,26 @@ def arrange(rows: Callable[[], Iterator[Row]], request: Request, *, separated: b
     short = Tally("Fewer cells than columns, so the rest are empty")
     stray = Tally("Cells beyond the last column, kept in unnamed columns")
     full, width, count = len(top.names), _used_width(top.names), 0
+    needed = width or full
     for number, cells in _limit_blanks(rows(), source):
+        limits.check_cells(source, number, cells)
         if not cells:
             blanks.add(number)
         elif number < top.number:
             titles.add(number)
-        elif number == top.number:
-            continue
-        elif _repeats_header(cells, top):
+        elif number > top.number and _repeats_header(cells, top):
             repeats.add(number)
-        else:
+        elif number > top.number:
             count += 1
-            limits.check_cells(source, number, cells)
             if len(cells) > width:
-                used = _used_width(cells)
-                if used > full and separated:
-                    _check_stray_cells(source, number, cells[:used], top)
-                    stray.add(number)
-                width = max(width, used)
+                width = max(width, _used_width(cells))
                 limits.check(source, width, limits.COLUMNS, "columns")
-            elif len(cells) < min(full, width) and separated:
+            if separated and len(cells) < needed:
                 short.add(number)
-            elif len(cells) > full and separated and _used_width(cells) > full:
-                _check_stray_cells(source, number, cells[: _used_width(cells)], top)
-                stray.add(number)
+            elif separated and len(cells) > full:
+                _check_long_row(source, number, cells, top)
+                if _used_width(cells) > full:
+                    stray.add(number)
     width = max(width, 1)
     return RowStream(
         columns=unique_names(_fit(top.names, width)),
@@ -86,7 +84,6 @@ def first_rows(rows: Iterable[Row], source: str) -> list[Row]:
     sample, size = [], 0
     for row in islice((row for row in _limit_blanks(rows, source) if row[1]), SAMPLE_ROWS):
         limits.check(source, len(row[1]), limits.COLUMNS, "columns")
-        limits.check_cells(source, *row)
         sample.append(row)
         size += sum(map(len, row[1])) + len(row[1])
         if size > _SAMPLE_CHARACTERS:
@@ -96,8 +93,8 @@ def first_rows(rows: Iterable[Row], source: str) -> list[Row]:
 
 def usual_width(rows: Iterable[Sequence[str]]) -> int:
     """The commonest number of cells in a row; of two as common, the larger."""
-    widths = [len(cells) for cells in rows]
-    return max(set(widths), key=lambda width: (widths.count(width), width), default=0)
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _find_top(sample: list[Row], request: Request, separated: bool) -> _Top:
@@ -109,19 +106,26 @@ def _find_top(sample: list[Row], request: Request, separated: bool) -> _Top:
     names = header or [""] * usual_width(below)
     if header and separated and has_row_names(header, below):
         names = ["", *header]
-    regular = [cells for cells in below if _used_width(cells) <= len(names)]
-    return _Top(number, header, names, profile_columns(regular or below, len(names))[-1])
+    regular = [cells for cells in below if len(cells) <= len(names)] or below
+    return _Top(number, header, names, profile_columns(regular, len(names)), usual_width(regular))
 
 
-def _check_stray_cells(source: str, number: int, cells: list[str], top: _Top) -> None:
+def _check_long_row(source: str, number: int, cells: list[str], top: _Top) -> None:
     """Tells a remark beside the table from a text whose separator has pushed its row along."""
-    last, full = top.last_column, len(top.names)
-    in_place = not cells[full - 1].strip() or (last.closed and last.admits(cells[full - 1]))
-    if not in_place or last.admits(cells[-1]):
+    full, used, last = len(top.names), _used_width(cells), top.profiles[-1]
+    if used <= full and len(cells) == top.usual_width:
+        return  # Every row ends in a separator.
+    misplaced = used > full and (
+        last.admits(cells[used - 1]) or (bool(cells[full - 1].strip()) and not last.closed)
+    )
+    if misplaced or any(
+        profile.closed and cell.strip() and not profile.admits(cell)
+        for cell, profile in zip(cells, top.profiles, strict=False)
+    ):
         raise InputError(
-            f"{source}, row {number}: {len(cells)} cells where the table has {full} columns, so a "
-            f"text seems to hold the separator (near {cells[full - 1][:40]!r}). Put that text in "
-            "double quotes, or give the extra column a name in the header."
+            f"{source}, row {number}: {len(cells)} cells where the table has {full}, so a text "
+            f"seems to hold the separator (near {cells[full - 1][:40]!r}). Put that text in double "
+            "quotes or, if the extra cells are a column, name it in the header."
         )
 
 

@@ -6,16 +6,24 @@ never recurs above categories, a short name above sentences. A close vote is an 
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
-from after_tf.data.tables.names import count_names, is_expected, is_usual_name
-from after_tf.data.tables.profiles import Profile, is_numeric, is_short, profile_columns
+from after_tf.data.tables.names import count_names, is_expected, is_text_name, is_usual_name
+from after_tf.data.tables.profiles import MISSING, Profile, is_numeric, is_short, profile_columns
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import Row, fold, list_columns
 from after_tf.errors import InputError
 
 TITLE_ROWS = 30
-_COMPARED_ROWS = 300
+_COMPARED_COLUMNS = 100
 _DECISIVE = 2
+_NAME = 6
+_NUMBER_AMONG_NUMBERS = -4
+_SEEN_BELOW = -5
+
+
+class AmbiguousHeaderError(InputError):
+    """The first row reads as well as names as it does as data."""
 
 
 def find_header(sample: Sequence[Row], request: Request) -> int | None:
@@ -24,26 +32,48 @@ def find_header(sample: Sequence[Row], request: Request) -> int | None:
         return None
     rows = [cells for _, cells in sample]
     expected = request.expected_columns
+    if (lone := _lone_name_below_titles(sample, expected)) is not None:
+        return lone
     for index in _candidates_below_titles(rows, expected):
         if _vote(rows, index, expected) >= (0 if request.header else _DECISIVE):
             return index
     if request.header:
         return 0
     vote = _vote(rows, 0, expected)
-    if vote >= _DECISIVE:
+    if vote >= _DECISIVE and not _looks_like_a_title(rows, expected):
         return 0
     if vote <= -_DECISIVE:
         return None
     if len(rows) == 1:
         return 0 if vote >= 0 and _filled(rows[0]) > 1 else None
-    raise InputError(
+    raise AmbiguousHeaderError(
         f"{request.source}: row {sample[0][0]} ({list_columns(rows[0])}) could be column names or "
-        "data. Pass --header if it names the columns, or --noheader if it is data."
+        "data. Pass --header if it names the columns, or --noheader if it is data; if it is a "
+        "title, delete it."
     )
 
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
+
+
+def _looks_like_a_title(rows: Sequence[list[str]], expected: Sequence[str]) -> bool:
+    """One unfamiliar cell at the top left is unlike its column, but names no table."""
+    alone = _filled(rows[0][:1]) == _filled(rows[0]) == 1 and _filled(rows[-1]) > 1
+    return alone and not count_names(rows[0], expected)
+
+
+def _lone_name_below_titles(sample: Sequence[Row], expected: Sequence[str]) -> int | None:
+    """With one column, a title looks like a text unless a gap or `#` sets it off from the name."""
+    if any(_filled(cells) > 1 for _, cells in sample):
+        return None
+    texts = ["".join(cells) for _, cells in sample[:TITLE_ROWS]]
+    for index, text in enumerate(texts):
+        if is_text_name(text, expected):
+            gap = index > 0 and sample[index][0] > sample[index - 1][0] + 1
+            comments = all(above.startswith("#") for above in texts[:index])
+            return index if comments or (gap and index <= 3) else None
+    return None
 
 
 def _candidates_below_titles(rows: Sequence[list[str]], expected: Sequence[str]) -> list[int]:
@@ -67,7 +97,7 @@ def _candidates_below_titles(rows: Sequence[list[str]], expected: Sequence[str])
             (wider or misshapen)
             and filled[index] > 1
             and all(is_short(fold(cell)) or names[index] for cell in top[index])
-            and not (names[0] and len(top[0]) == width and _vote(rows, index, expected) < 5)
+            and not (names[0] and len(top[0]) == width and _vote(rows, index, expected) < _NAME)
         ):
             found.append(index)
     return sorted(found, key=lambda index: -names[index])
@@ -75,18 +105,21 @@ def _candidates_below_titles(rows: Sequence[list[str]], expected: Sequence[str])
 
 def _vote(rows: Sequence[list[str]], index: int, expected: Sequence[str]) -> int:
     """Positive if the row is a header of the rows below it, negative if it is one of them."""
-    cells = rows[index]
-    below = [row for row in rows[index + 1 : index + 1 + _COMPARED_ROWS] if row != cells]
+    cells, below = rows[index], rows[index + 1 :]
+    if len(cells) > 1 and count_names(cells, expected) > len(cells) / 2:
+        below = [row for row in below if row != cells]  # Joined files repeat their header.
     if has_row_names(cells, below):
         below = [row[1:] for row in below]
+    profiles = profile_columns(below, min(len(cells), _COMPARED_COLUMNS))
     votes = [
-        _cell_vote(cell, position, profile, expected)
-        for position, (cell, profile) in enumerate(
-            zip(cells, profile_columns(below, len(cells)), strict=True)
-        )
+        _cell_vote(cells[position], position, profile, expected)
+        for position, profile in enumerate(profiles)
     ]
-    # Years and class numbers are names too, so many of them count no more than one.
-    return sum(vote for vote in votes if vote > 0) + min(0, *votes)
+    numbers = [vote for vote, cell in zip(votes, cells, strict=False) if is_numeric(fold(cell))]
+    if numbers and max(votes) >= _NAME:
+        # Beside a real name, years and class numbers are names too: they count once.
+        return sum(votes) - sum(numbers) + max(min(numbers), _NUMBER_AMONG_NUMBERS)
+    return sum(votes)
 
 
 def has_row_names(header: Sequence[str], below: Sequence[list[str]]) -> bool:
@@ -104,22 +137,27 @@ def _cell_vote(cell: str, position: int, column: Profile, expected: Sequence[str
     value = fold(cell)
     if not value:
         return 0
-    if is_expected(cell, expected) and not column.counts[value]:
-        return 10
     if value == str(position):  # The names pandas, and this package, give to unnamed columns.
         return 0 if column.numeric or value in column.counts or not column.size else 3
+    if not (column.categorical and value in column.counts):
+        if is_expected(cell, expected):
+            return 2 * _NAME
+        # Above `user_2` and `user_3`, `user_1` is a value.
+        others = list(islice(column.counts, 20))
+        label = value in column.counts and column.short_share == 1
+        if is_usual_name(cell) and not label and count_names(others, ()) <= len(others) / 2:
+            return _NAME if column.closed or (column.size and column.short_share < 0.5) else 3
+    if column.numeric and not is_numeric(value):
+        return 0 if value in MISSING else 4 if is_short(value) else 2
     if value in column.counts:
-        return -4
-    if is_usual_name(cell):
-        return 5 if column.closed or (column.short_share < 0.5 and column.size) else 3
+        return _SEEN_BELOW
     if is_numeric(value):
-        return -3 if column.numeric or not column.size else -2
-    if column.numeric:
-        return 0 if value in ("na", "n/a", "nan", "null", "none", "?", "-") else 4
+        return _NUMBER_AMONG_NUMBERS if column.numeric or not column.size else -2
     if column.categorical:
-        # A class that is seen once is no surprise where others are too.
+        # A class that is seen once is no surprise where many others are too.
         once = sum(count == 1 for count in column.counts.values())
-        return 2 if once == 0 else 1
+        return 2 if once <= column.size / 10 else 1 if once <= 1 else 0
     if not is_short(value):
         return -2
-    return 2 if column.size and column.short_share <= 0.1 else 0
+    rare = column.short_share <= (0.1 if " " in value else 0.5)
+    return 1 if column.size and rare else 0

@@ -16,6 +16,8 @@ from after_tf.data.tables.table import RowStream
 from after_tf.errors import InputError
 
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"\]]|(-?[\d.]+|null)\s*,))')
+# Not valid JSON, but better refused as such than read as a table of commas.
+_OPENING_BELOW_COMMENTS = re.compile(r"(?:(?:#|//|/\*|```).*+\s++)*+[\[{]")
 _SPACE = re.compile(r"\s*")
 _LINES_EXTENSIONS = ("jsonl", "ndjson")
 
@@ -24,8 +26,10 @@ def is_json(text: Text, request: Request) -> bool:
     """Whether the text opens as JSON does, which `[music] hello` and `["sic"] hello` do not."""
     with text.open() as file:
         head = file.read(65_536).lstrip()
+    if not head:
+        return extension(request.source) in _LINES_EXTENSIONS  # No records is a valid file.
     if extension(request.source) in ("json", *_LINES_EXTENSIONS):
-        if head.startswith(("{", "[")):
+        if _OPENING_BELOW_COMMENTS.match(head):
             return True
         return head.startswith('"') and _is_value(head.partition("\n")[0])
     if not _OPENING.match(head):
@@ -64,8 +68,11 @@ def _has_a_value_a_line(text: Text, request: Request) -> bool:
         while (first := file.readline(limits.LINE_CHARACTERS)).isspace():
             pass
         more = bool(file.read(65_536).strip())
-    lone_record = extension(request.source) in _LINES_EXTENSIONS and first.lstrip()[:1] != "["
-    return (more or lone_record) and _is_value(first)
+    if more or extension(request.source) not in _LINES_EXTENSIONS:
+        return more and _is_value(first)
+    # A single line is one record if it holds a text, and otherwise a document under another name.
+    record = json.loads(first, strict=False) if _is_value(first) else None
+    return isinstance(record, dict) and any(isinstance(value, str) for value in record.values())
 
 
 def _is_value(line: str) -> bool:

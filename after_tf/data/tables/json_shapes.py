@@ -62,7 +62,7 @@ def read_document(document: Any, request: Request) -> RowStream:
         return _read_split(document, request)
     if values and all(isinstance(value, dict) for value in values) and not _wraps(document):
         if _is_by_column(document, request):
-            return _read_list(_transpose(document), request)
+            return _read_list(_transpose(document, request.source), request)
         return _read_list(_with_ids(document), request)
     holders = [key for key, value in document.items() if value and _is_list_of(value, dict)]
     if holders and not _is_one_record(document, holders, request):
@@ -173,8 +173,10 @@ def _is_by_column(document: dict[str, dict[str, Any]], request: Request) -> bool
     return claim(outer) > claim(inner) if same_keys else claim(outer)[:3] > claim(inner)[:3]
 
 
-def _transpose(columns: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+def _transpose(columns: dict[str, dict[str, Any]], source: str) -> list[dict[str, Any]]:
     ids = list(dict.fromkeys(key for column in columns.values() for key in column))
+    limits.check(source, len(columns), limits.COLUMNS, "columns")
+    limits.check(source, len(ids) * len(columns), limits.TABLE_CELLS, "cells")
     records = {key: {name: column.get(key) for name, column in columns.items()} for key in ids}
     return list(records.values()) if _is_default_index(ids) else _with_ids(records)
 

@@ -10,13 +10,13 @@ _TEXT = (
     "utterance feedback texte texto testo tekst текст 文本"
 )
 _OTHER = (
-    "id idx index key no label class category target sentiment polarity score rating stars "
+    "id idx index key label class category target sentiment polarity score rating stars "
     "question answer query prompt response title headline subject summary premise hypothesis "
     "prediction probability intent topic tag name date time timestamp source split entity "
     "input output string user author language url unnamed 标签"
 )
 TEXT_WORDS = frozenset(_TEXT.split())
-_WORDS = TEXT_WORDS | frozenset(_OTHER.split()) - {"no"}
+_WORDS = TEXT_WORDS | frozenset(_OTHER.split())
 _WORD = re.compile(r"[^\W\d_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -41,6 +41,11 @@ def is_usual_name(cell: str, words: frozenset[str] = _WORDS) -> bool:
     if len(cell.split()) > 1:
         return len(cell.split()) == 2 and bool(found) and all(found)
     return any(found)
+
+
+def is_text_name(cell: str, expected: Sequence[str]) -> bool:
+    """Whether a cell with nothing beside it is surely a name, and not a one-word text."""
+    return is_expected(cell, expected) or fold(cell).removesuffix("s") in TEXT_WORDS
 
 
 def count_names(cells: Sequence[str], expected: Sequence[str]) -> int:

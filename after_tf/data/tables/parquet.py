@@ -13,7 +13,7 @@ from after_tf.data.tables.table import Row, RowStream, unique_names
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
-_BATCH_ROWS = 256
+_BATCH_ROWS = 128
 
 
 def read_parquet(content: Content, request: Request) -> RowStream:

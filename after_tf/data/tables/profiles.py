@@ -10,7 +10,7 @@ from after_tf.data.tables.table import fold
 
 # Numbers, dates and times in any locale's punctuation.
 _NUMERIC = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\s]*(?:[et][-+\d.:]+z?)?[ %)$€£]*")
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 _NAME_WORDS = 3
 _NAME_CHARACTERS = 40
 
@@ -60,7 +60,7 @@ def is_short(value: str) -> bool:
 def _profile(column: Sequence[str]) -> Profile:
     counts = Counter(filter(None, map(fold, column)))
     size = counts.total()
-    present = sum(count for value, count in counts.items() if value not in _MISSING)
+    present = sum(count for value, count in counts.items() if value not in MISSING)
     numbers = sum(count for value, count in counts.items() if is_numeric(value))
     short = sum(count for value, count in counts.items() if is_short(value))
     return Profile(

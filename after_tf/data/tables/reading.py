@@ -11,6 +11,7 @@ from after_tf.data.tables import limits
 from after_tf.data.tables.content import inspect_content
 from after_tf.data.tables.decoding import decode
 from after_tf.data.tables.delimited import read_delimited
+from after_tf.data.tables.header import AmbiguousHeaderError
 from after_tf.data.tables.json_files import is_json, read_json
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import RowStream, Table
@@ -87,7 +88,11 @@ def stream_table(
 def iter_texts(path: str | os.PathLike[str], *, encoding: str | None = None) -> Iterator[str]:
     """Streams the non-blank texts of a corpus: its lines, or its table's obvious text column."""
     tables = stream_table(path, encoding=encoding)
-    first = next(tables)
+    try:
+        first = next(tables)
+    except AmbiguousHeaderError:  # One text more does a corpus no harm.
+        tables = stream_table(path, header=False, encoding=encoding)
+        first = next(tables)
     if not first:
         return
     name = find_text_column(first)

@@ -19,7 +19,7 @@ from after_tf.data.tables.dialect import (
 )
 from after_tf.data.tables.grid import usual_width
 from after_tf.data.tables.header import TITLE_ROWS
-from after_tf.data.tables.names import count_names
+from after_tf.data.tables.names import count_names, is_text_name
 from after_tf.data.tables.profiles import profile_columns
 from after_tf.data.tables.request import Request, extension
 
@@ -50,15 +50,14 @@ def promises_table(request: Request) -> bool:
 
 
 def find_separator(lines: Sequence[str], request: Request) -> Dialect:
-    """The separator of a file that starts with these lines. Quoting is settled afterwards."""
-    lines = [line for line in lines if line.strip()]
+    """The separator of a file that starts with these non-blank lines, with no quoting yet."""
     cuts = [
         _measure(rows, separator, request)
         for separator in _SEPARATORS
         if any(separator in line for line in lines)
-        for rows in _readings(lines, separator, request)
+        for rows in _readings(lines, separator)
     ]
-    lone_name = bool(lines) and count_names([lines[0].strip()], request.expected_columns) == 1
+    lone_name = bool(lines) and is_text_name(lines[0], request.expected_columns)
     credible = [cut for cut in cuts if _is_credible(cut, promises_table(request), lone_name)]
     if credible:
         best = max(credible, key=_rank)
@@ -71,7 +70,7 @@ def _rank(cut: _Cut) -> tuple[int, bool, float, bool, bool]:
     return cut.names, tabs, round(cut.alike_share, 1), cut.tight, cut.closed_columns > 0
 
 
-def _readings(lines: Sequence[str], separator: str, request: Request) -> list[list[list[str]]]:
+def _readings(lines: Sequence[str], separator: str) -> list[list[list[str]]]:
     """The lines cut with quoting and, unless quotes evidently protect the separator, without."""
     literal = [split_line(line, Dialect(separator)) for line in lines]
     if not any('"' in line for line in lines):
@@ -99,7 +98,7 @@ def _measure(rows: list[list[str]], separator: str, request: Request) -> _Cut:
         width = len(top[start])
     else:
         start = next((index for index, row in enumerate(top) if len(row) == width), 0)
-        start = start if start <= len(rows) / 2 else 0
+        start = start if promises_table(request) and start <= len(rows) / 2 else 0
     body = rows[start:]
     pairs = [pair for row in body for pair in itertools.pairwise(row) if pair[1].strip()]
     spaces = sum(after.startswith(" ") for _, after in pairs)
@@ -115,9 +114,11 @@ def _measure(rows: list[list[str]], separator: str, request: Request) -> _Cut:
         alike_share=sum(len(row) == width for row in body) / len(body),
         cut_share=len(cut) / len(body),
         tight=prose < len(pairs) / 2,
-        spaced=separator != "\t" and spaces == len(pairs) > 0,
+        spaced=separator != "\t"
+        and spaces >= len(pairs) * (0.5 if any(names) else 1) > 0
+        and all(cell.startswith(" ") for cell in body[0][1:]),
         closed_columns=sum(
-            profile.closed and len(profile.counts) > 1
+            profile.numeric or (profile.categorical and len(profile.counts) > 1)
             for profile in profile_columns(body[1:_PROFILED_ROWS], min(width, 100))
         ),
     )
@@ -142,7 +143,7 @@ def _is_credible(cut: _Cut, promised: bool, lone_name: bool) -> bool:
     if promised:
         regular = cut.alike_share >= 0.8 and cut.closed_columns > 0
         return regular or (cut.tight and cut.cut_share > 0.5)
-    return cut.tight and cut.alike_share >= 0.9 and cut.closed_columns > 0
+    return cut.tight and cut.alike_share >= 0.9 and (cut.closed_columns > 0 or cut.rows >= 10)
 
 
 def _ends_in_labels(lines: Sequence[str]) -> bool:

@@ -1,0 +1,79 @@
+import pytest
+
+from after_tf.data.tables import read_table
+from after_tf.errors import InputError
+
+ASCII_ROWS = "text,label\n" + "A line with nothing special in it,1\n" * 40_000
+
+
+def file_of(text):
+    return f"text,label\r\n{text},1\r\n"
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_unicode_is_recognised(save, encoding):
+    table = read_table(save(file_of("Grüße 好 😀").encode(encoding)))
+    assert (table.columns, table.column("text")) == (("text", "label"), ["Grüße 好 😀"])
+
+
+@pytest.mark.parametrize("text", ["😀😀😀 ☃☃ →→", "cafÃ© Ã¢â‚¬â„¢", "a→b ±5°"])
+def test_utf8_is_read_as_written_however_messy(save, text):
+    assert read_table(save(file_of(text))).column("text") == [text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["café", "naïve", "don’t", "Größe", "¿Qué pasó niño?", "Não é ótimo", "It costs £5", "“Bene”"],
+)
+def test_short_windows_1252_files_are_read_rightly_with_a_note(save, text):
+    table = read_table(save(file_of(text).encode("cp1252")))
+    assert table.column("text") == [text]
+    assert "cp1252" in table.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_late_first_accent_decides_the_encoding(save, encoding):
+    table = read_table(save(f"{ASCII_ROWS}Un café à emporter,0\n".encode(encoding)))
+    assert table.column("text")[-1] == "Un café à emporter"
+
+
+@pytest.mark.parametrize("padding", ["", "x"])
+def test_utf16_is_recognised_wherever_the_sample_ends(save, padding):
+    text = padding + "😀" * 2000
+    assert read_table(save(file_of(text).encode("utf-16"))).column("text") == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Очень хороший товар и быстрая доставка", "cp1251"), ("とても良い商品です。", "shift_jis")],
+)
+def test_other_code_pages_need_the_flag(save, text, encoding):
+    path = save(file_of(text).encode(encoding))
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(path)
+    assert read_table(path, encoding=encoding).column("text") == [text]
+
+
+@pytest.mark.parametrize("good_rows", [1, 3000])
+def test_one_bad_byte_does_not_garble_a_utf8_file(save, good_rows):
+    content = ("text,label\n" + "A good café today,1\n" * good_rows).encode() + b"caf\xe9,0\n"
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(save(content))
+
+
+def test_a_wrong_encoding_is_refused_with_the_line(save):
+    with pytest.raises(InputError, match=r"not valid utf-8 at line 2\."):
+        read_table(save(file_of("café").encode("cp1252")), encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "zlib"])
+def test_an_unknown_encoding_is_refused(save, encoding):
+    with pytest.raises(InputError, match="not a known encoding"):
+        read_table(save(file_of("a")), encoding=encoding)
+
+
+def test_a_byte_order_mark_is_dropped_under_a_named_encoding(save):
+    path = save(file_of("a").encode("utf-8-sig"))
+    assert read_table(path, encoding="utf-8").columns == ("text", "label")
