@@ -1,0 +1,59 @@
+"""What reading and checking the data turned up, short of a reason to stop."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+Severity = Literal["note", "warning"]
+RowNumbers = Sequence[int] | np.ndarray
+
+_STORED_ROWS = 20
+_SHOWN_ROWS = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    """One thing that the user should know about the data.
+
+    Attributes:
+        check: A stable key, such as `empty_text`.
+        message: One sentence with the count, the file and the first few row numbers.
+        count: How many rows, texts or labels the message counts; 0 if it counts none.
+        source: The file or data set that `rows` refers to.
+        rows: The first 20 rows concerned.
+    """
+
+    check: str
+    message: str
+    count: int
+    source: str
+    rows: tuple[int, ...]
+    severity: Severity
+
+
+def about_rows(
+    check: str,
+    statement: str,
+    source: str,
+    rows: RowNumbers,
+    severity: Severity = "warning",
+    count: int | None = None,
+) -> Finding:
+    """A finding whose message is `statement` with the file before it and the rows after it."""
+    first = tuple(np.sort(np.asarray(rows))[:_STORED_ROWS].tolist())
+    message = f"In {source}, {statement} ({list_rows(rows)})."
+    return Finding(check, message, len(rows) if count is None else count, source, first, severity)
+
+
+def list_rows(rows: RowNumbers) -> str:
+    """`row 3`, or `rows 3, 4, 5, 6, 7 and 12 more`."""
+    shown = ", ".join(map(str, np.sort(np.asarray(rows))[:_SHOWN_ROWS].tolist()))
+    rest = f" and {len(rows) - _SHOWN_ROWS:,} more" if len(rows) > _SHOWN_ROWS else ""
+    return f"{'row' if len(rows) == 1 else 'rows'} {shown}{rest}"
+
+
+def counted(count: int, one: str, many: str) -> str:
+    """`1 row is` or `1,200 rows are`."""
+    return f"{count:,} {one if count == 1 else many}"
