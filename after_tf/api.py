@@ -18,6 +18,7 @@ from after_tf.training.plan import plan_run
 if TYPE_CHECKING:
     import pandas as pd
 
+    from after_tf.models.after_model import AfterModel
     from after_tf.serving.predictor import Predictor
 
 
@@ -66,14 +67,14 @@ class Run:
         """A row for each text, or pair of texts: `prediction` and each label's probability."""
         import pandas as pd
 
-        items = [texts] if isinstance(texts, str) else list(texts)
+        items: list[Any] = [texts] if isinstance(texts, str) else list(texts)
         width = len(self.task.text_columns)
         rows = [list(item) if isinstance(item, list | tuple) else [item] for item in items]
         for index, row in enumerate(rows):
             if len(row) != width or not all(isinstance(text, str) for text in row):
                 wanted = "a pair of texts" if self.task.is_pair else "one text"
                 raise InputError(
-                    f"This model takes {wanted} a row, but item {index} is {items[index]!r:.80}."
+                    f"This model takes {wanted} a row; item {index} is {items[index]!r:.80}."
                 )
         predictions = self._predictor([[row[i] for row in rows] for i in range(width)])
         index_of_texts = texts.index if isinstance(texts, pd.Series) else None
@@ -108,6 +109,13 @@ class Run:
                     yield [*cells, *answer]
 
         return write_table(target, [*first.columns, *added], rows())
+
+    def load_model(self) -> "AfterModel":
+        """The selected Keras model, with its tokenizer as `model.tokenizer`."""
+        import_tensorflow()
+        from after_tf.training.fine_tuning import load_model
+
+        return load_model(self._folder)
 
     def export(self, serving_dir: PathLike) -> Path:
         """Publishes the SavedModel as the next numbered version, and returns its folder."""

@@ -21,6 +21,7 @@ SHORT_NAMES = {
     "roberta-base": "FacebookAI/roberta-base",
 }
 
+_HUB_SECONDS = 20
 _FILES = [
     "config.json",
     "model.safetensors",
@@ -123,12 +124,21 @@ def find_checkpoint(name: str) -> Checkpoint:
 def _download(repository: str) -> Path:
     import huggingface_hub
 
+    # The hub's client lets its HTTP library's errors through, and on a network that drops packets
+    # snapshot_download would wait for ever.
     try:
-        folder = huggingface_hub.snapshot_download(repository, allow_patterns=_FILES)
-    except Exception as error:  # The hub's client lets its HTTP library's errors through.
+        huggingface_hub.model_info(repository, timeout=_HUB_SECONDS)
+        reachable = True
+    except Exception:
+        reachable = False
+    try:
+        folder = huggingface_hub.snapshot_download(
+            repository, allow_patterns=_FILES, local_files_only=not reachable
+        )
+    except Exception as error:
         raise InputError(
             f"The backbone {repository} is not a folder here and could not be downloaded from "
-            f"Hugging Face ({type(error).__name__}). Check the name and the connection, or "
+            "Hugging Face. Check the name and the connection, or "
             "download it elsewhere and pass its folder as --backbone."
         ) from error
     return Path(folder)

@@ -32,7 +32,7 @@ def dropout(x: tf.Tensor, key: tf.Tensor | None, rate: float) -> tf.Tensor:
     columns = tf.shape(x)[-1]
     starts = tf.cast(tf.range(tf.size(x) // columns) * columns, tf.uint32) + key[0]
     bits = tf.reshape(starts[:, None] + tf.cast(tf.range(columns), tf.uint32), tf.shape(x))
-    bits = (bits ^ tf.bitwise.right_shift(bits, 16)) * 0x7FEB352D + key[1]
+    bits = (bits ^ tf.bitwise.right_shift(bits, 16) ^ key[1]) * 0x7FEB352D
     bits = (bits ^ tf.bitwise.right_shift(bits, 15)) * 0x846CA68B
     kept = tf.cast(tf.bitwise.right_shift(bits, 8), tf.int32) >= round(rate * 2**24)
     return x * (tf.cast(kept, x.dtype) / (1 - rate))

@@ -50,7 +50,7 @@ def pack(padding_mask: tf.Tensor, *, few_shapes: bool) -> Packing:
     lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
     total = tf.reduce_sum(lengths)
     longest = tf.maximum(tf.reduce_max(lengths), 1)
-    width = _round_up(longest, 32) if few_shapes else longest
+    width = _row_width(longest) if few_shapes else longest
     size = _round_up(total + 1, _token_step(total)) if few_shapes else total + 1
 
     # The filler is packed as one more example, of one token.
@@ -88,8 +88,12 @@ def _round_up(value: tf.Tensor, step: tf.Tensor | int) -> tf.Tensor:
     return (value + step - 1) // step * step
 
 
+def _row_width(longest: tf.Tensor) -> tf.Tensor:
+    return tf.where(longest <= 32, 32, tf.where(longest <= 64, 64, _round_up(longest, 128)))
+
+
 def _token_step(total: tf.Tensor) -> tf.Tensor:
-    return tf.where(total < 1024, 64, tf.where(total < 4096, 128, 512))
+    return tf.where(total < 2048, 64, tf.where(total < 4096, 128, 512))
 
 
 def _first_fit_decreasing(lengths: tf.Tensor, width: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

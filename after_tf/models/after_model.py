@@ -47,7 +47,7 @@ class AfterModel(keras.Model):
         if task_type not in ("classification", "multi_label", "regression"):
             raise ValueError(f"Unknown task_type: {task_type}")
         self.encoder = encoder if isinstance(encoder, PackedEncoder) else PackedEncoder(encoder)
-        self.tokenizer = tokenizer
+        self.tokenizer: Any = tokenizer
         self.task_type = task_type
         self.dropout = dropout
         self.seed_generator = keras.random.SeedGenerator(seed)

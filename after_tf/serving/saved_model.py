@@ -27,9 +27,8 @@ def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
         return answer({"segment_ids": tf.zeros_like(tensors[0]), **inputs})
 
     # An ExportArchive, because a Keras model inside a plain tf.Module does not load in a Session.
+    # It finds the variables that its endpoints use; tracking the layers would store each twice.
     archive = keras.export.ExportArchive()
-    archive.track(model.encoder)
-    archive.track(model.task_head)
     for name, function, specs in (
         ("serving_default", from_text, [tf.TensorSpec([None], tf.string, n) for n in text_names]),
         (

@@ -10,6 +10,7 @@ from after_tf.data.tables import write_table
 from after_tf.data.task import Split
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions, prediction_columns, spell
+from after_tf.models.after_model import AfterModel
 from after_tf.runs import storage
 from after_tf.runs.folder import RunFolder
 from after_tf.serving.saved_model import write_saved_model
@@ -32,6 +33,10 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
     _finish(plan, progress)
 
 
+def load_model(folder: RunFolder) -> AfterModel:
+    return keras.saving.load_model(folder.model, compile=False)
+
+
 def _train(plan: RunPlan, progress: Progress) -> None:
     folder = plan.folder
     if folder.config.exists():
@@ -52,7 +57,7 @@ def _finish(plan: RunPlan, progress: Progress) -> None:
     """Scores and exports the model as it was saved, so that the three cannot disagree."""
     folder, task, splits = plan.folder, plan.data.task, plan.data.splits
     progress.say("Scoring the selected model, exporting it and verifying the export.")
-    model = keras.saving.load_model(folder.model, compile=False)
+    model = load_model(folder)
     inference = Inference(model)
 
     def predict(texts: tuple[list[str], ...]) -> Predictions:

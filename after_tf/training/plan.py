@@ -13,7 +13,7 @@ from typing import Any
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RunConfig, Settings, resolve
-from after_tf.data.auxiliary import sample_auxiliary
+from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue import load_task
 from after_tf.data.task import TaskData
 from after_tf.evaluation.predictions import spell
@@ -90,6 +90,8 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     """What training would read. No model is loaded, and no auxiliary corpus downloaded."""
     data = _load_data(config)
     task, splits = data.task, data.splits
+    for source in config.auxiliary_sources:
+        iter_corpus(source, _data_dir(config))  # Refuses an unknown name or a missing file.
     counts: Counter[str] = Counter()
     for split in splits.values():
         counts.update(spell(task, split.labels))

@@ -172,7 +172,7 @@ class Trainer:
     def _diverged(self, when: str) -> DivergedError:
         step = self._checkpoints.state().step
         kept = (
-            f"The last good checkpoint, of update {step}, is kept in {self._plan.folder.checkpoints}."
+            f"The last good checkpoint, of update {step}, is kept in {self._plan.folder.path}."
             if step
             else "No checkpoint had been written yet."
         )

@@ -1,0 +1,112 @@
+# Third-party packages come from the Python environment; `make test` creates it from the lock file.
+
+package(default_visibility = ["//visibility:public"])
+
+py_library(
+    name = "base",
+    srcs = [
+        "after_tf/__init__.py",
+        "after_tf/config.py",
+        "after_tf/errors.py",
+        "after_tf/runtime.py",
+    ],
+    imports = ["."],
+)
+
+# Each package, and the packages that it imports.
+[
+    py_library(
+        name = name,
+        srcs = glob(["after_tf/%s/**/*.py" % name]),
+        data = glob(
+            ["after_tf/%s/**" % name],
+            allow_empty = True,
+            exclude = [
+                "**/*.py",
+                "**/*.pyc",
+            ],
+        ),
+        deps = [":base"] + deps,
+    )
+    for name, deps in {
+        "backbones": [],
+        "cli": [
+            ":backbones",
+            ":data",
+        ],
+        "data": [],
+        "evaluation": [":data"],
+        "models": [":backbones"],
+        "reports": [":evaluation"],
+        "runs": [":data"],
+        "serving": [
+            ":evaluation",
+            ":models",
+            ":runs",
+        ],
+        "training": [
+            ":reports",
+            ":serving",
+        ],
+    }.items()
+]
+
+py_library(
+    name = "after_tf_api",
+    srcs = ["after_tf/api.py"],
+    deps = [":training"],
+)
+
+COMMANDS = [
+    "evaluate",
+    "export",
+    "predict",
+    "train",
+]
+
+[
+    py_binary(
+        name = name,
+        srcs = ["after_tf/%s.py" % name],
+        deps = [
+            ":after_tf_api",
+            ":cli",
+        ],
+    )
+    for name in COMMANDS
+]
+
+py_binary(
+    name = "after-tf",
+    srcs = ["after_tf/__main__.py"],
+    main = "after_tf/__main__.py",
+    deps = [":" + name for name in COMMANDS],
+)
+
+[
+    py_test(
+        name = name + "_test",
+        size = "large",
+        srcs = ["tests/run_pytest.py"],
+        args = [path for path in glob([pattern]) if "/test_" in path],
+        data = glob([
+            pattern,
+            "tests/reference/*",
+        ]) + [
+            "pyproject.toml",
+            "tests/conftest.py",
+        ],
+        main = "tests/run_pytest.py",
+        deps = [":after-tf"],
+    )
+    for name, pattern in {
+        "backbones": "tests/after_tf/backbones/**/*.py",
+        "commands": "tests/after_tf/*.py",
+        "data": "tests/after_tf/data/**/*.py",
+        "evaluation": "tests/after_tf/evaluation/**/*.py",
+        "models": "tests/after_tf/models/**/*.py",
+        "reports": "tests/after_tf/reports/**/*.py",
+        "serving": "tests/after_tf/serving/**/*.py",
+        "training": "tests/after_tf/training/**/*.py",
+    }.items()
+]

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+REFERENCE := .venv-reference
+
+.PHONY: demo test lint wheel-check lock
+
+demo: .venv/installed
+	$(BIN)/python -m after_tf.train --task=demo
+
+# Tests on real data sets run where AFTER_TF_DATA_DIR is set, and skip elsewhere.
+test: .venv/installed $(REFERENCE)/installed
+	AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python \
+		$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Installs the wheel outside the checkout, without the lock file, and runs the demo from it.
+wheel-check:
+	PYTHON=$(PYTHON) bash .ci/wheel-check
+
+lock: .venv/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile setup.py --extra=dev --python-version=3.11 --no-header --no-annotate \
+		--quiet --output-file=requirements.lock
+
+.venv/installed: requirements.lock setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint=requirements.lock --editable '.[dev]'
+	touch $@
+
+# PyTorch and Transformers, which the parity tests compare against, have an environment of their own.
+$(REFERENCE)/installed: tests/reference/requirements.txt
+	$(PYTHON) -m venv $(REFERENCE)
+	$(REFERENCE)/bin/pip install --quiet --requirement=$<
+	touch $@

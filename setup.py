@@ -1,0 +1,54 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+
+setup(
+    name="after_tf",
+    version=re.search(r'__version__ = "(.+)"', (HERE / "after_tf/__init__.py").read_text())[1],
+    description="Adversarial fine-tuning of text classifiers, from labelled text to TF Serving",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=find_packages(include=["after_tf", "after_tf.*"]),
+    package_data={
+        "after_tf": ["py.typed"],
+        "after_tf.backbones": ["*.json"],
+        "after_tf.data": ["demo/*"],
+        "after_tf.serving": ["*.txt"],
+    },
+    install_requires=[
+        "absl-py>=2.1",
+        "charset-normalizer>=3.4,<4",
+        "filelock>=3.13",
+        "huggingface-hub>=1.0,<3",
+        "keras>=3.15.1,<3.16",  # 3.16 breaks the import of keras-nlp 0.32.
+        "keras-nlp>=0.32,<0.33",
+        "numpy>=2,<3",
+        "openpyxl>=3.1,<4",
+        "pandas>=2.2",
+        "pyarrow>=17",
+        "rich>=13.7",
+        "safetensors>=0.4.5",
+        "scikit-learn>=1.5,<2",
+        "scipy>=1.13,<2",
+        "tensorboard>=2.22,<2.23",
+        "tensorflow>=2.22.1,<2.23",
+        "tensorflow-datasets>=4.9.10,<4.10",
+        "tensorflow-text>=2.22,<2.23",
+        # tensorflow-datasets imports these without declaring them.
+        "beautifulsoup4>=4.12",
+        "importlib-resources>=6",
+    ],
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={"console_scripts": ["after-tf = after_tf.__main__:main"]},
+    classifiers=[
+        "Programming Language :: Python :: 3.11",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+    ],
+)

@@ -1,0 +1,71 @@
+import keras
+import keras_nlp
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy import special
+
+from after_tf import AfterModel
+
+RNG = np.random.default_rng(0)
+LABELS, DOMAINS = np.tile([0, 1], 16), np.repeat([0, 1], 16)
+INPUTS = {
+    "token_ids": np.c_[np.ones(32), 2 + LABELS, RNG.integers(4, 20, (32, 4))].astype("int32"),
+    "segment_ids": np.zeros((32, 6), "int32"),
+    "padding_mask": np.ones((32, 6), "int32"),
+}
+
+
+def make(num_outputs=2, **options):
+    keras.utils.set_random_seed(0)
+    return AfterModel(keras_nlp.models.BertBackbone(20, 1, 2, 16, 32), num_outputs, **options)
+
+
+def test_compile_and_fit_learn_the_task_and_the_model_reloads(tmp_path):
+    model = make()
+    model.compile(keras.optimizers.Adam(0.01), metrics={"task": "sparse_categorical_accuracy"})
+    model.fit(INPUTS, {"task": LABELS, "domain": DOMAINS}, batch_size=32, epochs=40, verbose=0)
+    outputs = model.predict(INPUTS, verbose=0)["task"]
+    assert (outputs.argmax(1) == LABELS)[:16].all()
+    model.save(tmp_path / "model.keras")
+    reloaded = keras.saving.load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(reloaded(INPUTS)["task"], outputs, atol=1e-6)
+
+
+def test_the_loss_is_two_means_and_ignores_the_labels_of_auxiliary_rows():
+    model = make()
+    model.compile("adam")
+    outputs = {k: special.log_softmax(v, 1) for k, v in model(INPUTS).items()}
+    expected = -outputs["task"][range(16), LABELS[:16]].mean()
+    expected -= outputs["domain"][range(32), DOMAINS].mean()
+    targets = {"task": np.where(DOMAINS, -1, LABELS), "domain": DOMAINS}
+    assert model.evaluate(INPUTS, targets, verbose=0) == pytest.approx(expected, rel=1e-5)
+
+
+def test_lambda_scales_the_encoders_gradient_and_not_the_domain_heads():
+    def gradients(weight):
+        model = make(domain_weight=weight)
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(model(INPUTS)["domain"][:, 0])
+        return tape.gradient(loss, [model.encoder.pooler.kernel, model.domain_head.kernel])
+
+    (plain_encoder, plain_head), (encoder, head) = gradients(-1), gradients(0.1)
+    np.testing.assert_allclose(encoder, -0.1 * plain_encoder, rtol=1e-4, atol=1e-7)
+    np.testing.assert_allclose(head, plain_head)
+
+
+def test_embedding_gradients_are_dense_so_that_keras_adam_steps_rightly():
+    model = make()
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(model(INPUTS)["task"])
+    gradient = tape.gradient(loss, model.encoder.backbone.token_embedding.embeddings)
+    assert isinstance(gradient, tf.Tensor)
+
+
+def test_each_head_draws_its_own_dropout_from_the_seed():
+    model = make(dropout=0.5)
+    model.domain_head.set_weights(model.task_head.get_weights())
+    a, b, c = (model(INPUTS, training=True, seed=tf.constant([0, n])) for n in (1, 1, 2))
+    np.testing.assert_array_equal(a["task"], b["task"])
+    assert not np.allclose(a["task"], c["task"])
+    assert not np.allclose(a["task"], a["domain"])

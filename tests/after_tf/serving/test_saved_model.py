@@ -1,0 +1,90 @@
+import shutil
+
+import keras
+import keras_nlp
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy import special
+
+from after_tf import AfterModel
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.backbones.families import load_tokenizer
+from after_tf.data.task import Task
+from after_tf.errors import ExportError
+from after_tf.evaluation.predictions import Predictions
+from after_tf.serving.allowed_ops import forbidden_ops
+from after_tf.serving.saved_model import write_saved_model
+from after_tf.serving.verification import PROBE_TEXTS, query, verify_export
+
+CASES = {
+    "bert": ("bert-tiny", "BertBackbone", "classification", ("a", "b"), ("nein", "ja ✓")),
+    "distilbert": ("distilbert", "DistilBertBackbone", "multi_label", ("a",), ("x", "y", "z")),
+    "roberta": ("roberta-base", "RobertaBackbone", "regression", ("a", "b"), ()),
+}
+
+
+def export(family, folder):
+    """A real tokenizer and a small random backbone, exported after a trip through model.keras."""
+    name, backbone, task_type, columns, labels = CASES[family]
+    task = Task("t", task_type, columns, "label", labels, ("accuracy",))
+    tokenizer = load_tokenizer(find_checkpoint(name), 32)
+    keras.utils.set_random_seed(0)
+    backbone = getattr(keras_nlp.models, backbone)(tokenizer.vocabulary_size, 2, 2, 8, 16)
+    model = AfterModel(backbone, task.num_outputs, task_type, tokenizer=tokenizer)
+    model.set_weights(
+        [weight * 30 if weight.ndim > 1 else weight for weight in model.get_weights()]
+    )
+    model.save(folder / "model.keras")
+    write_saved_model(keras.saving.load_model(folder / "model.keras"), task, folder / "export")
+    return model, task, folder / "export"
+
+
+@pytest.mark.parametrize("family", CASES)
+def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(family, tmp_path):
+    model, task, path = export(family, tmp_path)
+    texts = {"text": list(PROBE_TEXTS), "text_pair": list(reversed(PROBE_TEXTS))}
+    texts = dict(list(texts.items())[: len(task.text_columns)])
+    tokens = model.tokenizer(*map(tf.constant, texts.values()))
+    logits = model(tokens)["task"].numpy()
+    tokens = {
+        k: v.numpy().tolist() for k, v in tokens.items() if family == "bert" or k != "segment_ids"
+    }
+
+    *answers, empty = query(
+        path,
+        [
+            {"signature": "serving_default", "inputs": texts},
+            {"signature": "serving_tokens", "inputs": tokens},
+            {"signature": "serving_default", "inputs": {name: [] for name in texts}},
+        ],
+    )
+
+    classes = [list(task.label_names)] * len(logits)
+    if family == "bert":
+        numbers = {"probabilities": special.softmax(logits, 1)}
+        exact = {"classes": classes, "label": [task.label_names[i] for i in logits.argmax(1)]}
+    elif family == "distilbert":
+        numbers = {"probabilities": special.expit(logits)}
+        exact = {"classes": classes, "selected": (logits > 0).tolist()}
+    else:
+        numbers, exact = {"score": logits[:, 0]}, {}
+    ((key, values),) = numbers.items()
+    assert values.std(0).min() > 1e-3
+    assert empty == {name: [] for name in numbers | exact}
+    for answer in answers:
+        np.testing.assert_allclose(answer.pop(key), values, atol=1e-5)
+        assert answer == exact
+    assert forbidden_ops(path) == []
+    stored = tf.train.list_variables(str(path / "variables/variables"))
+    parameters = sum(np.prod(shape) for _, shape in stored if shape and shape != [2])
+    assert parameters <= model.count_params() - model.domain_head.kernel.numpy().size
+
+
+def test_verification_refuses_other_answers_and_damaged_weights(tmp_path):
+    _, task, path = export("bert", tmp_path)
+    with pytest.raises(ExportError, match="differ from the trained model's"):
+        verify_export(path, task, [["a"], ["b"]], Predictions(task, np.array([[2.0, -1.0]])))
+    shutil.copy(path / "saved_model.pb", next(path.glob("variables/*.data-*")))
+    with pytest.raises(ExportError, match="failed in a fresh process"):
+        verify_export(path, task)

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.backbones.families import load_encoder
+from after_tf.config import RunConfig
+from after_tf.data.batches import tokenize, training_batches
+from after_tf.training.plan import plan_run
+from after_tf.training.progress import Progress
+from after_tf.training.trainer import Trainer
+
+
+def heads(model):
+    layers = {"task": model.task_head, "domain": model.domain_head}
+    return {f"{k}.{w.name}": w.numpy() for k, layer in layers.items() for w in layer.weights}
+
+
+# The second case is long enough for a warm-up, at a rate high enough for weight decay to show.
+@pytest.mark.parametrize(
+    ("steps", "domain_weight", "rate", "tolerance"), [(5, 0.1, None, 5e-7), (20, -0.5, 1e-4, 5e-6)]
+)
+def test_paper_recipe_gives_the_weights_of_a_pytorch_statement_of_it(
+    data_dir, reference, tmp_path, steps, domain_weight, rate, tolerance
+):
+    config = RunConfig(
+        task="mrpc",
+        data_dir=data_dir,
+        backbone="bert-tiny",
+        recipe="paper",
+        dropout=0,
+        max_steps=steps,
+        learning_rate=rate,
+        domain_weight=domain_weight,
+        output_dir=tmp_path / "run",
+    )
+    plan = plan_run(config)
+    trainer = Trainer(plan, tf.distribute.get_strategy(), "float32", Progress(quiet=True))
+    np.savez(tmp_path / "heads.npz", **heads(trainer.model))
+    encode, train = trainer.model.tokenizer.encode, plan.data.splits["train"]
+    main, auxiliary = tokenize(encode, train.texts), tokenize(encode, [plan.auxiliary])
+    batches = training_batches(main, train.labels, auxiliary, batch_size=14, seed=0)
+    for step, (inputs, targets) in enumerate(batches.take(steps)):
+        np.savez(tmp_path / f"batch-{step:02}.npz", **inputs, **targets)
+    before = trainer.model.encoder.get_weights()
+
+    model = trainer.fit()
+
+    reference("paper_recipe.py", plan.checkpoint.folder, tmp_path, domain_weight, rate or 2e-5)
+    expected = load_encoder(find_checkpoint(str(tmp_path / "trained"))).get_weights()
+    for ours, theirs in zip(model.encoder.get_weights(), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=tolerance)
+    for name, theirs in np.load(tmp_path / "trained-heads.npz").items():
+        np.testing.assert_allclose(heads(model)[name], theirs, atol=tolerance)
+    assert max(np.abs(a - b).max() for a, b in zip(before, expected, strict=True)) > 100 * tolerance

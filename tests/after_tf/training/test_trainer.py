@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from after_tf import RunConfig
+from after_tf.errors import DivergedError
+from after_tf.training.checkpoints import Checkpoints, TrainingState
+from after_tf.training.plan import plan_run
+from after_tf.training.progress import Progress
+from after_tf.training.trainer import Trainer
+
+
+def trainer(folder, precision="float32", **flags):
+    plan = plan_run(RunConfig(task="demo", backbone="bert-tiny", output_dir=folder, **flags))
+    return Trainer(plan, tf.distribute.get_strategy(), precision, Progress(quiet=True))
+
+
+def history(folder):
+    return [json.loads(line) for line in (folder / "history.jsonl").read_text().splitlines()]
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path):
+    # The first update has a rate of 0, and the second wrecks the weights while leaving them finite.
+    run = trainer(tmp_path, learning_rate=1e30, max_steps=20, checkpoint_steps=1)
+    before = run.model.task_head.kernel.numpy()
+    with pytest.raises(DivergedError, match=r"update 3.*checkpoint, of update 1, is kept"):
+        run.fit()
+    kept = tf.train.load_checkpoint(str(tmp_path / "checkpoints/step-1/variables"))
+    shapes = kept.get_variable_to_shape_map()
+    assert any(np.array_equal(kept.get_tensor(key), before) for key in shapes if shapes[key])
+    assert not (tmp_path / "model.keras").exists()
+
+
+def test_float16_learns_and_the_model_returned_is_the_best_and_not_the_last(tmp_path):
+    flags = {"recipe": "paper", "learning_rate": 1e-3, "max_steps": 90, "batch_size": 20}
+    run = trainer(tmp_path, "mixed_float16", auxiliary="none", **flags)
+    model = run.fit()
+    losses = [record["dev_loss"] for record in history(tmp_path) if "dev_loss" in record]
+    assert min(losses) < losses[-1] - 0.05 and min(losses) < 1.1
+    dev = plan_run(RunConfig(task="demo", backbone="bert-tiny")).data.splits["dev"]
+    logits = model(model.tokenizer(tf.constant(dev.texts[0])))["task"]
+    loss = tf.nn.sparse_softmax_cross_entropy_with_logits(dev.labels, logits).numpy().mean()
+    assert loss == pytest.approx(min(losses), abs=0.01)
+
+
+def test_a_checkpoint_counts_only_once_committed(tmp_path):
+    variable, checkpoints = tf.Variable(1.0), Checkpoints(tmp_path)
+    for kind in ("step", "best"):
+        checkpoints.write(kind, 10, [variable])
+    checkpoints.commit(TrainingState(step=10, best_step=10))
+    variable.assign(2.0)
+    for kind, step in (("best", 15), ("best", 20), ("step", 20)):
+        checkpoints.write(kind, step, [variable])
+
+    after_crash = Checkpoints(tmp_path)
+    after_crash.read("best", after_crash.state().best_step, [variable])
+    assert (after_crash.state().step, variable.numpy()) == (10, 1.0)
+    checkpoints.commit(TrainingState(step=20, best_step=20))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["best-20", "state.json", "step-20"]
