@@ -1,1 +1,1 @@
-"""Metrics, computed from predictions."""
+"""Metrics, their intervals and calibration, computed from predictions."""

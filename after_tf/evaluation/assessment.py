@@ -1,0 +1,90 @@
+"""A split's entry in metrics.json: its scores, with what is needed to judge them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.task import Task
+from after_tf.evaluation.calibration import reliability
+from after_tf.evaluation.intervals import Intervals, intervals
+from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
+from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.scorers import LabelScorer
+
+
+def label_prior(task: Task, train_labels: np.ndarray) -> list[float]:
+    """What a model that reads no text answers: each label's frequency, or the mean score."""
+    if task.task_type == "classification":
+        return (np.bincount(train_labels, minlength=task.num_outputs) / len(train_labels)).tolist()
+    return np.atleast_1d(train_labels.mean(axis=0, dtype=np.float64)).tolist()
+
+
+def assess(
+    predictions: Predictions,
+    labels: np.ndarray,
+    *,
+    prior: Sequence[float],
+    chose_checkpoint: bool,
+    uncalibrated: Predictions | None = None,
+) -> dict[str, Any]:
+    """The scores, then `rows`, `chose_checkpoint`, `intervals` and `baseline`.
+
+    Tasks with labels also get `per_class` and `calibration`.
+
+    Args:
+        prior: `label_prior` of the training rows.
+        uncalibrated: The predictions before temperature scaling. Without them `error_before` is
+            None.
+    """
+    task = predictions.task
+    found = intervals(predictions, labels)
+    baseline = Predictions(task, np.broadcast_to(prior, predictions.values.shape))
+    entry: dict[str, Any] = {
+        **score(predictions, labels),
+        "rows": len(labels),
+        "chose_checkpoint": chose_checkpoint,
+        "intervals": {name: ends.tolist() for name, ends in found.overall.items()},
+        "baseline": score(baseline, labels),
+    }
+    if task.task_type != "regression":
+        entry["per_class"] = _per_class(predictions, labels, found)
+        entry["calibration"] = {
+            "error_before": reliability(uncalibrated, labels).error if uncalibrated else None,
+            "error_after": reliability(predictions, labels).error,
+        }
+    return entry
+
+
+def drop(in_domain: Mapping[str, Any], other: Mapping[str, Any], metric: str) -> dict[str, Any]:
+    """How much worse `other` scores, from two results of `assess` on different rows.
+
+    Returns `metric`, `value` and `interval`. The value is positive for a lower accuracy and for a
+    higher loss. The interval combines the two splits' own by Newcombe's square-and-add method, and
+    is None if either has none.
+    """
+    first, second = (other, in_domain) if metric in LOWER_IS_BETTER else (in_domain, other)
+    a, b = first[metric], second[metric]
+    interval = None
+    if metric in first["intervals"] and metric in second["intervals"]:
+        (a_low, a_high), (b_low, b_high) = first["intervals"][metric], second["intervals"][metric]
+        interval = [
+            a - b - math.hypot(a - a_low, b_high - b),
+            a - b + math.hypot(a_high - a, b - b_low),
+        ]
+    return {"metric": metric, "value": a - b, "interval": interval}
+
+
+def _per_class(predictions: Predictions, labels: np.ndarray, found: Intervals) -> dict[str, Any]:
+    tally = LabelScorer(predictions, labels).tally(np.ones((len(labels), 1)))
+    scores = tally.per_class()
+    return {
+        label: {
+            **{name: values[index].item() for name, values in scores.items()},
+            "support": int(tally.support[index].item()),
+            "predicted": int(tally.predicted[index].item()),
+            "intervals": {name: ends[:, index].tolist() for name, ends in found.per_class.items()},
+        }
+        for index, label in enumerate(predictions.task.label_names)
+    }
