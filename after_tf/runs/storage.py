@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,15 @@ def staged(path: Path) -> Iterator[Path]:
         _flush(path.parent)
     finally:
         remove(partial)
+
+
+@contextlib.contextmanager
+def plain_name(folder: Path) -> Iterator[str]:
+    """Another name for `folder`. TensorFlow's loader takes `[`, `*` and `?` in a path as a glob."""
+    with tempfile.TemporaryDirectory() as scratch:
+        link = Path(scratch, "link")
+        link.symlink_to(folder.resolve())
+        yield str(link)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -11,6 +11,7 @@ from after_tf.data.batches import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.runs.storage import plain_name
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -18,7 +19,8 @@ _CHARACTERS_A_TOKEN = 4
 class Predictor:
     def __init__(self, saved_model: Path, task: Task, max_length: int) -> None:
         try:
-            self._loaded = tf.saved_model.load(str(saved_model))
+            with plain_name(saved_model) as name:
+                self._loaded = tf.saved_model.load(name)
         except (OSError, ValueError, tf.errors.OpError) as error:
             raise InputError(
                 f"{saved_model} is damaged. Delete it and repeat the train command, which exports "

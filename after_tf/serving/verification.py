@@ -13,6 +13,7 @@ import numpy as np
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions, spell
+from after_tf.runs.storage import plain_name
 from after_tf.serving.allowed_ops import forbidden_ops
 
 PROBE_TEXTS = (
@@ -28,12 +29,12 @@ _TOLERANCE = 1e-4
 
 def query(saved_model: Path, requests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """Answers `session_probe` requests in a fresh process."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, plain_name(saved_model) as name:
         asked, answered = Path(scratch, "requests.json"), Path(scratch, "answers.json")
         asked.write_text(json.dumps(requests), encoding="utf-8")
         script = Path(__file__).with_name("session_probe.py")
         done = subprocess.run(
-            [sys.executable, "-P", script, saved_model, asked, answered],
+            [sys.executable, "-P", script, name, asked, answered],
             capture_output=True,
             text=True,
         )

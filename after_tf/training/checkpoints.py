@@ -1,7 +1,7 @@
 """What resuming needs.
 
-`state.json` names one folder of weights and optimiser state, and one of the best weights so far.
-It is replaced in one rename, and only then are folders that it no longer names deleted, so a crash
+`state.json` names one file of weights and optimiser state, and one of the best weights so far.
+It is replaced in one rename, and only then are files that it no longer names deleted, so a crash
 at any moment leaves a consistent set.
 """
 
@@ -9,8 +9,10 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
+from after_tf.errors import InputError
 from after_tf.runs import storage
 
 
@@ -46,14 +48,23 @@ class Checkpoints:
         return TrainingState(**storage.read_json(self._state))
 
     def write(self, kind: str, step: int, variables: Sequence[tf.Variable]) -> None:
-        """Writes the `step` or `best` folder. It counts once a state that names it is committed."""
+        """Writes the `step` or `best` file. It counts once a state that names it is committed."""
         self._drop_uncommitted(f"{kind}-*")
-        with storage.staged(self._folder / f"{kind}-{step}") as partial:
-            tf.train.Checkpoint(values=list(variables)).write(str(partial / "variables"))
+        with storage.staged(self._folder / f"{kind}-{step}") as partial, partial.open("wb") as file:
+            for variable in variables:  # One .npy record after another, so that none is held twice.
+                np.save(file, variable.numpy(), allow_pickle=False)
 
     def read(self, kind: str, step: int | None, variables: Sequence[tf.Variable]) -> None:
-        prefix = self._folder / f"{kind}-{step}" / "variables"
-        tf.train.Checkpoint(values=list(variables)).read(str(prefix)).assert_consumed()
+        path = self._folder / f"{kind}-{step}"
+        try:
+            with path.open("rb") as file:
+                for variable in variables:
+                    variable.assign(np.load(file, allow_pickle=False))
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(
+                f"The checkpoint {path} is missing or damaged. Delete {self._folder} to train "
+                "again from the start."
+            ) from error
 
     def commit(self, state: TrainingState) -> None:
         storage.write_json(self._state, dataclasses.asdict(state))
@@ -62,7 +73,7 @@ class Checkpoints:
 
     def clear(self) -> None:
         """Frees the space of a finished run's checkpoints."""
-        for path in self._folder.iterdir():
+        for path in self._folder.glob("*"):
             if path != self._state:
                 storage.remove(path)
 

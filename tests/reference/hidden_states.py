@@ -1,4 +1,4 @@
-"""hidden_states.py OUT_FOLDER MODEL...: Transformers' float32 outputs on a padded batch of pairs."""
+"""hidden_states.py OUT_FOLDER MODEL...: Transformers' outputs on a padded batch of pairs."""
 
 import sys
 from pathlib import Path

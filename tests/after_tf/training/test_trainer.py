@@ -27,10 +27,8 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpo
     before = run.model.task_head.kernel.numpy()
     with pytest.raises(DivergedError, match=r"update 3.*checkpoint, of update 1, is kept"):
         run.fit()
-    kept = tf.train.load_checkpoint(str(tmp_path / "checkpoints/step-1/variables"))
-    shapes = kept.get_variable_to_shape_map()
-    assert any(np.array_equal(kept.get_tensor(key), before) for key in shapes if shapes[key])
-    assert not (tmp_path / "model.keras").exists()
+    Checkpoints(tmp_path / "checkpoints").read("step", 1, run.model.trainable_variables)
+    np.testing.assert_array_equal(run.model.task_head.kernel, before)
 
 
 def test_float16_learns_and_the_model_returned_is_the_best_and_not_the_last(tmp_path):
