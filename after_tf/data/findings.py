@@ -57,3 +57,16 @@ def list_rows(rows: RowNumbers) -> str:
 def counted(count: int, one: str, many: str) -> str:
     """`1 row is` or `1,200 rows are`."""
     return f"{count:,} {one if count == 1 else many}"
+
+
+def list_values(values: Sequence[str], shown: int = 8) -> str:
+    """`'a', 'b' and 3 more`, each cut to a length that fits a message."""
+    rest = f" and {len(values) - shown:,} more" if len(values) > shown else ""
+    return ", ".join(repr(value[:40]) for value in values[:shown]) + rest
+
+
+def about_file(
+    check: str, statement: str, source: str, severity: Severity = "note", count: int = 0
+) -> Finding:
+    """A finding that concerns no particular rows."""
+    return Finding(check, f"In {source}, {statement}.", count, source, (), severity)

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from after_tf.data.findings import Finding
+
 TaskType = Literal["classification", "multi_label", "regression"]
 
 
@@ -17,6 +19,9 @@ class Task:
         label_names: The classes, in the order of the model's outputs. Empty for regression.
         label_codes: How the task's files spell each class, where that is not its name.
         metrics: The task's own metrics, the headline one first.
+        label_separator: What the training file puts between the labels of one row.
+        file_columns: The training file's columns, kept only if the task knows one of its own by
+            position, which means nothing in a file of another layout.
     """
 
     name: str
@@ -26,6 +31,8 @@ class Task:
     label_names: tuple[str, ...]
     metrics: tuple[str, ...]
     label_codes: tuple[str, ...] = ()
+    label_separator: str | None = None
+    file_columns: tuple[str, ...] = ()
 
     @property
     def is_pair(self) -> bool:
@@ -60,10 +67,45 @@ class Split:
         texts = tuple([column[i] for i in indices] for column in self.texts)
         return Split(texts, self.labels[indices], self.source, self.row_numbers[indices])
 
+    def class_counts(self, classes: int) -> np.ndarray:
+        """How many rows have each class. Not for regression."""
+        if self.labels.ndim == 2:
+            return np.count_nonzero(self.labels, axis=0)
+        return np.bincount(self.labels, minlength=classes)
+
+    def has_class(self, index: int) -> np.ndarray:
+        """Whether each row has the class. Not for regression."""
+        return self.labels[:, index] > 0 if self.labels.ndim == 2 else self.labels == index
+
+    def label_ids(self) -> np.ndarray:
+        """A small integer for each row, equal where the class, label set or score is equal."""
+        labels = self.labels
+        if labels.ndim == 2:
+            packed = np.packbits(labels > 0, axis=1)
+            labels = packed.view(f"V{packed.shape[1]}").ravel()
+        return np.unique(labels, return_inverse=True)[1]
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TaskData:
-    """A task with its splits: `train`, `dev`, and any others that are only scored."""
+    """A task with its splits: `train`, `dev`, and any others that are only scored.
+
+    Attributes:
+        rows_read: The rows of all files, those set aside included. By default, the splits' rows.
+        label_counts: How many of those rows have each label. Empty for regression.
+        findings: What was assumed or set aside while loading.
+    """
 
     task: Task
     splits: Mapping[str, Split]
+    rows_read: int = 0
+    label_counts: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+    def __post_init__(self) -> None:
+        splits, names = self.splits.values(), self.task.label_names
+        if not self.rows_read:
+            object.__setattr__(self, "rows_read", sum(map(len, splits)))
+        if names and not self.label_counts:
+            counts = np.sum([split.class_counts(len(names)) for split in splits], axis=0)
+            object.__setattr__(self, "label_counts", dict(zip(names, counts.tolist(), strict=True)))

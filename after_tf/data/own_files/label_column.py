@@ -1,0 +1,126 @@
+"""Which column holds the label. A doubt is an error, since a wrong guess trains without one."""
+
+from collections.abc import Collection, Sequence
+
+from after_tf.data.own_files.column_kinds import Column, describe_columns
+from after_tf.data.own_files.label_cells import label_key
+from after_tf.data.own_files.text_columns import same_name
+from after_tf.data.tables.table import Table, list_columns
+from after_tf.data.task import Task
+from after_tf.errors import InputError
+
+
+def _words(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_SURE_NAMES = _words("label labels gold_label class classes target")
+_LIKELY = _words(
+    "label class target category categories sentiment polarity intent topic tag emotion stance "
+    "score rating star quality similarity duplicate"
+)
+_IDS = _words("id idx index key uuid guid no nr number row unnamed qid")
+_NEVER = _words(
+    "count vote num n total like retweet view word length len date time timestamp year month day "
+    "week hour created updated confidence prediction predicted pred probability prob weight"
+)
+_METADATA = _words(
+    "source file filename url author user username name annotator split fold set genre lang "
+    "language channel batch version note remark"
+)
+_FEW_CLASSES = 10
+
+
+def sure_labels(columns: Sequence[Column]) -> list[str]:
+    """The columns whose name says that they are the label."""
+    return [
+        column.name
+        for column in columns
+        if "_".join(column.name_parts) in _SURE_NAMES
+        # `target` is also the entity of a sentiment, or the other side of a translation.
+        and not (
+            column.name_parts == ("target",)
+            and column.kind == "words"
+            and (column.distinct > _FEW_CLASSES or not column.repeats)
+        )
+    ]
+
+
+def choose_label_column(table: Table, columns: Sequence[Column], taken: Collection[str]) -> str:
+    """The column named as the label, or the only one that could be it, apart from those `taken`."""
+    free = [column for column in columns if column.name not in taken]
+    candidates = sure_labels(free)
+    if len(candidates) == 1:
+        return candidates[0]
+    if not candidates:
+        possible = [column for column in free if _could_be_label(column)]
+        if len(possible) == 1 and _is_convincing(possible[0]):
+            return possible[0].name
+        candidates = [column.name for column in possible]
+    listed = f"Its columns are {list_columns(table.columns)}"
+    if len(candidates) > 1:
+        raise InputError(
+            f"{table.source} has more than one column that could be the label: "
+            f"{list_columns(candidates)}. {listed}; pass --label_column with a name or 0-based "
+            "position."
+        )
+    nested = "".join(
+        f" Column {column.name!r} holds nested values, such as a label for each entity; give "
+        "each of those a row of its own."
+        for column in free
+        if column.kind == "structured"
+    )
+    raise InputError(
+        f"{table.source} has no obvious label column. {listed}; pass --label_column with a name or "
+        f"0-based position.{nested} A file without labels can only be given to `predict`."
+    )
+
+
+def find_label_column(table: Table, task: Task, text_columns: Sequence[str]) -> str:
+    """The label column of a further file: by its trained name, by its values, or as obvious."""
+    if name := same_name(table, task.label_column):
+        return name
+    columns = [column for column in describe_columns(table) if column.name not in text_columns]
+    if table.columns == task.file_columns and tuple(text_columns) == task.text_columns:
+        trained = next(column for column in columns if column.name == task.label_column)
+        if task.task_type == "multi_label" or _has_known_labels(trained, task):
+            return trained.name
+        if task.task_type == "regression" and trained.kind in ("whole", "fraction"):
+            return trained.name
+    matching = [
+        column.name
+        for column in columns
+        if _has_known_labels(column, task) and not column.is_named(_NEVER | _IDS | _METADATA)
+    ]
+    if len(matching) == 1 and not sure_labels(columns):
+        return matching[0]
+    return choose_label_column(table, columns, ())
+
+
+def _has_known_labels(column: Column, task: Task) -> bool:
+    known = set(map(label_key, task.label_names + task.label_codes))
+    return sum(value in known for value in column.values) > 0.8 * len(column.values)
+
+
+def _could_be_label(column: Column) -> bool:
+    if column.kind in ("empty", "date", "structured") or column.is_named(_NEVER):
+        return False
+    if column.is_named(_LIKELY):
+        return column.repeats or not (column.is_named(_IDS) or column.is_prose)
+    if column.is_named(_IDS | _METADATA) or column.distinct == 1 or column.filled < 0.2:
+        return False
+    if column.kind in ("fraction", "list"):
+        return True
+    return column.repeats or (column.kind == "words" and _is_tiny(column) and not column.is_prose)
+
+
+def _is_tiny(column: Column) -> bool:
+    return column.distinct < len(column.values) < 20
+
+
+def _is_convincing(column: Column) -> bool:
+    """Under a name that says nothing, many different numbers or codes are counts or ids."""
+    if column.is_named(_LIKELY) or column.kind not in ("whole", "code"):
+        return True
+    years_or_ids = column.kind == "whole" and all(len(value) >= 4 for value in column.values)
+    return column.distinct <= _FEW_CLASSES and not years_or_ids

@@ -1,0 +1,156 @@
+"""A training file, with or without dev and test files, as a task and its splits."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from after_tf.data.checks import require_variety
+from after_tf.data.findings import Finding, about_file, about_rows, counted, list_values
+from after_tf.data.own_files import scoring_files
+from after_tf.data.own_files.column_kinds import describe_columns, is_positional
+from after_tf.data.own_files.give_aways import find_give_aways
+from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, name_labels
+from after_tf.data.own_files.label_column import choose_label_column, sure_labels
+from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
+from after_tf.data.own_files.options import FileOptions
+from after_tf.data.own_files.placement import place_rows
+from after_tf.data.own_files.splitting import split_rows
+from after_tf.data.own_files.task_type import check_type_options, find_label_format
+from after_tf.data.own_files.text_columns import choose_text_columns, resolve_text_columns
+from after_tf.data.tables import Table
+from after_tf.data.task import Task, TaskData
+from after_tf.data.text_hashes import text_hashes
+from after_tf.errors import InputError
+
+_METRICS = {
+    "classification": ("macro_f1", "accuracy"),
+    "multi_label": ("macro_f1", "micro_f1"),
+    "regression": ("pearson", "spearman"),
+}
+
+
+def load_files(options: FileOptions) -> TaskData:
+    """Reads the files, finds what the options leave open, and splits off what is not given.
+
+    Raises:
+        InputError: A file is unreadable or ambiguous, or too little of it is usable.
+    """
+    if options.train_file is None:
+        raise InputError("There is no file to train on. Pass --train_file.")
+    check_type_options(options)
+    named = [*(options.text_columns or ()), options.label_column]
+    table = scoring_files.open_table(options.train_file, options.header, options.encoding, named)
+    group, time = (
+        None if name is None else table.resolve(str(name))
+        for name in (options.group_column, options.time_column)
+    )
+    task, findings = _describe_task(table, options, {name for name in (group, time) if name})
+    files = {"train": read_rows(table, task.text_columns, task.label_column, task)}
+    task = _with_labels(task, files["train"].spellings())
+    for name, path in (("dev", options.dev_file), ("test", options.test_file)):
+        if path is not None:
+            files[name] = _read_held_out(path, task, options)
+    unseen: Counter[str] = Counter()
+    for rows in files.values():
+        unseen.update(scoring_files.unknown_labels(rows, task))
+    task = _with_labels(task, unseen)
+    for rows in files.values():
+        findings += [*rows.findings, *scoring_files.other_columns(rows, task)]
+        findings += _check_spellings(rows, task)
+
+    splits = {name: rows.to_split(task) for name, rows in files.items()}
+    train, whole = files["train"], splits["train"]
+    require_variety(task, whole)
+    hashes = text_hashes(whole)
+    findings += find_give_aways(task, train, whole, hashes)
+    if "dev" not in splits:
+        placement = place_rows(train, whole, hashes, group, time)
+        carved, exceptions = split_rows(
+            task, whole, placement, with_test="test" not in splits, by_time=time is not None
+        )
+        splits = carved | {name: split for name, split in splits.items() if name not in carved}
+        findings += [*placement.findings, *exceptions]
+    elif group or time:
+        statement = "--group_column and --time_column have no effect, as --dev_file sets the split"
+        findings.append(about_file("unused_option", statement, table.source, "warning"))
+
+    counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())
+    label_counts = {name: counts[label_key(name)] for name in task.label_names}
+    rows_read = sum(len(rows.table) for rows in files.values())
+    return TaskData(task, splits, rows_read, label_counts, tuple(findings))
+
+
+def _describe_task(
+    table: Table, options: FileOptions, reserved: set[str]
+) -> tuple[Task, list[Finding]]:
+    """The task without its labels. `reserved` are the group and time columns."""
+    label = None if options.label_column is None else table.resolve(str(options.label_column))
+    texts = resolve_text_columns(table, options.text_columns or ())
+    columns = [] if texts and label else describe_columns(table)
+    findings = []
+    if not texts:
+        texts = choose_text_columns(table, columns, [label] if label else sure_labels(columns))
+        if unused := [c.name for c in columns if c.is_prose and c.name not in (*texts, label)]:
+            statement = (
+                f"the model reads {list_values(texts)} and not the text in {list_values(unused)}; "
+                "--text_columns takes one column or two"
+            )
+            findings.append(about_file("unused_text", statement, table.source, count=len(unused)))
+    label = label or choose_label_column(table, columns, {*texts, *reserved})
+    found = find_label_format(table, label, options)
+    task = Task(
+        name=_folder_name(table.source),
+        task_type=found.task_type,
+        text_columns=texts,
+        label_column=label,
+        label_names=(),
+        metrics=_METRICS[found.task_type],
+        label_separator=found.separator,
+        file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
+    )
+    return task, [*findings, *found.findings]
+
+
+def _folder_name(source: str) -> str:
+    stem = Path(re.sub(r"(?i)\.gz$", "", source)).stem
+    return re.sub(r"[^\w-]+", "_", stem)[:40].strip("_-") or "data"
+
+
+def _with_labels(task: Task, spellings: Counter[str]) -> Task:
+    names = (*task.label_names, *name_labels(spellings).values())
+    return dataclasses.replace(task, label_names=names)
+
+
+def _read_held_out(path: Path, task: Task, options: FileOptions) -> LabelledRows:
+    expected = [*task.text_columns, task.label_column]
+    table = scoring_files.open_table(path, options.header, options.encoding, expected)
+    rows = scoring_files.match_rows(table, task, None, None)
+    unknown = scoring_files.unknown_labels(rows, task)
+    if unknown and len(unknown) == len(rows.spellings()):
+        raise scoring_files.unknown_label_error(rows, task, unknown)
+    return rows
+
+
+def _check_spellings(rows: LabelledRows, task: Task) -> Iterator[Finding]:
+    index, source = class_indices(task), rows.table.source
+    names = {label: task.label_names[index[label_key(label)]] for label in rows.spellings()}
+    # The space after a separator is no other spelling.
+    trim = str.strip if task.task_type == "multi_label" else str
+    if others := {label for label, name in names.items() if trim(label) != name}:
+        numbers, example = rows.rows_with(others), min(others)
+        statement = (
+            f"{counted(len(numbers), 'row spells', 'rows spell')} a label in another way, such as "
+            f"{list_values([example])} for {list_values([names[example]])}, which is taken as "
+            "the same label"
+        )
+        yield about_rows("label_spelling", statement, source, numbers, "note")
+    if marks := {label for label in names if label_key(label) in PLACEHOLDERS}:
+        numbers = rows.rows_with(marks)
+        statement = (
+            f"{counted(len(numbers), 'row has', 'rows have')} the label "
+            f"{list_values(sorted({names[label] for label in marks}))}, which is taken as a class; "
+            "empty the cell if it means that the label is missing"
+        )
+        yield about_rows("placeholder_label", statement, source, numbers)

@@ -1,0 +1,66 @@
+"""Numbers as spreadsheets write them, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Iterable
+
+from after_tf.errors import InputError
+
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+]?\d{1,3})?"
+    )
+    for mark, grouping in (".,", ",.")
+}
+_PLAIN = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "’": "'"})
+_LONGEST = 40
+_FLOAT32_MAX = 3.4e38
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    return bool(_readings(cell))
+
+
+def read_numbers(cells: Iterable[str], where: str) -> dict[str, float]:
+    """The value of each cell that is a number. The others settle a cell such as `1,250`.
+
+    Raises:
+        InputError: Nothing settles it. `where` names the file and column.
+    """
+    values: dict[str, float] = {}
+    unsettled: dict[str, dict[str, float]] = {}
+    marks: set[str] = set()
+    for cell in cells:
+        readings = _readings(cell)
+        if len(set(readings.values())) == 2:
+            unsettled[cell] = readings
+        elif readings:
+            values[cell] = next(iter(readings.values()))
+            if len(readings) == 1:
+                marks.update(readings)
+    # 2.500 is a fraction, unless it stands among numbers such as 750.
+    if not marks and not any("," in cell for cell in unsettled):
+        marks = {"."} if all(abs(value) < 100 for value in values.values()) else set()
+    if unsettled and len(marks) != 1:
+        cell = min(unsettled)
+        small, large = sorted(unsettled[cell].values(), key=abs)
+        raise InputError(
+            f"{where} holds {cell!r}, which could be {small:g} or {large:g}. Save the numbers "
+            "with a decimal point and without thousands separators."
+        )
+    for mark in marks:
+        values.update((cell, readings[mark]) for cell, readings in unsettled.items())
+    return values
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that can explain it."""
+    cell = (cell if cell.isascii() else cell.translate(_PLAIN)).strip()
+    readings = {}
+    for mark, other in (".,", ",."):
+        if len(cell) <= _LONGEST and _SPELLINGS[mark].fullmatch(cell):
+            digits = cell.replace(other, "").replace(" ", "").replace("'", "")
+            if abs(value := float(digits.replace(mark, "."))) < _FLOAT32_MAX:
+                readings[mark] = value
+    return readings

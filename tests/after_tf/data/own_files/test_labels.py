@@ -1,0 +1,157 @@
+import pytest
+
+from after_tf.data.checks import check_data
+from after_tf.data.own_files import labelled_rows, read_labelled
+from after_tf.errors import InputError
+
+
+def test_spellings_of_a_label_are_one_label(write, load, found):
+    data = load(write(label=["Spam", "Spam", "spam ", "ham", "ham", " HAM"] * 5))
+    assert data.label_counts == {"ham": 15, "Spam": 15}
+    spelling = found(data.findings, "label_spelling")
+    assert (spelling.count, spelling.rows[:2]) == (10, (4, 7))
+
+
+def test_whole_numbers_are_classes_in_numeric_order(write, load):
+    task = load(write(label=["10", "2.0", "2", "-1", "1,0", "1"] * 5)).task
+    assert (task.task_type, task.label_names) == ("classification", ("-1", "1", "2", "10"))
+
+
+def test_label_names_do_not_depend_on_row_order(write, load):
+    labels = ["b", "B", "a", "A"] * 5
+    for order in (labels, labels[::-1]):
+        assert load(write(label=order)).task.label_names == ("A", "B")
+
+
+@pytest.mark.parametrize(
+    ("cells", "scores"),
+    [
+        (["0.5", "3", "-1.25"], [0.5, 3, -1.25]),
+        (["0,5", "3", "−1,25"], [0.5, 3, -1.25]),
+        (["2,500", "0,250", "1,000"], [2.5, 0.25, 1]),
+        (["2.500", "3.250", "1.000"], [2.5, 3.25, 1]),
+        (["1.250", "7,5", "2.000,5"], [1250, 7.5, 2000.5]),
+    ],
+)
+def test_fractions_are_scores(write, load, labels_by_row, cells, scores):
+    data = load(write(score=cells * 10))
+    assert (data.task.task_type, data.task.metrics) == ("regression", ("pearson", "spearman"))
+    assert labels_by_row(data) == scores * 10
+
+
+@pytest.mark.parametrize("cells", [["1,250", "2,500", "3"], ["1.250", "750", "2.500"]])
+def test_a_mark_that_could_be_decimal_or_thousands_is_refused(write, load, cells):
+    with pytest.raises(InputError, match=r"could be 1\.25 or 1250"):
+        load(write(score=cells * 10))
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (['["a", "b"]', '["B"]', "[]", '["a"]'], {}),
+        (["['b', 'a']", "['b']", "[]", "a"], {}),
+        (["['a' 'b']", "('b',)", "[]", "{'a'}"], {}),
+        (["[a, b]", "[b]", "[]", "[a]"], {}),
+        (["a; b", "b;", "[]", "a;a"], {"label_separator": ";"}),
+        (["a|b", "b", "[]", "a"], {"task_type": "multi_label"}),
+    ],
+)
+def test_lists_and_separators_give_sets_of_labels(write, load, labels_by_row, cells, options):
+    path = write(label=cells * 10)
+    data = load(path, **options)
+    expected = [[1, 1], [0, 1], [0, 0], [1, 0]] * 10
+    assert labels_by_row(data) == expected
+    assert list(data.label_counts.values()) == [20, 20]
+    assert read_labelled(path, data.task)[0].labels.tolist() == expected
+
+
+@pytest.mark.parametrize("cells", [["a|b", "a", "b"], ["1,2", "2,3", "1", "2", "3"]])
+def test_labels_that_look_joined_are_asked_about(write, load, cells):
+    path = write(label=cells * 10)
+    with pytest.raises(InputError, match="--label_separator"):
+        load(path)
+    assert len(load(path, task_type="classification").task.label_names) == len(cells)
+
+
+def test_punctuation_inside_a_class_name_is_no_separator(write, load):
+    names = ("Food, drink", "Sci/Tech", "very good")
+    assert load(write(label=names * 10)).task.label_names == names
+
+
+def test_indicator_lists_are_not_read_as_the_labels_0_and_1(write, load):
+    with pytest.raises(InputError, match="zeros and ones"):
+        load(write(label=["[0, 1, 1]", "[1, 0, 0]"] * 10))
+
+
+def test_nearly_a_class_a_row_is_refused(write, load):
+    with pytest.raises(InputError, match=r"40 different values in 40 rows.*regression"):
+        load(write(label=range(40)))
+
+
+def test_too_large_a_label_matrix_is_refused(write, load, monkeypatch):
+    monkeypatch.setattr(labelled_rows, "MAX_LABEL_CELLS", 59)
+    with pytest.raises(InputError, match="20 rows and 3 different labels"):
+        load(write(label=["a|b", "c"] * 10), label_separator="|")
+
+
+def test_unusable_rows_are_set_aside_and_counted(write, load, found):
+    texts = ["NA", "null", " ", *(f"some text or other {i}" for i in range(17))]
+    data = load(write(text=texts, label=["0", "1", "1", "", "NA", *"010101010101010"]))
+    assert found(data.findings, "empty_text").rows == (4,)
+    assert found(data.findings, "missing_label").rows == (5, 6)
+    assert (data.rows_read, data.label_counts) == (20, {"0": 9, "1": 9})
+    assert sum(map(len, data.splits.values())) == 17
+
+
+def test_none_among_words_is_a_class_with_a_warning(write, load, found):
+    data = load(write(label=["none", "mild", "severe"] * 10))
+    assert data.task.label_names == ("mild", "none", "severe")
+    assert found(data.findings, "placeholder_label").count == 10
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a", "A "] * 10, "a single class"),
+        (["0.5"] * 20, "a single score"),
+        (["a", "b", "", "", ""] * 4, "only 8 usable rows of 20"),
+        ([""] * 20, "no usable rows"),
+    ],
+)
+def test_meaningless_data_stops(write, load, labels, message):
+    with pytest.raises(InputError, match=message):
+        load(write(label=labels))
+
+
+def test_a_label_only_in_the_test_file_keeps_its_rows(write, load, found):
+    test = write("test.csv", text=["one more", "and another"], label=["B", "a"])
+    data = load(write(label=["b", "c"] * 20), test_file=test)
+    assert data.task.label_names == ("b", "c", "a")
+    assert data.splits["test"].labels.tolist() == [0, 2]
+    assert found(check_data(data), "unseen_label").rows == (3,)
+
+
+def test_a_test_file_with_no_known_label_is_refused(write, load):
+    test = write("test.csv", label=["-1"] * 5)
+    with pytest.raises(InputError, match=r"test\.csv has labels .* '-1'"):
+        load(write(label=["0", "1"] * 20), test_file=test)
+
+
+def test_an_unknown_label_cannot_be_evaluated(write, load):
+    task = load(write(label=["a", "b"] * 10)).task
+    with pytest.raises(InputError, match=r"'c' \(row 4\)\. The known labels are 'a', 'b'"):
+        read_labelled(write(label=["A", "b", "c", "a"]), task)
+
+
+def test_only_the_column_that_gives_the_label_away_is_named(write, load, found):
+    labels = ["a"] * 190 + ["b"] * 10
+    path = write(label=labels, id=range(200), shift=[1, 2] * 100, code=list(map(ord, labels)))
+    assert "'code'" in found(load(path).findings, "give_away_column").message
+
+
+def test_a_text_that_carries_its_label_is_named(write, load, found):
+    labels = ["bug", "idea"] * 20
+    tagged = write(text=[f"[{x}] about item {i}" for i, x in enumerate(labels)], label=labels)
+    assert found(load(tagged).findings, "give_away_text").count == 40
+    pair = load(write(copy=labels, label=labels), text_columns=("text", "copy"))
+    assert "'copy'" in found(pair.findings, "give_away_text").message

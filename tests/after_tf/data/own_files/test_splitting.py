@@ -1,0 +1,119 @@
+import datetime
+import random
+
+import pytest
+
+from after_tf.data.checks import check_data
+from after_tf.errors import InputError
+
+TEXTS = [f"What the customer wrote on day {i}" for i in range(2000)]
+DAYS = [datetime.datetime(2023, 11, 20, 15, 30) + datetime.timedelta(days=i) for i in range(100)]
+
+
+def sides(data):
+    return {text: name for name, split in data.splits.items() for text in split.texts[0]}
+
+
+def test_rows_keep_their_side_in_a_longer_and_shuffled_file(write, load):
+    before = sides(load(write(text=TEXTS[:500], label="ab" * 250)))
+    data = load(write(text=random.Random(0).sample(TEXTS, 2000), label="ab" * 1000))
+    assert before.items() <= sides(data).items()
+    shares = [len(data.splits[name]) / 2000 for name in ("train", "dev", "test")]
+    assert shares == pytest.approx([0.8, 0.1, 0.1], abs=0.03)
+
+
+def test_copies_of_a_text_stay_together(write, load):
+    copies = [f" {text.upper()}".replace(" ", "  ") for text in TEXTS[:200]]
+    side = sides(load(write(text=TEXTS[:200] + copies, label="ab" * 200)))
+    assert [side[text] for text in TEXTS[:200]] == [side[text] for text in copies]
+
+
+def test_a_group_shares_a_split(write, load):
+    groups = [f"{i % 50}{'.0' * (i > 200)}" for i in range(400)]
+    data = load(write(text=TEXTS[:400], label="aab" * 133 + "b", shop=groups), group_column="shop")
+    side = sides(data)
+    assert len({(i % 50, side[TEXTS[i]]) for i in range(400)}) == 50
+    assert list(data.splits) == ["train", "dev", "test"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%dT%H:%MZ", "%d.%m.%Y", "%m/%d/%y %I:%M %p", "%d %b %Y", "%Y/%m/%d", "%Y%m%d"],
+)
+def test_the_newest_rows_are_held_out(write, load, form):
+    order = random.Random(0).sample(range(100), 100)
+    when = [DAYS[i].strftime(form) for i in order]
+    path = write(text=[TEXTS[i] for i in order], label="ab" * 50, when=when)
+    side = sides(load(path, time_column="when"))
+    assert [side[text] for text in TEXTS[:100]] == ["train"] * 80 + ["dev"] * 10 + ["test"] * 10
+
+
+def test_time_parts_neither_copies_nor_groups(write, load):
+    texts, groups = [*TEXTS[:99], TEXTS[0]], [0, *range(1, 99), 0]
+    copied = load(write(text=texts, label="ab" * 50, when=DAYS), time_column="when")
+    assert {2, 101} <= set(copied.splits["train"].row_numbers)
+    path = write(label="ab" * 50, when=DAYS, shop=groups)
+    grouped = load(path, time_column="when", group_column="shop")
+    assert {2, 101} <= set(grouped.splits["test"].row_numbers)
+
+
+@pytest.mark.parametrize(
+    ("when", "message"),
+    [
+        (["01/02/2024", "02/01/2024"], "day first or month first"),
+        (["13/02/2024", "02/13/2024"], "not dates"),
+        (["2024-01-02", "Monday"], r"'Monday' \(rows 3, 5"),
+        (["2024-01-02", "2024-01-02"], "same time in every row"),
+    ],
+)
+def test_times_without_a_clear_order_are_refused(write, load, when, message):
+    with pytest.raises(InputError, match=message):
+        load(write(label="ab" * 10, when=when * 10), time_column="when")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_small_files_give_a_usable_split(write, load, seed):
+    rng = random.Random(seed)
+    labels = ["a", "a", "b", *rng.choices("abcdef", [9, 5, 1, 1, 1, 1], k=rng.randrange(15))]
+    texts = rng.sample(TEXTS, len(labels))
+    data = load(write(text=texts, label=labels))
+    assert len(data.splits["dev"]) > 0
+    assert len(set(data.splits["train"].labels)) == len(set(labels))
+    assert sum(map(len, data.splits.values())) == len(labels)
+    assert sides(load(write(text=texts[::-1], label=labels[::-1]))) == sides(data)
+    assert "small_split" in {finding.check for finding in check_data(data)}
+
+
+def test_only_the_row_of_a_lone_class_is_moved(write, load, found):
+    labels = list("ab" * 100)
+    before = sides(load(write(text=TEXTS[:200], label=labels)))
+    row = [before[text] for text in TEXTS[:200]].index("test")
+    labels[row] = "rare"
+    data = load(write(text=TEXTS[:200], label=labels))
+    assert sides(data) == before | {TEXTS[row]: "train"}
+    assert found(data.findings, "moved_rows").rows == (row + 2,)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_scores_are_never_held_out_one_at_a_time(write, load, seed):
+    texts = random.Random(seed).sample(TEXTS, 6)
+    data = load(write(text=texts, score=[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]))
+    assert min(map(len, data.splits.values())) >= 2
+
+
+def test_a_file_with_nothing_to_hold_out_is_refused(write, load):
+    with pytest.raises(InputError, match=r"too few different texts \(3\)"):
+        load(write(label="abc"))
+
+
+def test_given_files_are_used_whole(write, load):
+    train = write(text=TEXTS[:300], label="ab" * 150)
+    other = write("other.csv", text=None, Label="ba" * 20, sentence=TEXTS[300:340])
+    with_dev, with_test = load(train, dev_file=other), load(train, test_file=other)
+    assert {name: len(split) for name, split in with_dev.splits.items()} == {
+        "train": 300,
+        "dev": 40,
+    }
+    assert with_test.splits["test"].texts == (TEXTS[300:340],)
+    assert with_test.splits["dev"].texts == load(train).splits["dev"].texts
+    assert (with_test.rows_read, with_test.label_counts) == (340, {"a": 170, "b": 170})
