@@ -1,0 +1,79 @@
+"""Where a model goes wrong: the rows it is surest about, and the classes it confuses."""
+
+import dataclasses
+
+import numpy as np
+
+from after_tf.reports.scored_split import ScoredSplit
+from after_tf.reports.wording import number
+
+_ROWS = 15
+_PAIRS = 10
+_CHARACTERS = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Mistake:
+    """`size` is the probability of the wrong answer or, for regression, the absolute error."""
+
+    row: int
+    texts: tuple[str, ...]
+    label: tuple[str, ...]
+    prediction: tuple[str, ...]
+    size: float
+
+
+@dataclasses.dataclass(frozen=True)
+class ConfusedPair:
+    """`share` is `rows` over all rows with this label."""
+
+    label: str
+    prediction: str
+    rows: int
+    share: float
+
+
+def worst_mistakes(scored: ScoredSplit) -> list[Mistake]:
+    """The largest first. A multi-label row counts by its most confident wrong label."""
+    split, task = scored.split, scored.predictions.task
+    values, decisions = scored.predictions.values, scored.predictions.decisions
+    wrong = np.flatnonzero((decisions != split.labels).reshape(len(split), -1).any(axis=1))
+    sizes = values if task.task_type == "classification" else np.abs(values - split.labels)
+    sizes = sizes.reshape(len(split), -1).max(axis=1)
+
+    def names(answer: np.ndarray) -> tuple[str, ...]:
+        if task.task_type == "regression":
+            return (number(float(answer)),)
+        indices = np.flatnonzero(answer) if task.task_type == "multi_label" else [answer]
+        return tuple(task.label_names[index] for index in indices)
+
+    return [
+        Mistake(
+            int(split.row_numbers[index]),
+            tuple(_shorten(column[index]) for column in split.texts),
+            names(split.labels[index]),
+            names(decisions[index]),
+            float(sizes[index]),
+        )
+        for index in wrong[np.argsort(-sizes[wrong], kind="stable")[:_ROWS]]
+    ]
+
+
+def confusion_matrix(scored: ScoredSplit) -> np.ndarray:
+    """Row counts by label, then prediction."""
+    counts = np.zeros((scored.predictions.task.num_outputs,) * 2, np.int32)
+    np.add.at(counts, (scored.split.labels, scored.predictions.decisions), 1)
+    return counts
+
+
+def confused_pairs(counts: np.ndarray, names: tuple[str, ...]) -> list[ConfusedPair]:
+    """The fullest cells off the diagonal of a confusion matrix."""
+    cells = [(i, j) for i, j in np.argwhere(counts) if i != j]
+    return [
+        ConfusedPair(names[i], names[j], int(counts[i, j]), counts[i, j] / counts[i].sum())
+        for i, j in sorted(cells, key=lambda cell: -counts[cell])[:_PAIRS]
+    ]
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _CHARACTERS else f"{text[:_CHARACTERS]}…"

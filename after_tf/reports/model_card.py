@@ -1,0 +1,137 @@
+"""What a model was trained on and how, and where its scores stop applying."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from after_tf.evaluation.metrics import LOWER_IS_BETTER
+from after_tf.reports.wording import interval, metric_name, number, public_name
+
+_FEW_ROWS = 200
+_FEW_CLASS_ROWS = 20
+_POOR_CALIBRATION = 0.1
+
+Fact = tuple[str, tuple[str, ...]]
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelCard:
+    """Plain text, to be escaped by whatever shows it. It holds no row's text and no full path.
+
+    Attributes:
+        data, settings: Pairs of a heading and its values.
+        limits: Sentences.
+    """
+
+    data: tuple[Fact, ...]
+    settings: tuple[Fact, ...]
+    limits: tuple[str, ...]
+
+
+def model_card(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> ModelCard:
+    """From the contents of config.json and metrics.json."""
+    return ModelCard(
+        _facts(_data(config)), _facts(_settings(config, metrics)), tuple(_limits(config, metrics))
+    )
+
+
+def headline_split(metrics: Mapping[str, Any]) -> str:
+    return "test" if "test" in metrics else "dev"
+
+
+def _facts(entries: Mapping[str, Any]) -> tuple[Fact, ...]:
+    return tuple(
+        (name, tuple(value) if isinstance(value, list | tuple) else (str(value),))
+        for name, value in entries.items()
+        if value
+    )
+
+
+def _data(config: Mapping[str, Any]) -> dict[str, Any]:
+    sources = config.get("sources", {})
+    corpora = ", ".join(map(public_name, config["auxiliary"]))
+    return {
+        "Task type": config["task_type"].replace("_", "-"),
+        "Text columns": config["text_columns"],
+        "Label column": config["label_column"],
+        "Labels": config["label_names"],
+        **{
+            f"Rows in {public_name(name)}": f"{rows:,}"
+            + (f" from {public_name(sources[name])}" if name in sources else "")
+            for name, rows in config["splits"].items()
+        },
+        "Split": config.get("split_method"),
+        "Auxiliary texts": f"{config['auxiliary_rows']:,} from {corpora}" if corpora else "none",
+    }
+
+
+def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str, Any]:
+    weight, class_weights = config["domain_weight"], config.get("class_weights")
+    method = "multi-task learning" if weight < 0 else "AFTER"
+    chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
+    temperature, speed = metrics.get("temperature"), metrics.get("train_examples_per_second")
+    return {
+        "Backbone": public_name(config["backbone"]),
+        "Revision": (config["backbone_revision"] or "")[:12],
+        "Method": f"{method}, domain weight {weight:g}" if weight else "plain fine-tuning",
+        "Recipe": config["recipe"],
+        "Updates": f"{metrics['steps']:,} of {config['batch_size']:,} labelled rows each",
+        "Epochs": f"{config['epochs']:.3g}",
+        "Selected": f"update {metrics['selected_step']:,}, "
+        f"by dev {metric_name(chosen_by, config['task_type'])}",
+        "Learning rate": f"{config['learning_rate']:g}",
+        "Maximum length": f"{config['max_length']:,} tokens",
+        "Class weights": class_weights and f"{min(class_weights):.3g} to {max(class_weights):.3g}",
+        "Temperature": temperature and f"{temperature:.3g}",
+        "Precision": config["precision"],
+        "Seed": str(config["seed"]),
+        "Training speed": speed and f"{speed:,.1f} labelled rows a second",
+        "Versions": [f"{name} {version}" for name, version in config["versions"].items()],
+    }
+
+
+def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[str]:
+    split, metric = headline_split(metrics), config["metrics"][0]
+    entry = metrics[split]
+    if not beats_baseline(entry, metric):
+        yield (
+            f"The model is not clearly better than always giving the same answer: {split} "
+            f"{metric_name(metric, config['task_type'])} is {number(entry[metric])} "
+            f"({interval(entry['intervals'].get(metric))}) against "
+            f"{number(entry['baseline'][metric])}."
+        )
+    if entry["chose_checkpoint"]:
+        yield (
+            "There is no test split. Dev chose the checkpoint, so its scores are likely to be "
+            "higher than those on new rows."
+        )
+    if entry["rows"] < _FEW_ROWS:
+        yield f"The {split} split is small, so go by the intervals rather than the scores."
+    classes = entry.get("per_class", {}).values()
+    if rare := sum(scores["support"] < _FEW_CLASS_ROWS for scores in classes):
+        yield (
+            f"Labels with fewer than {_FEW_CLASS_ROWS} {split} rows, too few to judge them by: "
+            f"{rare:,} of {len(classes):,}."
+        )
+    if missed := sum(scores["support"] > 0 and scores["recall"] == 0 for scores in classes):
+        yield f"Labels that occur in {split} and are never found: {missed:,} of {len(classes):,}."
+    if classes and (error := entry["calibration"]["error_after"]) > _POOR_CALIBRATION:
+        yield f"Probabilities on {split} are off by {error:.2f} on average."
+    if config.get("class_weights"):
+        yield "Training gave rare labels more weight, so their probabilities tend to run high."
+    if config["task_type"] == "classification":
+        yield "Every text gets one of the labels, even a text that none of them fits."
+    yield f"Text beyond {config['max_length']:,} tokens is not read."
+    yield (
+        "The scores hold for text like that scored here. Other sources, periods or languages can "
+        "score much lower, and no group of authors or subjects was scored apart. The model repeats "
+        "the errors and biases of its labels and its backbone."
+    )
+    yield "Intervals cover the choice of rows, not the variation between training seeds."
+
+
+def beats_baseline(entry: Mapping[str, Any], metric: str) -> bool:
+    """Whether the whole interval lies on the good side of the baseline."""
+    low, high = entry["intervals"].get(metric, (entry[metric],) * 2)
+    baseline = entry["baseline"][metric]
+    return high < baseline if metric in LOWER_IS_BETTER else low > baseline

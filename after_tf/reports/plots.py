@@ -1,0 +1,126 @@
+"""Plots as `data:` addresses of SVG images.
+
+No text of the user's goes into one: matplotlib lacks most scripts' fonts and reads `$` as maths.
+"""
+
+import base64
+import contextlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
+
+import matplotlib.colors
+import matplotlib.style
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from after_tf.evaluation.calibration import Reliability
+
+_BLUE, _ORANGE, _GREY = "#2563b0", "#c2570c", "#8791a0"
+_SCATTERED_ROWS = 3000
+_CURVE_POINTS = 100
+_STYLE = {
+    "font.size": 9,
+    "text.color": "#384252",
+    "axes.edgecolor": "#c5ccd6",
+    "axes.labelcolor": "#384252",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#edf0f4",
+    "xtick.color": "#5b6575",
+    "ytick.color": "#5b6575",
+    "legend.frameon": False,
+    "svg.hashsalt": "after_tf",  # The same plot gives the same bytes.
+}
+
+
+def curves(
+    history: Sequence[Mapping[str, float]],
+    lines: Mapping[str, str],
+    selected_step: int | None,
+    chance: float | None = None,
+) -> str:
+    """Plots the history keys in `lines` under their names, smoothing the training figures."""
+    with _axes("update", height=2.7) as axes:
+        for key, name in lines.items():
+            points = np.array([(r["step"], r[key]) for r in history if key in r]).reshape(-1, 2)
+            if key.startswith("dev_"):
+                axes.plot(*points.T, "o-", color=_ORANGE, markersize=3.5, label=name)
+            elif len(points):
+                runs = np.array_split(points, min(len(points), _CURVE_POINTS))
+                means = np.array([run.mean(axis=0) for run in runs])
+                marker = "." if len(means) < 10 else ""
+                axes.plot(*means.T, color=_BLUE, linewidth=1.3, marker=marker, label=name)
+        if chance is not None:
+            axes.axhline(chance, color=_GREY, linestyle=":", label="chance")
+        if selected_step:
+            axes.axvline(selected_step, color=_GREY, linestyle="--", linewidth=1, label="selected")
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True))
+        _legend(axes)
+        return _address(axes)
+
+
+def reliability_plot(after: Reliability, before: Reliability | None) -> str:
+    """A dot's area grows with its bin's share of the answers."""
+    with _axes("stated probability", "observed frequency") as axes:
+        axes.axline((1, 1), slope=1, color=_GREY, linestyle=":")
+        series = [(before, _ORANGE, "before scaling"), (after, _BLUE, "after scaling")]
+        for bins, colour, name in series:
+            if bins:
+                axes.plot(bins.stated, bins.observed, color=colour, linewidth=1.2, label=name)
+                areas = 6 + 250 * bins.counts / bins.counts.sum()
+                axes.scatter(bins.stated, bins.observed, areas, colour, alpha=0.7, linewidths=0)
+        axes.set(xlim=(0, 1.05), ylim=(-0.03, 1.05))
+        if before:
+            _legend(axes)
+        return _address(axes)
+
+
+def heat_map(counts: np.ndarray) -> str:
+    """A confusion matrix with classes numbered from 1, each row shaded by its own shares."""
+    with _axes("predicted class", "labelled class") as axes:
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        edge = len(counts) + 0.5
+        image = axes.imshow(
+            shares,
+            cmap="Blues",
+            norm=matplotlib.colors.PowerNorm(0.5, 0, 1),
+            extent=(0.5, edge, edge, 0.5),
+            interpolation="none" if len(counts) < 300 else "antialiased",
+        )
+        axes.grid(False)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(ticker.MaxNLocator(8, integer=True))
+        axes.figure.colorbar(image, shrink=0.7, label="share of the row")
+        return _address(axes)
+
+
+def scatter(labels: np.ndarray, values: np.ndarray) -> str:
+    """A long split is sampled."""
+    with _axes("label", "prediction") as axes:
+        rows = np.random.default_rng(0).permutation(len(labels))[:_SCATTERED_ROWS]
+        alpha = 0.3 if len(rows) > 200 else 0.8
+        axes.scatter(labels[rows], values[rows], 12, _BLUE, alpha=alpha, lw=0, rasterized=True)
+        axes.axline((float(labels[0]),) * 2, slope=1, color=_GREY, linestyle=":")
+        return _address(axes)
+
+
+@contextlib.contextmanager
+def _axes(x: str, y: str = "", height: float = 3.6) -> Iterator[Axes]:
+    with matplotlib.style.context(["default", _STYLE]):
+        yield Figure((4.2, height), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+
+
+def _legend(axes: Axes) -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
+
+
+def _address(axes: Axes) -> str:
+    image = io.BytesIO()
+    unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    axes.figure.figure.savefig(image, format="svg", dpi=200, metadata=unsigned)
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

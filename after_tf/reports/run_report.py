@@ -1,0 +1,110 @@
+"""report.html: one run on one offline page."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from after_tf.data.findings import Finding
+from after_tf.data.task import Task
+from after_tf.evaluation.calibration import reliability
+from after_tf.reports import plots
+from after_tf.reports.mistakes import confused_pairs, confusion_matrix, worst_mistakes
+from after_tf.reports.model_card import beats_baseline, headline_split, model_card
+from after_tf.reports.page import render_page
+from after_tf.reports.scored_split import ScoredSplit
+from after_tf.reports.wording import metric_name, public_name
+
+__all__ = ["ScoredSplit", "render_run_report"]
+
+_TABULATED_CLASSES = 12
+
+
+def render_run_report(
+    config: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+    history: Sequence[Mapping[str, float]],
+    findings: Sequence[Finding],
+    scored: Mapping[str, ScoredSplit],
+) -> str:
+    """The page, to be saved as UTF-8.
+
+    Args:
+        config, metrics, history: The contents of the run's files of those names.
+        scored: `dev` and any other splits, each of which has an entry of `assess` in `metrics`.
+    """
+    headline = headline_split(scored)
+    task = scored[headline].predictions.task
+    names = sorted(scored, key=lambda name: name != headline)
+    paths = [
+        *config["auxiliary"],
+        *config.get("sources", {}).values(),
+        *(finding.source for finding in findings),
+        *(each.split.source for each in scored.values()),
+    ]
+    return render_page(
+        "run_report.html",
+        title=public_name(task.name),
+        backbone=public_name(config["backbone"]),
+        task=task,
+        clear_of_baseline=beats_baseline(metrics[headline], task.metrics[0]),
+        splits=[_section(name, metrics[name], scored[name]) for name in names],
+        curves=_curves(task, history, metrics["selected_step"]),
+        domain_weight=config["domain_weight"],
+        findings=[
+            _without_folders(finding, paths)
+            for finding in sorted(findings, key=lambda finding: finding.severity != "warning")
+        ],
+        card=model_card(config, metrics),
+    )
+
+
+def _section(name: str, entry: Mapping[str, Any], scored: ScoredSplit) -> dict[str, Any]:
+    """What the template shows of one split."""
+    predictions, labels = scored.predictions, scored.split.labels
+    section = {
+        "name": public_name(name),
+        "source": public_name(scored.split.source),
+        "entry": entry,
+        "mistakes": worst_mistakes(scored),
+    }
+    if predictions.task.task_type == "regression":
+        return section | {"scatter": plots.scatter(labels, predictions.values)}
+    before = reliability(scored.uncalibrated, labels) if scored.uncalibrated else None
+    section["reliability"] = plots.reliability_plot(reliability(predictions, labels), before)
+    if predictions.task.task_type == "classification":
+        counts = confusion_matrix(scored)
+        if len(counts) <= _TABULATED_CLASSES:
+            section["matrix"] = counts.tolist()
+        else:
+            section["heat_map"] = plots.heat_map(counts)
+            section["pairs"] = confused_pairs(counts, predictions.task.label_names)
+    return section
+
+
+def _curves(task: Task, history: Sequence[Mapping[str, float]], selected: int) -> dict[str, str]:
+    """The plots that the history has figures for, by title."""
+    metric = task.metrics[0]
+    wanted: dict[str, tuple[dict[str, str], float | None]] = {
+        "Task loss": ({"task_loss": "train", "dev_loss": "dev"}, None),
+        f"Dev {metric_name(metric, task.task_type)}": ({f"dev_{metric}": "dev"}, None),
+        "Domain loss": ({"domain_loss": "train"}, math.log(2)),
+        "Domain accuracy": ({"domain_accuracy": "train"}, 0.5),
+    }
+    recorded = {key for record in history for key in record}
+    return {
+        title: plots.curves(history, lines, selected, chance)
+        for title, (lines, chance) in wanted.items()
+        if recorded & lines.keys()
+    }
+
+
+def _without_folders(finding: Finding, paths: Sequence[str]) -> Finding:
+    """Reports get passed around, and a full path tells of its owner's machine."""
+    message = finding.message
+    private = {path for path in paths if public_name(path) != path}
+    private |= {str(Path(path).expanduser()) for path in private if path.startswith("~/")}
+    for path in sorted(private, key=len, reverse=True):
+        message = message.replace(path, public_name(path))
+    return dataclasses.replace(finding, message=message)
