@@ -25,8 +25,8 @@ def spelling(cell: str) -> str:
 
 
 def label_key(cell: str) -> str:
-    """Equal for cells that differ only by case, spaces or the form of a whole number."""
-    cell = spelling(cell)
+    """Equal for cells that differ only by case, spaces, width or the form of a whole number."""
+    cell = spelling(unicodedata.normalize("NFKC", cell))
     return str(int(cell.replace("−", "-"))) if _WHOLE.fullmatch(cell) else cell.casefold()
 
 

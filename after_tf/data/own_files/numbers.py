@@ -1,6 +1,7 @@
 """Numbers as spreadsheets write them, with a decimal point or a decimal comma."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from after_tf.errors import InputError
@@ -12,7 +13,8 @@ _SPELLINGS = {
     )
     for mark, grouping in (".,", ",.")
 }
-_PLAIN = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "’": "'"})
+_PLAIN = str.maketrans({"−": "-", "’": "'"})
+_ACCOUNTING_NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
 _LONGEST = 40
 _FLOAT32_MAX = 3.4e38
 
@@ -56,7 +58,11 @@ def read_numbers(cells: Iterable[str], where: str) -> dict[str, float]:
 
 def _readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that can explain it."""
-    cell = (cell if cell.isascii() else cell.translate(_PLAIN)).strip()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_PLAIN)
+    cell = cell.strip()
+    if cell.endswith((")", "-")):
+        cell = _ACCOUNTING_NEGATIVE.sub(r"-\1\2", cell)
     readings = {}
     for mark, other in (".,", ",."):
         if len(cell) <= _LONGEST and _SPELLINGS[mark].fullmatch(cell):

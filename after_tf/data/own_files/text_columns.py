@@ -104,7 +104,7 @@ def _obvious(columns: Sequence[Column]) -> tuple[str, ...]:
         return (columns[0].name,)
     wordy = [column for column in columns if column.kind == "words"]
     exact = [column for column in columns if fold(column.name) == "text"]
-    if pairs := _pairs(wordy):
+    if pairs := _pairs([column for column in columns if column.kind in ("words", "empty")]):
         alone = len(pairs) == 1 and all(column.name in pairs[0] for column in exact)
         return pairs[0] if alone else ()
     prose = [column for column in wordy if column.is_prose]

@@ -6,7 +6,7 @@ from after_tf.errors import InputError
 
 
 def test_spellings_of_a_label_are_one_label(write, load, found):
-    data = load(write(label=["Spam", "Spam", "spam ", "ham", "ham", " HAM"] * 5))
+    data = load(write(label=["Spam", "Spam", "spam ", "ham", "ham", " ＨＡＭ"] * 5))
     assert data.label_counts == {"ham": 15, "Spam": 15}
     spelling = found(data.findings, "label_spelling")
     assert (spelling.count, spelling.rows[:2]) == (10, (4, 7))
@@ -28,6 +28,7 @@ def test_label_names_do_not_depend_on_row_order(write, load):
     [
         (["0.5", "3", "-1.25"], [0.5, 3, -1.25]),
         (["0,5", "3", "−1,25"], [0.5, 3, -1.25]),
+        (["(0.5)", "３．５", "1.25-"], [-0.5, 3.5, -1.25]),
         (["2,500", "0,250", "1,000"], [2.5, 0.25, 1]),
         (["2.500", "3.250", "1.000"], [2.5, 3.25, 1]),
         (["1.250", "7,5", "2.000,5"], [1250, 7.5, 2000.5]),
