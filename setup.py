@@ -17,6 +17,7 @@ setup(
         "after_tf": ["py.typed"],
         "after_tf.backbones": ["*.json"],
         "after_tf.data": ["demo/*"],
+        "after_tf.reports": ["templates/*"],
         "after_tf.serving": ["*.txt"],
     },
     install_requires=[
@@ -24,12 +25,15 @@ setup(
         "charset-normalizer>=3.4,<4",
         "filelock>=3.13",
         "huggingface-hub>=1.0,<3",
+        "jinja2>=3.1",
         "keras>=3.15.1,<3.16",  # 3.16 breaks the import of keras-nlp 0.32.
         "keras-nlp>=0.32,<0.33",
+        "matplotlib>=3.9",
         "numpy>=2,<3",
         "openpyxl>=3.1,<4",
         "pandas>=2.2",
         "pyarrow>=17",
+        "python-dateutil>=2.9",
         "rich>=13.7",
         "safetensors>=0.4.5",
         "scikit-learn>=1.5,<2",

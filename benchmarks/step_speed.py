@@ -7,6 +7,7 @@ of its own, and meets every shape once before the timed pass, so that compiling 
 """
 
 import argparse
+import contextlib
 import json
 import resource
 import statistics
@@ -46,6 +47,7 @@ def measure(options):
     import tensorflow as tf
 
     from after_tf.backbones.families import load_encoder, load_tokenizer
+    from after_tf.backbones.summation import fixed_summation_order
     from after_tf.data.batches import tokenize, training_batches
     from after_tf.models.after_model import AfterModel
     from after_tf.training.hardware import choose_precision
@@ -69,15 +71,14 @@ def measure(options):
             model, optimizer, strategy, dataset.element_spec, adversarial=True, seed=0
         )
         name, step, warm_up = f"after_tf, {precision}", lambda *b: update(*b, 0, 2e-5), batches
-    for batch in warm_up:
-        step(*batch)
     seconds = []
-    for batch in batches:
-        start = time.perf_counter()
-        step(*batch)
-        seconds.append(time.perf_counter() - start)
+    with contextlib.nullcontext() if options.contender == "stock" else fixed_summation_order():
+        for batch in [*warm_up, *batches]:
+            start = time.perf_counter()
+            step(*batch)
+            seconds.append(time.perf_counter() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(json.dumps([name, statistics.median(seconds), peak]))
+    print(json.dumps([name, statistics.median(seconds[len(warm_up) :]), peak]))
 
 
 def compare():

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from after_tf.backbones import kernels
 from after_tf.backbones.packing import Packing
+from after_tf.backbones.summation import fork
 
 
 def read(weight: Any) -> tf.Tensor:
@@ -87,13 +88,18 @@ class ForwardPass:
         )
         return kernel(x, read(norm.gamma), read(norm.beta), self._key())
 
-    def layer(self, layer: Any, x: tf.Tensor, context: tf.Tensor, plan: _Attention) -> tf.Tensor:
-        """A post-norm Transformer layer in which `x` attends to `context`."""
-        fused = plan is self.among_rows  # The last layer is too small to be worth compiling.
+    def layer(self, layer: Any, x: tf.Tensor, first_tokens_only: bool = False) -> tf.Tensor:
+        """A post-norm Transformer layer, for every token or for each example's first."""
+        for_queries, for_keys, for_values, x = [x] * 4 if self.keys is None else fork(x, 4)
+        plan = self.among_rows
+        if first_tokens_only:
+            plan = self.from_first_tokens
+            for_queries, x = (tf.gather(t, self.packing.first_tokens) for t in (for_queries, x))
+        fused = not first_tokens_only  # Most of that layer is too small to be worth compiling.
         attention = layer._self_attention_layer
-        queries = self._split_heads(attention._query_dense, x, plan.queries)
-        keys = self._split_heads(attention._key_dense, context, plan.keys)
-        values = self._split_heads(attention._value_dense, context, plan.keys)
+        queries = self._split_heads(attention._query_dense, for_queries, plan.queries)
+        keys = self._split_heads(attention._key_dense, for_keys, plan.keys)
+        values = self._split_heads(attention._value_dense, for_values, plan.keys)
         weigh = self._kernel(
             kernels.attention_weights, fused, rate=self.backbone.dropout, scale=self.head_size**-0.5
         )
@@ -103,7 +109,7 @@ class ForwardPass:
         x = self._close(attention._output_dense, layer._self_attention_layer_norm, mixed, x, fused)
 
         widen = layer._feedforward_intermediate_dense
-        activate = self._kernel(kernels.activate, fused, activation=self.activation)
+        activate = self._kernel(kernels.activate, True, activation=self.activation)
         wide = activate(self._project(widen, x), read(widen.bias))
         narrow = layer._feedforward_output_dense
         return self._close(narrow, layer._feedforward_layer_norm, wide, x, fused)

@@ -92,8 +92,8 @@ class PackedEncoder(keras.layers.Layer):
         x = forward.embed(inputs)
         *layers, last = self.backbone.transformer_layers
         for layer in layers:
-            x = forward.layer(layer, x, x, forward.among_rows)
-        x = forward.layer(last, tf.gather(x, packing.first_tokens), x, forward.from_first_tokens)
+            x = forward.layer(layer, x)
+        x = forward.layer(last, x, first_tokens_only=True)
         pooler = self.pooler
         return tf.tanh(tf.cast(x, tf.float32) @ read(pooler.kernel) + read(pooler.bias))
 

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.backbones.families import load_encoder, load_tokenizer
+from after_tf.backbones.summation import fixed_summation_order
 from after_tf.data.batches import tokenize, training_batches
 from after_tf.errors import DivergedError
 from after_tf.evaluation.metrics import score
@@ -67,7 +68,8 @@ class Trainer:
             self.model.encoder.dtype_policy = self._precision
             history = History(self._plan.folder, state.step)
             try:
-                self._loop(state, history)
+                with fixed_summation_order():
+                    self._loop(state, history)
             finally:
                 self._progress.stop()
                 history.close()

@@ -9,6 +9,7 @@ from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
 from after_tf.backbones.packed_encoder import PackedEncoder
 from after_tf.backbones.packing import pack
+from after_tf.backbones.summation import fixed_summation_order
 
 
 def batch(lengths, backbone, seed=0):
@@ -75,6 +76,22 @@ def test_bfloat16_gradients_point_the_same_way_as_float32_ones(tiny):
     )
     assert a.dtype == b.dtype == np.float32
     assert 0 < np.linalg.norm(a - b) < 0.05 * np.linalg.norm(a)
+
+
+def test_gradients_repeat_to_the_last_bit(tiny):
+    inputs = batch([9, 40, 1, 23, 17, 2], tiny.backbone)
+
+    @tf.function(autograph=False)
+    def gradients(inputs):
+        with tf.GradientTape() as tape:
+            output = tiny(inputs, training=True)
+        return tape.gradient(output, tiny.trainable_variables)
+
+    with fixed_summation_order():
+        results = {b"".join(g.numpy().tobytes() for g in gradients(inputs)[1:]) for _ in range(40)}
+    assert len(results) == 1
+    operations = gradients.get_concrete_function(inputs).graph.get_operations()
+    assert max(len(op.inputs) for op in operations if op.type == "AddN") == 2
 
 
 @pytest.mark.parametrize("seed", range(10))
