@@ -48,7 +48,7 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+        "dev": ["import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
     },
     entry_points={"console_scripts": ["after-tf = after_tf.__main__:main"]},
     classifiers=[

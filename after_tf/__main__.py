@@ -7,6 +7,7 @@ import after_tf
 
 COMMANDS = {
     "train": "fine-tune a classifier and export it",
+    "evaluate": "score a trained run on labelled files",
     "predict": "label a text or a file with a trained run",
     "export": "publish a run as the next version for TF Serving",
 }

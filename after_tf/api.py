@@ -1,18 +1,17 @@
 """The Python API: train a run, or open one, and use it."""
 
 import functools
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from after_tf.config import PathLike, RunConfig, as_list
-from after_tf.data.tables import Table, stream_table, write_table
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import prediction_columns
+from after_tf.evaluation.predictions import Predictions, prediction_columns
 from after_tf.runs import storage
 from after_tf.runs.folder import RunFolder
 from after_tf.runtime import import_tensorflow
+from after_tf.serving.file_prediction import predict_file
 from after_tf.training.plan import plan_run
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ class Run:
                 raise InputError(
                     f"This model takes {wanted} a row; item {index} is {items[index]!r:.80}."
                 )
-        predictions = self._predictor([[row[i] for row in rows] for i in range(width)])
+        predictions = self._predict([[row[i] for row in rows] for i in range(width)])
         index_of_texts = texts.index if isinstance(texts, pd.Series) else None
         return pd.DataFrame(list(predictions.rows()), index_of_texts, prediction_columns(self.task))
 
@@ -88,32 +87,46 @@ class Run:
         text_columns: str | Sequence[str] | None = None,
         header: bool | None = None,
         encoding: str | None = None,
-    ) -> int:
-        """Streams a file's rows, with their predictions, to another. Returns how many there were."""
-        source, target = Path(input_file).expanduser(), Path(output_file).expanduser()
-        if source.resolve() == target.resolve():
-            raise InputError("--output_file must differ from --input_file.")
-        named = as_list(text_columns) if text_columns else None
-        expected = named or self.task.text_columns
-        chunks = stream_table(source, header=header, encoding=encoding, expected_columns=expected)
-        first = next(chunks)
-        names = self._text_columns(first, named)
-        added = prediction_columns(self.task)
-        while set(added) & set(first.columns):
-            added = [f"new_{name}" for name in added]
+    ) -> dict[str, Any]:
+        """Streams a file's rows, with their predictions, to another. Says what was read."""
+        return predict_file(
+            self._predict,
+            self.task,
+            Path(input_file).expanduser(),
+            Path(output_file).expanduser(),
+            text_columns=None if text_columns is None else as_list(text_columns),
+            header=header,
+            encoding=encoding,
+        )
 
-        def rows() -> Iterator[list[Any]]:
-            for chunk in itertools.chain([first], chunks):
-                answers = self._predictor([chunk.column(name) for name in names]).rows()
-                for *cells, answer in zip(*chunk.cells, answers, strict=True):
-                    yield [*cells, *answer]
+    def evaluate(
+        self,
+        test_files: PathLike | Sequence[PathLike],
+        *,
+        text_columns: str | Sequence[str] | None = None,
+        label_column: str | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+        output_dir: PathLike | None = None,
+    ) -> dict[str, dict[str, Any]]:
+        """The metrics of each labelled file, and its drop from the run's own held-out score."""
+        from after_tf.serving.file_evaluation import evaluate_files
 
-        return write_table(target, [*first.columns, *added], rows())
+        return evaluate_files(
+            self._predict,
+            self._folder,
+            [Path(path).expanduser() for path in as_list(test_files)],
+            Path(output_dir or self._folder.evaluations).expanduser(),
+            text_columns=None if text_columns is None else as_list(text_columns),
+            label_column=None if label_column is None else str(label_column),
+            header=header,
+            encoding=encoding,
+        )
 
     def load_model(self) -> "AfterModel":
         """The selected Keras model, with its tokenizer as `model.tokenizer`."""
         import_tensorflow()
-        from after_tf.training.fine_tuning import load_model
+        from after_tf.training.results import load_model
 
         return load_model(self._folder)
 
@@ -124,20 +137,8 @@ class Run:
 
         return publish(self._folder.saved_model, self.task, Path(serving_dir).expanduser())
 
-    def _text_columns(self, table: Table, named: Sequence[str] | None) -> Sequence[str]:
-        trained = self.task.text_columns
-        if (
-            named is None
-            and len(table.columns) == len(trained)
-            and not set(trained) & set(table.columns)
-        ):
-            return table.columns
-        if named is not None and len(named) != len(trained):
-            raise InputError(f"This model takes {len(trained)} text column(s), not {len(named)}.")
-        try:
-            return [table.resolve(name) for name in named or trained]
-        except InputError as error:
-            raise InputError(f"{error} Name the text with --text_columns.") from error
+    def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
+        return self._predictor(columns)  # A method, so that bad input is refused before loading.
 
     @functools.cached_property
     def _predictor(self) -> "Predictor":

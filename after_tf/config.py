@@ -10,6 +10,20 @@ from after_tf.errors import InputError
 
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 STRATEGIES = ("auto", "mirrored")
+TASK_TYPES = ("classification", "multi_label", "regression")
+FILE_OPTIONS = (
+    "train_file",
+    "dev_file",
+    "test_file",
+    "text_columns",
+    "label_column",
+    "task_type",
+    "label_separator",
+    "header",
+    "encoding",
+    "group_column",
+    "time_column",
+)
 
 PathLike = str | os.PathLike[str]
 
@@ -25,6 +39,8 @@ class Recipe:
         learning_rates: The peak rate for backbones up to each width.
         evaluations: How often dev is scored: in each epoch, or in the whole run.
         select_by: The checkpoint kept has the lowest dev `loss` or the best headline `metric`.
+        balance: A class `n` times smaller than the largest weighs `n ** balance` times as much.
+        standardize_scores: Whether regression trains on scores of mean 0 and variance 1.
     """
 
     batch_size: int
@@ -37,6 +53,8 @@ class Recipe:
     evaluations: int
     evaluations_per_epoch: bool
     select_by: str
+    balance: float
+    standardize_scores: bool
     max_length: int = 128
     dropout: float = 0.1
     weight_decay: float = 0.01
@@ -52,11 +70,13 @@ RECIPES = {
         epochs=3,
         min_steps=300,
         max_epochs=30,
-        learning_rates=((256, 2e-4), (512, 1e-4), (768, 3e-5), (math.inf, 1e-5)),
+        learning_rates=((256, 3e-4), (512, 1e-4), (768, 3e-5), (math.inf, 1e-5)),
         bias_correction=True,
         evaluations=12,
         evaluations_per_epoch=False,
         select_by="metric",
+        balance=0.5,
+        standardize_scores=True,
     ),
     "paper": Recipe(
         batch_size=14,
@@ -69,6 +89,8 @@ RECIPES = {
         evaluations=5,
         evaluations_per_epoch=True,
         select_by="loss",
+        balance=0.0,
+        standardize_scores=False,
     ),
 }
 
@@ -78,6 +100,17 @@ class RunConfig:
     """The flags of `train`, under the same names. None leaves a value to the recipe."""
 
     task: str | None = None
+    train_file: PathLike | None = None
+    dev_file: PathLike | None = None
+    test_file: PathLike | None = None
+    text_columns: str | Sequence[str | int] | None = None
+    label_column: str | int | None = None
+    task_type: str | None = None
+    label_separator: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    group_column: str | int | None = None
+    time_column: str | int | None = None
     data_dir: PathLike | None = None
     auxiliary: str | Sequence[PathLike] | None = None
     domain_weight: float = 0.1
@@ -89,6 +122,7 @@ class RunConfig:
     learning_rate: float | None = None
     max_length: int | None = None
     dropout: float | None = None
+    balance: float | None = None
     seed: int = 0
     precision: str = "auto"
     strategy: str = "auto"
@@ -96,8 +130,18 @@ class RunConfig:
     checkpoint_steps: int | None = None
 
     def __post_init__(self) -> None:
-        if not self.task:
-            raise InputError("Say what to train on with --task, for example --task=demo.")
+        if bool(self.task) == bool(self.train_file):
+            raise InputError(
+                "Give either --train_file, with your own labelled text, or a named task such as "
+                "--task=demo."
+            )
+        for name in FILE_OPTIONS if self.task else ():
+            if getattr(self, name) is not None:
+                raise InputError(f"--{name} goes with --train_file, not with --task.")
+        self._require(
+            "task_type", self.task_type in (None, *TASK_TYPES), f"one of {', '.join(TASK_TYPES)}"
+        )
+        self._require("balance", 0 <= (self.balance or 0) <= 1, "between 0 and 1")
         choices = {"recipe": tuple(RECIPES), "precision": PRECISIONS, "strategy": STRATEGIES}
         for name, allowed in choices.items():
             self._require(name, getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
@@ -130,6 +174,8 @@ class RunConfig:
     def auxiliary_sources(self) -> tuple[str, ...]:
         """Corpus names and files. Empty for plain fine-tuning."""
         if self.auxiliary is None:
+            if self.train_file:  # We do not know its language, or what licences its owner needs.
+                return ()
             return ("demo",) if self.task == "demo" else ("news",)
         sources = tuple(source for source in as_list(self.auxiliary) if source)
         if "none" in sources and len(sources) > 1:
@@ -138,10 +184,17 @@ class RunConfig:
 
 
 def as_list(value: Any) -> list[str]:
-    """The items of a comma-separated flag, or of the sequence or path given in its place."""
-    if isinstance(value, str):
+    """The items of a comma-separated flag, or of the sequence or path given in its place.
+
+    The name of an existing file is one item, commas and all.
+    """
+    if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
         return [item.strip() for item in value.split(",")]
-    return [str(value)] if isinstance(value, os.PathLike | int) else [str(item) for item in value]
+    return (
+        [str(value)]
+        if isinstance(value, str | os.PathLike | int)
+        else [str(item) for item in value]
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -156,6 +209,8 @@ class Settings:
     warmup_steps: int
     evaluation_steps: int
     select_by: str
+    balance: float
+    standardize_scores: bool
     learning_rate: float
     bias_correction: bool
     weight_decay: float
@@ -198,6 +253,8 @@ def resolve(config: RunConfig, *, rows: int, width: int, longest: int) -> Settin
         warmup_steps=int(steps * recipe.warmup_fraction),
         evaluation_steps=evaluation_steps,
         select_by=recipe.select_by,
+        balance=float(recipe.balance if config.balance is None else config.balance),
+        standardize_scores=recipe.standardize_scores,
         learning_rate=float(config.learning_rate or suited_rate),
         bias_correction=recipe.bias_correction,
         weight_decay=recipe.weight_decay,

@@ -7,7 +7,10 @@ from absl import flags
 
 from after_tf.api import load
 from after_tf.cli.command import Command
+from after_tf.cli.run_flags import define_shared_flags
 from after_tf.errors import InputError
+
+_READING = ("text_columns", "header", "encoding")
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -15,11 +18,9 @@ def define_flags(values: flags.FlagValues) -> None:
         "run_dir": "The folder that train wrote.",
         "input_file": "A table, or plain text with one text a line.",
         "output_file": "Gets the input's rows and columns, then the predictions.",
-        "text_columns": "Names or 0-based positions. Default: the columns trained on.",
-        "encoding": "The input's encoding, should it be misread.",
     }.items():
         flags.DEFINE_string(name, None, description, flag_values=values)
-    flags.DEFINE_bool("header", None, "Whether the input names its columns.", flag_values=values)
+    define_shared_flags(values, _READING)
     flags.DEFINE_multi_string("text", [], "A text to label. May be repeated.", flag_values=values)
     flags.DEFINE_multi_string("text_pair", [], "The second text of each pair.", flag_values=values)
 
@@ -30,9 +31,9 @@ def main(values: flags.FlagValues) -> None:
         raise InputError("Give either --text, or both --input_file and --output_file.")
     run = load(values.run_dir)
     if files:
-        options = {name: values[name].value for name in ("text_columns", "header", "encoding")}
-        rows = run.predict_file(values.input_file, values.output_file, **options)
-        print(json.dumps({"rows": rows, "output_file": values.output_file}, ensure_ascii=False))
+        options = {name: getattr(values, name) for name in _READING}
+        summary = run.predict_file(values.input_file, values.output_file, **options)
+        print(json.dumps(summary, indent=2, ensure_ascii=False))
         return
     if len(values.text_pair) != len(values.text) * run.task.is_pair:
         needs = "a --text_pair for each --text" if run.task.is_pair else "no --text_pair"

@@ -8,6 +8,7 @@ from absl import flags
 from after_tf.api import fine_tune
 from after_tf.cli.command import Command
 from after_tf.cli.run_flags import define_run_flags, run_config
+from after_tf.cli.summary import score_line
 from after_tf.training.plan import dry_run
 
 
@@ -19,11 +20,14 @@ def define_flags(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues) -> None:
     config = run_config(values)
     if values.dry_run:
-        result = dry_run(config)
-    else:
-        run = fine_tune(config)
-        result = {"run_dir": str(run.run_dir), **run.metrics}
-    print(json.dumps(result, indent=2, ensure_ascii=False))
+        print(json.dumps(dry_run(config), indent=2, ensure_ascii=False))
+        return
+    run = fine_tune(config)
+    print(json.dumps({"run_dir": str(run.run_dir), **run.metrics}, indent=2, ensure_ascii=False))
+    for name in run.config["splits"]:
+        if name != "train":
+            print(score_line(name, run.metrics[name], run.task), file=sys.stderr)
+    print(f"Report: {run.run_dir / 'report.html'}", file=sys.stderr)
 
 
 COMMAND = Command(__doc__, define_flags, main)

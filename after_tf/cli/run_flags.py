@@ -1,13 +1,13 @@
 """The flags that describe a run. Each is the field of `RunConfig` that has its name."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from absl import flags
 
 from after_tf.backbones.checkpoint import SHORT_NAMES
-from after_tf.config import PRECISIONS, STRATEGIES, RunConfig
+from after_tf.config import PRECISIONS, STRATEGIES, TASK_TYPES, RunConfig
 from after_tf.data.auxiliary import CORPORA
 from after_tf.data.catalogue import TASKS
 
@@ -15,6 +15,17 @@ _TEXT, _WHOLE, _NUMBER = flags.DEFINE_string, flags.DEFINE_integer, flags.DEFINE
 
 _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "task": (_TEXT, f"A named task: {', '.join(TASKS)}."),
+    "train_file": (_TEXT, "Your labelled texts: CSV, TSV, JSON, JSON Lines, Parquet or xlsx."),
+    "dev_file": (_TEXT, "Chooses the checkpoint. Default: a tenth of the training file."),
+    "test_file": (_TEXT, "Is only scored. Default: another tenth, unless --dev_file is given."),
+    "text_columns": (_TEXT, "Names or 0-based positions; two make a pair. Found when obvious."),
+    "label_column": (_TEXT, "A name or 0-based position. Found when obvious."),
+    "task_type": (_TEXT, f"{', '.join(TASK_TYPES)}. Inferred from the labels."),
+    "label_separator": (_TEXT, "What stands between the labels of one row, for multi-label."),
+    "header": (flags.DEFINE_bool, "--header or --noheader, for a file that leaves it unclear."),
+    "encoding": (_TEXT, "The file's encoding, such as cp1250, should it be misread."),
+    "group_column": (_TEXT, "Rows with the same value here share a split."),
+    "time_column": (_TEXT, "The newest rows by this column are held out."),
     "data_dir": (
         _TEXT,
         "Local copies of named tasks and corpora. Default: "
@@ -23,7 +34,7 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "auxiliary": (
         _TEXT,
         f"Unlabelled text, comma-separated: {', '.join(CORPORA)}, or files. "
-        "none is plain fine-tuning. Default: news (for the demo task, demo).",
+        "none is plain fine-tuning. Default: news for a named task, none for your own files.",
     ),
     "domain_weight": (_NUMBER, "Lambda, the adversary's strength. Below 0 is multi-task learning."),
     "backbone": (
@@ -41,6 +52,7 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "learning_rate": (_NUMBER, "The peak learning rate."),
     "max_length": (_WHOLE, "Tokens kept of a text or pair."),
     "dropout": (_NUMBER, "The dropout rate of the backbone and the heads."),
+    "balance": (_NUMBER, "How far rare classes are weighted up: 0 not at all, 1 to equal shares."),
     "seed": (_WHOLE, "Fixes the heads, the data order, the auxiliary sample and dropout."),
     "precision": (_TEXT, f"{', '.join(PRECISIONS)}. auto takes what the hardware does natively."),
     "strategy": (_TEXT, f"{', '.join(STRATEGIES)}. auto uses every GPU."),
@@ -53,9 +65,14 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
 
 
 def define_run_flags(values: flags.FlagValues) -> None:
-    for field in dataclasses.fields(RunConfig):
-        define, description = _FLAGS[field.name]
-        define(field.name, field.default, description, flag_values=values)
+    define_shared_flags(values, _FLAGS)
+
+
+def define_shared_flags(values: flags.FlagValues, names: Iterable[str]) -> None:
+    defaults = {field.name: field.default for field in dataclasses.fields(RunConfig)}
+    for name in names:
+        define, description = _FLAGS[name]
+        define(name, defaults[name], description, flag_values=values)
 
 
 def run_config(values: flags.FlagValues) -> RunConfig:

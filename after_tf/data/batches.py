@@ -72,6 +72,22 @@ def tokenize(encode: Encode, columns: Sequence[Sequence[str]]) -> Tokens:
     )
 
 
+def truncated_rows(
+    count_tokens: Callable[..., tf.Tensor],
+    columns: Sequence[Sequence[str]],
+    tokens: Tokens,
+    max_length: int,
+) -> np.ndarray:
+    """Which rows lost tokens. Only the rows that fill `max_length` need a second look."""
+    cut = tokens.lengths == max_length
+    full = np.flatnonzero(cut)
+    for start in range(0, len(full), _CHUNK_ROWS):
+        rows = full[start : start + _CHUNK_ROWS]
+        texts = (tf.constant([column[row] for row in rows]) for column in columns)
+        cut[rows] = count_tokens(*texts).numpy() > max_length
+    return cut
+
+
 def training_batches(
     main: Tokens,
     labels: np.ndarray,

@@ -2,12 +2,14 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from after_tf.data.task import Task
+from after_tf.data.tables import write_table
+from after_tf.data.task import Split, Task
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -41,6 +43,19 @@ class Predictions:
         regression = self.task.task_type == "regression"
         for name, values in zip(spell(self.task, self.decisions), self.values, strict=True):
             yield [name] if regression else [name, *values.tolist()]
+
+
+Predict = Callable[[Sequence[Sequence[str]]], Predictions]
+
+
+def write_predictions(path: Path, split: Split, predictions: Predictions) -> None:
+    """A line per labelled row, from which every metric can be computed again."""
+    task = predictions.task
+    labels = spell(task, split.labels)
+    rows = zip(split.row_numbers.tolist(), labels, predictions.rows(), strict=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    columns = ["row", "label", *prediction_columns(task)]
+    write_table(path, columns, ([number, label, *cells] for number, label, cells in rows))
 
 
 def prediction_columns(task: Task) -> list[str]:

@@ -29,6 +29,7 @@ class AfterModel(keras.Model):
         domain_weight: Lambda. Zero leaves the encoder alone; below zero is multi-task learning.
         dropout: The rate before each head, drawn separately for each.
         seed: Draws the heads' first weights.
+        temperature: Divides the task logits, to calibrate them. Set it after training.
         tokenizer: Saved with the model, so that the file needs nothing else. Not applied.
     """
 
@@ -40,6 +41,7 @@ class AfterModel(keras.Model):
         domain_weight: float = 0.1,
         dropout: float = 0.1,
         seed: int | None = None,
+        temperature: float = 1.0,
         tokenizer: keras.layers.Layer | None = None,
         **kwargs: Any,
     ) -> None:
@@ -50,6 +52,7 @@ class AfterModel(keras.Model):
         self.tokenizer: Any = tokenizer
         self.task_type = task_type
         self.dropout = dropout
+        self.temperature = temperature
         self.seed_generator = keras.random.SeedGenerator(seed)
         self.task_head = self._head(num_outputs, "task_head")
         self.reversal = GradientReversal(domain_weight, dtype="float32")
@@ -80,7 +83,7 @@ class AfterModel(keras.Model):
             for_task = tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[1])
             for_domain = tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[2])
         return {
-            "task": self.task_head(for_task),
+            "task": self.task_head(for_task) / self.temperature,
             "domain": self.domain_head(self.reversal(for_domain)),
         }
 
@@ -116,6 +119,7 @@ class AfterModel(keras.Model):
             "task_type": self.task_type,
             "domain_weight": self.reversal.weight,
             "dropout": self.dropout,
+            "temperature": self.temperature,
         }
 
     @classmethod

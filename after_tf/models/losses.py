@@ -1,17 +1,27 @@
 """The two losses of AFTER, row by row."""
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 
 MAIN_DOMAIN = 0
 
 
-def task_losses(task_type: str, outputs: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+def task_losses(
+    task_type: str,
+    outputs: tf.Tensor,
+    labels: tf.Tensor,
+    class_weights: Sequence[float] | None = None,
+) -> tf.Tensor:
     """Cross-entropy, binary cross-entropy averaged over the labels, or squared error."""
+    weights = tf.constant(class_weights or [1.0] * outputs.shape[-1])
     if task_type == "classification":
-        return _cross_entropy(outputs, labels)
+        row_weights = tf.gather(weights, tf.reshape(tf.cast(labels, tf.int32), [-1]))
+        return row_weights * _cross_entropy(outputs, labels)
     labels = tf.reshape(tf.cast(labels, outputs.dtype), tf.shape(outputs))
     if task_type == "multi_label":
-        return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs), -1)
+        cells = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
+        return tf.reduce_mean(cells * tf.where(labels > 0, weights, 1.0), -1)
     return tf.square(outputs - labels)[:, 0]
 
 

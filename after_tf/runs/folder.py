@@ -21,6 +21,10 @@ class RunFolder:
         self.path = path
         self.config = path / "config.json"
         self.metrics = path / "metrics.json"  # Written last: it marks a finished run.
+        self.checks = path / "checks.json"
+        self.report = path / "report.html"
+        self.training_hashes = path / "training_hashes.npy"
+        self.evaluations = path / "evaluations"
         self.history = path / "history.jsonl"
         self.tensorboard = path / "tensorboard"
         self.predictions = path / "predictions"

@@ -12,7 +12,7 @@ from after_tf.models.after_model import AfterModel
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return _outputs(task, model.task_head(model.encoder(inputs)))
+        return _outputs(task, model.task_head(model.encoder(inputs)) / model.temperature)
 
     text_names = ["text", "text_pair"][: len(task.text_columns)]
     token_names = ["token_ids", "padding_mask"]

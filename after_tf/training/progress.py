@@ -2,11 +2,12 @@
 
 import datetime
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from rich import progress
 from rich.console import Console
 
+from after_tf.data.findings import Finding
 from after_tf.training.plan import RunPlan
 
 _LINE_SECONDS = 30
@@ -31,6 +32,10 @@ class Progress:
     def say(self, message: str) -> None:
         self._console.print(message, soft_wrap=True)
 
+    def list_findings(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.say(f"{finding.severity.capitalize():10}{finding.message}")
+
     def update(
         self, step: int, steps: int, seconds_left: float, scores: Mapping[str, float]
     ) -> None:
@@ -53,6 +58,11 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     settings, task = plan.settings, plan.data.task
     rows = ", ".join(f"{len(split):,} {name}" for name, split in plan.data.splits.items())
     method = "plain fine-tuning"
+    if plan.config.auxiliary is None:
+        method += ". For AFTER, give --auxiliary a file of unlabelled text from another domain"
+    if plan.targets.class_weights:
+        weights = plan.targets.class_weights
+        rows += f"; rare labels weighted up, from {min(weights):.2f} to {max(weights):.2f}"
     if plan.auxiliary:
         name = "multi-task learning" if settings.domain_weight < 0 else "AFTER"
         corpora = ", ".join(plan.config.auxiliary_sources)
@@ -62,6 +72,7 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     chosen_by = "loss" if settings.select_by == "loss" else task.metrics[0]
     return (
         f"Task      {task.name} ({task.task_type}): {rows}\n"
+        f"Columns   text: {', '.join(task.text_columns)}; label: {task.label_column}\n"
         f"Method    {method}\n"
         f"Backbone  {plan.checkpoint.name}, {settings.max_length} tokens, {precision}, "
         f"{replicas} device{'s' * (replicas > 1)}\n"

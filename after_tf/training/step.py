@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
@@ -38,9 +38,10 @@ class TrainStep:
         *,
         adversarial: bool,
         seed: int,
+        class_weights: Sequence[float] | None = None,
     ) -> None:
         self._model, self._optimizer, self._strategy = model, optimizer, strategy
-        self._adversarial, self._seed = adversarial, seed
+        self._adversarial, self._seed, self._class_weights = adversarial, seed, class_weights
         signature = [*batch_spec, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
         self._step = tf.function(self._update, input_signature=signature, autograph=False)
 
@@ -79,7 +80,9 @@ class TrainStep:
         with tf.GradientTape() as tape:
             seed = tf.stack([self._seed, step * replicas + replica])
             outputs = self._model(inputs, training=True, seed=seed)
-            task_rows = task_losses(self._model.task_type, outputs["task"], targets["task"])
+            task_rows = task_losses(
+                self._model.task_type, outputs["task"], targets["task"], self._class_weights
+            )
             task_loss = tf.reduce_sum(task_rows * main) / labelled
             domain_rows = domain_losses(outputs["domain"], targets["domain"])
             domain_loss = tf.reduce_sum(domain_rows * domain_shares)

@@ -37,8 +37,7 @@ class Trainer:
         task, splits = plan.data.task, plan.data.splits
 
         tokenizer = load_tokenizer(plan.checkpoint, settings.max_length)
-        self._train = tokenize(tokenizer.encode, splits["train"].texts)
-        self._dev = tokenize(tokenizer.encode, splits["dev"].texts)
+        self.tokens = {name: tokenize(tokenizer.encode, s.texts) for name, s in splits.items()}
         self._auxiliary = tokenize(tokenizer.encode, [plan.auxiliary]) if plan.auxiliary else None
         with strategy.scope():
             encoder = load_encoder(plan.checkpoint, dropout=settings.dropout, seed=settings.seed)
@@ -75,13 +74,15 @@ class Trainer:
                 history.close()
         self._checkpoints.read("best", state.best_step, self._optimizer.weights)
         self.model.encoder.dtype_policy = "float32"
+        head, targets = self.model.task_head, self._plan.targets
+        head.set_weights([head.kernel.numpy() * targets.scale, targets.decode(head.bias.numpy())])
         return self.model
 
     def _loop(self, state: TrainingState, history: History) -> None:
         settings = self._settings
         batches = training_batches(
-            self._train,
-            self._plan.data.splits["train"].labels,
+            self.tokens["train"],
+            self._plan.targets.encode(self._plan.data.splits["train"].labels),
             self._auxiliary,
             batch_size=settings.batch_size,
             seed=settings.seed,
@@ -94,6 +95,7 @@ class Trainer:
             batches.element_spec,
             adversarial=self._auxiliary is not None,
             seed=settings.seed,
+            class_weights=self._plan.targets.class_weights,
         )
         uncommitted: TrainingState | None = None
         saved = started = tick = time.monotonic()
@@ -148,7 +150,7 @@ class Trainer:
 
     def _evaluate(self, state: TrainingState) -> dict[str, float]:
         task = self._plan.data.task
-        outputs = self._inference(self._dev)
+        outputs = self._plan.targets.decode(self._inference(self.tokens["dev"]))
         if not np.isfinite(outputs).all():
             raise self._diverged(f"the evaluation after update {state.step}")
         scores = score(
@@ -165,7 +167,9 @@ class Trainer:
     def _advise(self, state: TrainingState) -> None:
         if not hardware.on_cpu():
             return
-        per_row = sum(t.lengths.mean() for t in (self._train, self._auxiliary) if t is not None)
+        per_row = sum(
+            t.lengths.mean() for t in (self.tokens["train"], self._auxiliary) if t is not None
+        )
         tokens = per_row * self._settings.batch_size * (self._settings.steps - state.step)
         checkpoint, rate = self._plan.checkpoint, hardware.matmul_rate(self._precision)
         if advice := quicker_choice(tokens, checkpoint.num_layers, checkpoint.width, rate):

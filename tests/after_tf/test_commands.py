@@ -52,7 +52,7 @@ def test_results_go_to_standard_output_and_only_progress_to_standard_error(train
     stored = json.loads((folder / "metrics.json").read_text())
     assert json.loads(done.stdout) == {"run_dir": str(folder), **stored}
     assert "learning rate 0.001" in done.stderr and "dev accuracy" in done.stderr
-    assert not any(noise in done.stderr.lower() for noise in ("onednn", "cuda", "warn", "xla"))
+    assert not any(noise in done.stderr.lower() for noise in ("onednn", "cuda", "absl", "xla"))
 
 
 def test_the_metrics_can_be_recomputed_from_the_predictions(run_dir):
@@ -79,7 +79,7 @@ def test_killed_twice_a_run_ends_with_the_same_weights_and_history(run_dir, tmp_
     state = tmp_path / "checkpoints/state.json"
     for moment in (
         lambda: state.exists() and json.loads(state.read_text())["step"] > 25,
-        lambda: (tmp_path / "predictions").exists(),
+        lambda: (tmp_path / "model.keras").exists(),
     ):
         process = subprocess.Popen(line("train", *flags), stderr=subprocess.DEVNULL)
         while process.poll() is None and not moment():
@@ -176,6 +176,7 @@ def test_export_publishes_the_next_number(run_dir, tmp_path):
         (["train", "--task=imdb"], 2, "sst2"),
         (["train", "--task=demo", "--auxiliary=missing.txt", "--dry_run"], 2, "missing.txt"),
         (["predict", "--run_dir=nowhere", "--text=x"], 2, "not a run folder"),
+        (["train", "--task=demo", "--label_column=x"], 2, "goes with --train_file"),
         (["export"], 2, "--run_dir is required"),
         (["fit"], 2, "Usage"),
     ],

@@ -1,0 +1,20 @@
+"""Scores in a line that a person can read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from after_tf.data.task import Task
+
+
+def score_line(name: str, entry: Mapping[str, Any], task: Task) -> str:
+    parts = []
+    for metric in task.metrics:
+        low, high = entry["intervals"][metric]
+        baseline = entry["baseline"][metric]
+        parts.append(
+            f"{metric} {entry[metric]:.3f} ({low:.3f} to {high:.3f}; baseline {baseline:.3f})"
+        )
+    if "drop" in entry:
+        parts.append(f"drop from {entry['drop']['from']} {entry['drop']['value']:.3f}")
+    caveat = ", chose the checkpoint" if entry["chose_checkpoint"] else ""
+    return f"{name} ({entry['rows']:,} rows{caveat}): {', '.join(parts)}"

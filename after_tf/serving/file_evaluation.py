@@ -1,0 +1,53 @@
+"""Scores a finished run on labelled files, beside its own held-out score."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.checks import overlap_finding
+from after_tf.data.own_files import read_labelled
+from after_tf.errors import InputError
+from after_tf.evaluation.assessment import assess, drop
+from after_tf.evaluation.predictions import Predict, write_predictions
+from after_tf.runs import storage
+from after_tf.runs.folder import RunFolder
+
+
+def evaluate_files(
+    predict: Predict, folder: RunFolder, paths: Sequence[Path], output_dir: Path, **reading: Any
+) -> dict[str, dict[str, Any]]:
+    """An entry per file. `reading` holds the options of `read_labelled`."""
+    task, prior = folder.read_task(), folder.read_config()["label_prior"]
+    metrics = storage.read_json(folder.metrics)
+    own = "test" if "test" in metrics else "dev"
+    seen = np.load(folder.training_hashes, allow_pickle=False)
+    # Every file is read before any is scored, so that a bad one costs no wait.
+    files = {path: read_labelled(path, task, **reading) for path in _expand(paths)}
+
+    results = {}
+    for path, (split, findings) in files.items():
+        predictions = predict(split.texts)
+        place = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
+        saved = output_dir / f"{path.name.partition('.')[0]}-{place}.csv"
+        write_predictions(saved, split, predictions)
+        entry = assess(predictions, split.labels, prior=prior, chose_checkpoint=False)
+        overlap = overlap_finding(split, seen)
+        results[str(path)] = entry | {
+            "drop": {"from": own, **drop(metrics[own], entry, task.metrics[0])},
+            "findings": [finding.message for finding in (*findings, overlap) if finding],
+            "predictions": str(saved),
+        }
+    return results
+
+
+def _expand(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        inside = sorted(p for p in path.glob("[!.]*") if p.is_file()) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"The folder {path} has no files directly in it.")
+        files += inside
+    return files

@@ -1,0 +1,95 @@
+"""From a saved model to the rest of the run folder: scores, the export and the report.
+
+All three come from model.keras as it was saved, so they cannot disagree.
+"""
+
+import dataclasses
+import json
+from typing import Any
+
+import keras
+import numpy as np
+
+from after_tf.data.batches import tokenize
+from after_tf.data.checks import text_hashes
+from after_tf.data.findings import Finding
+from after_tf.evaluation.assessment import assess
+from after_tf.evaluation.predictions import Predictions, write_predictions
+from after_tf.models.after_model import AfterModel
+from after_tf.reports.run_report import ScoredSplit, render_run_report
+from after_tf.runs import storage
+from after_tf.runs.folder import RunFolder
+from after_tf.serving.saved_model import write_saved_model
+from after_tf.serving.verification import PROBE_TEXTS, verify_export
+from after_tf.training.checkpoints import Checkpoints
+from after_tf.training.inference import Inference
+from after_tf.training.plan import RunPlan
+
+_VERIFIED_ROWS = 64
+
+
+def load_model(folder: RunFolder) -> AfterModel:
+    return keras.saving.load_model(folder.model, compile=False)
+
+
+class Results:
+    def __init__(self, plan: RunPlan) -> None:
+        self._folder, self._task, self._splits = plan.folder, plan.data.task, plan.data.splits
+        self._model = load_model(plan.folder)
+        self._inference = Inference(self._model)
+
+    def export(self) -> None:
+        texts = tuple(
+            [*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in self._splits["dev"].texts
+        )
+        expected = Predictions.from_outputs(self._task, self._outputs(texts))
+        with storage.staged(self._folder.saved_model) as partial:
+            write_saved_model(self._model, self._task, partial)
+            verify_export(partial, self._task, texts, expected)
+
+    def report(self) -> None:
+        """Writes the predictions and the report, and last of all metrics.json."""
+        folder, config = self._folder, self._folder.read_config()
+        scored = {name: self._score(name) for name in self._splits if name != "train"}
+        metrics: dict[str, Any] = {
+            name: assess(
+                result.predictions,
+                result.split.labels,
+                prior=config["label_prior"],
+                chose_checkpoint=name == "dev",
+                uncalibrated=result.uncalibrated,
+            )
+            for name, result in scored.items()
+        }
+        state = Checkpoints(folder.checkpoints).state()
+        metrics |= {
+            "temperature": None
+            if self._task.task_type == "regression"
+            else self._model.temperature,
+            "steps": state.step,
+            "selected_step": state.best_step,
+            "resumed_from_step": state.resumed_from_step,
+            "last_train_loss": state.last_train_loss,
+            "train_examples_per_second": state.examples / state.seconds if state.seconds else None,
+        }
+        history = [json.loads(line) for line in folder.history.read_bytes().splitlines()]
+        findings = [Finding(**entry) for entry in storage.read_json(folder.checks)]
+        page = render_run_report(config, metrics, history, findings, scored)
+        with storage.staged(folder.report) as partial:
+            partial.write_text(page, encoding="utf-8")
+        with storage.staged(folder.training_hashes) as partial:
+            np.save(partial, np.unique(text_hashes(self._splits["train"])), allow_pickle=False)
+        storage.write_json(folder.metrics, metrics)
+
+    def _score(self, name: str) -> ScoredSplit:
+        split = self._splits[name]
+        outputs = self._outputs(split.texts)
+        scored = ScoredSplit(split, Predictions.from_outputs(self._task, outputs))
+        write_predictions(self._folder.predictions / f"{name}.csv", split, scored.predictions)
+        if self._task.task_type == "regression":
+            return scored
+        before = Predictions.from_outputs(self._task, outputs * self._model.temperature)
+        return dataclasses.replace(scored, uncalibrated=before)
+
+    def _outputs(self, texts: tuple[list[str], ...]) -> np.ndarray:
+        return self._inference(tokenize(self._model.tokenizer.encode, texts))
