@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+import after_tf.backbones.families  # noqa: F401  (Registers the classes that a saved model holds.)
 from after_tf.backbones.packed_encoder import PackedEncoder
 from after_tf.models.gradient_reversal import GradientReversal
 from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
