@@ -30,9 +30,9 @@ class Content:
         path = Path(self.source).expanduser()
         return cast(IO[bytes], gzip.open(path)) if self.gzipped else path.open("rb")
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int = limits.MIB) -> Iterator[bytes]:
         with self.open() as file:
-            while block := file.read(limits.MIB):
+            while block := file.read(size):
                 yield block
 
     @contextmanager

@@ -1,26 +1,26 @@
-"""Bytes to lines of text, in the encoding that charset-normalizer names."""
+"""Bytes to lines of text, in the encoding that chardet names."""
 
 import codecs
 import io
-import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TextIO
 
-import charset_normalizer
+import chardet
 
 from after_tf.data.tables import limits
 from after_tf.data.tables.content import Content
 from after_tf.errors import InputError
 
-_SAMPLE_BYTES = 16_384
-_CHAOS_LIMIT = 0.2  # charset-normalizer's own default.
 _ACCENTED_WORD = re.compile(r"\w{0,15}[^\0-\x7f]\w{0,15}")
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_USUAL = ["utf_8", "utf_16", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+# Unicode, and what Excel saves on Windows in each region. Left to choose among all that it knows,
+# chardet reads a short Western file as a DOS or Mac code page.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 "
+    "cp1255 cp1256 cp1257 cp874 cp932 cp949 big5 gb18030"
+)
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ class Text:
             ) from error
 
     def lines(self) -> Iterator[str]:
-        """Lines with their ends, which are LF, CRLF or CR."""
+        """Lines with their ends (LF, CRLF or CR), less the byte-order marks of joined files."""
         limit = limits.LINE_CHARACTERS
         with self.open() as file:
             while line := file.readline(limit + 1):
                 if len(line) > limit:
                     limits.check(self.content.source, len(line), limit, "characters in one line")
-                yield line
+                yield line.removeprefix("\ufeff")
 
     def _locate_fault(self) -> str:
         decoder = codecs.getincrementaldecoder(self.encoding)("replace")
@@ -69,7 +69,7 @@ class Text:
 
 
 def decode(content: Content, encoding: str | None) -> Text:
-    """The content as text, in the given encoding or the one that charset-normalizer finds."""
+    """The content as text, in the given encoding or the one that chardet finds."""
     if encoding is not None:
         try:
             "".encode(encoding)
@@ -79,63 +79,19 @@ def decode(content: Content, encoding: str | None) -> Text:
                 "read. Common ones are utf-8, utf-16, cp1252 and latin-1."
             ) from error
         return Text(content, encoding)
-    return _detect(content)
-
-
-def _detect(content: Content) -> Text:
-    # UTF-16 and UTF-32 fill a file with the lowest bytes, which no other text has many of.
-    wide = sum(byte < 9 for byte in content.head) > len(content.head) / 8
-    marked = content.head.startswith(_WIDE_MARKS)
-    sample = _without_half_character(content.head) if wide or marked else _sample(content)
-    # Left to choose among all code pages, charset-normalizer reads short Western files as UTF-16
-    # or Central European, and UTF-8 with many symbols as a code page. So it is given few
-    # candidates and no threshold, and valid UTF-8 stands however messy its text.
-    matches = charset_normalizer.from_bytes(
-        sample,
-        cp_isolation=_WIDE if wide else _USUAL,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    )
-    best = min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos), default=None)
-    if best is not None and (best.encoding == "utf_8" or best.bom):
-        return Text(content, best.encoding)
-    if best is None or best.chaos > _CHAOS_LIMIT or (not wide and _is_partly_utf8(sample)):
+    # ASCII is the same in most encodings, so the sample is the first block with anything else.
+    blocks = content.blocks(chardet.DEFAULT_MAX_BYTES)
+    sample = next((block for block in blocks if not block.isascii()), content.head)
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS.split(), no_match_encoding=None, compat_names=False
+    )["encoding"]
+    if found is None:
         raise InputError(
-            f"{content.source} is not text in UTF-8, UTF-16 or Windows-1252, or mixes them. Name "
-            "its encoding with --encoding (such as cp1251, shift_jis or latin-1), or save it as "
-            "UTF-8."
+            f"{content.source} is not text in a usual encoding. Name its encoding with --encoding "
+            "(such as utf-8 or latin-1), or save it as UTF-8."
         )
-    example = _ACCENTED_WORD.search(str(best))
+    if found.startswith(("ascii", "utf")):
+        return Text(content, found)
+    example = _ACCENTED_WORD.search(sample.decode(found, "replace"))
     shown = f", which gives {example[0]!r}" if example else ""
-    return Text(
-        content, best.encoding, (f"Read as {best.encoding}{shown}. If wrong, pass --encoding.",)
-    )
-
-
-def _sample(content: Content) -> bytes:
-    """The first lines that are not ASCII, however late: only they tell encodings apart."""
-    if all(block.isascii() for block in content.blocks()):
-        return content.head
-    found: list[bytes] = []
-    size = 0
-    with io.TextIOWrapper(content.open(), "latin-1", newline="") as file:
-        while size < _SAMPLE_BYTES and (line := file.readline(limits.LINE_CHARACTERS + 1)):
-            limits.check(content.source, len(line), limits.LINE_CHARACTERS, "bytes in one line")
-            if not line.isascii():
-                found.append(line.encode("latin-1"))
-                size += len(line)
-    return b"".join(found)
-
-
-def _without_half_character(head: bytes) -> bytes:
-    """UTF-16 that was cut within a surrogate pair would be judged invalid."""
-    while any(0xD8 <= byte <= 0xDB for byte in head[-2:]):
-        head = head[:-2]
-    return head
-
-
-def _is_partly_utf8(sample: bytes) -> bool:
-    """Windows-1252 accepts nearly any bytes, and would garble a UTF-8 file with one bad byte."""
-    text = sample.decode("utf-8", "replace")
-    invalid = text.count("\ufffd")
-    return sum(not character.isascii() for character in text) - invalid >= max(1, invalid / 2)
+    return Text(content, found, (f"Read as {found}{shown}. If wrong, pass --encoding.",))

@@ -18,19 +18,26 @@ def test_unicode_is_recognised(save, encoding):
     assert (table.columns, table.column("text")) == (("text", "label"), ["Grüße 好 😀"])
 
 
-@pytest.mark.parametrize("text", ["😀😀😀 ☃☃ →→", "cafÃ© Ã¢â‚¬â„¢", "a→b ±5°"])
+@pytest.mark.parametrize("text", ["😀😀😀 ☃☃ →→", "cafÃ© Ã¢â‚¬â„¢", "a→b ±5°", "Acme™", "✓ ✓ ✗"])
 def test_utf8_is_read_as_written_however_messy(save, text):
     assert read_table(save(file_of(text))).column("text") == [text]
 
 
 @pytest.mark.parametrize(
     "text",
-    ["café", "naïve", "don’t", "Größe", "¿Qué pasó niño?", "Não é ótimo", "It costs £5", "“Bene”"],
+    ["café", "don’t", "Größe", "¿Qué pasó niño?", "Não é ótimo", "It costs £5", "“Bene”"],
 )
 def test_short_windows_1252_files_are_read_rightly_with_a_note(save, text):
     table = read_table(save(file_of(text).encode("cp1252")))
     assert table.column("text") == [text]
-    assert "cp1252" in table.notes[0]
+    assert "--encoding" in table.notes[0]
+
+
+@pytest.mark.parametrize("word", ["naïve", "½", "crème"])
+def test_one_accent_in_an_english_file_is_windows_1252(save, word):
+    top = "".join(ASCII_ROWS.splitlines(keepends=True)[:30])
+    table = read_table(save(f"{top}It says {word} on the box,0\n".encode("cp1252")))
+    assert table.column("text")[-1] == f"It says {word} on the box"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
@@ -41,26 +48,38 @@ def test_a_late_first_accent_decides_the_encoding(save, encoding):
 
 @pytest.mark.parametrize("padding", ["", "x"])
 def test_utf16_is_recognised_wherever_the_sample_ends(save, padding):
-    text = padding + "😀" * 2000
+    text = padding + "😀" * 50_000
     assert read_table(save(file_of(text).encode("utf-16"))).column("text") == [text]
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Очень хороший товар и быстрая доставка", "cp1251"), ("とても良い商品です。", "shift_jis")],
+    [
+        ("Очень хороший товар и быстрая доставка", "cp1251"),
+        ("Przesyłka dotarła za późno, proszę o zwrot pieniędzy", "cp1250"),
+        ("Şifremi değiştiremiyorum ve kargo çok geç ulaştı", "cp1254"),
+        ("とても良い商品です。", "shift_jis"),
+        ("质量真的很差，请尽快给我退款", "gbk"),
+    ],
 )
-def test_other_code_pages_need_the_flag(save, text, encoding):
-    path = save(file_of(text).encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
-        read_table(path)
-    assert read_table(path, encoding=encoding).column("text") == [text]
+def test_the_windows_code_pages_of_other_regions_are_recognised(save, text, encoding):
+    assert read_table(save(file_of(f'"{text}"').encode(encoding))).column("text") == [text]
 
 
-@pytest.mark.parametrize("good_rows", [1, 3000])
-def test_one_bad_byte_does_not_garble_a_utf8_file(save, good_rows):
-    content = ("text,label\n" + "A good café today,1\n" * good_rows).encode() + b"caf\xe9,0\n"
-    with pytest.raises(InputError, match="--encoding"):
+def test_any_other_encoding_can_be_named(save):
+    path = save(file_of("Größe").encode("mac_roman"))
+    assert read_table(path, encoding="mac_roman").column("text") == ["Größe"]
+
+
+def test_a_bad_byte_after_the_sample_is_refused_with_its_line(save):
+    content = ("text,label\n" + "A good café today,1\n" * 12_000).encode() + b"caf\xe9,0\n"
+    with pytest.raises(InputError, match=r"line 12002.*--encoding"):
         read_table(save(content))
+
+
+def test_bytes_that_are_no_text_are_refused(save):
+    with pytest.raises(InputError, match="not text"):
+        read_table(save(bytes(range(256)) * 4))
 
 
 def test_a_wrong_encoding_is_refused_with_the_line(save):
