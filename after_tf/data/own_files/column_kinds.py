@@ -12,6 +12,7 @@ from after_tf.data.own_files.label_cells import (
     list_items,
 )
 from after_tf.data.own_files.numbers import is_number
+from after_tf.data.tables.profiles import count_words
 from after_tf.data.tables.table import Table
 
 Kind = Literal["empty", "whole", "fraction", "date", "code", "list", "structured", "words"]
@@ -28,8 +29,6 @@ _DATE = re.compile(
     r"(?:[-+\d:.,/ tz]|[ap]m|utc|gmt)*"
 )
 _CODE = re.compile(r"https?://\S+|\S+@\S+\.\w+|(?=\S*\d)[!-~]+")
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no spaces between words.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,7 +86,7 @@ def is_positional(name: str) -> bool:
 
 def _describe(name: str, sample: list[str]) -> Column:
     values = tuple(label_key(cell) for cell in sample if not is_blank(cell))
-    words = sum(len(value.split()) + len(_UNSPACED.findall(value)) / 2 for value in values)
+    words = sum(map(count_words, values))
     return Column(
         name=name,
         name_parts=tuple(_NAME_PART.findall(_CAMEL_HUMP.sub("_", name).casefold())),

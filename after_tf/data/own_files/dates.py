@@ -12,6 +12,7 @@ from after_tf.data.own_files.numbers import is_number, read_numbers
 from after_tf.errors import InputError
 
 _SHORT_DATE = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)")
+_DOTTED_MONTH = re.compile(r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d")
 # Where the year, month and day stand.
 _ORDERS = {"day first": (2, 1, 0), "month first": (2, 0, 1), "year first": (0, 1, 2)}
 _MEND = "Write the dates year first, as in 2024-01-31."
@@ -25,7 +26,9 @@ def read_times(cells: Sequence[str], row_numbers: np.ndarray, where: str) -> np.
     """
     cells = [cell.strip() for cell in cells]
     distinct = {c for c in set(cells) if not is_blank(c) and c.lower() not in PLACEHOLDERS}
-    if all(map(is_number, distinct)):
+    if all(map(_DOTTED_MONTH.fullmatch, distinct)):  # As numbers, 12.2023 would follow 01.2024.
+        times = {cell: 12.0 * int(cell[-4:]) + int(cell[:-5]) for cell in distinct}
+    elif all(map(is_number, distinct)):
         times = read_numbers(distinct, where)
     else:
         iso = _settle_short_dates(distinct, where)

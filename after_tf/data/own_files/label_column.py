@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from after_tf.data.own_files.column_kinds import Column, describe_columns
+from after_tf.data.own_files.column_kinds import Column, describe_columns, is_positional
 from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.own_files.text_columns import same_name
 from after_tf.data.tables.table import Table, list_columns
@@ -53,7 +53,7 @@ def choose_label_column(table: Table, columns: Sequence[Column], taken: Collecti
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
-        possible = [column for column in free if _could_be_label(column)]
+        possible = [column for column in free if _could_be_label(column, len(free) == 1)]
         if len(possible) == 1 and _is_convincing(possible[0]):
             return possible[0].name
         candidates = [column.name for column in possible]
@@ -102,12 +102,16 @@ def _has_known_labels(column: Column, task: Task) -> bool:
     return sum(value in known for value in column.values) > 0.8 * len(column.values)
 
 
-def _could_be_label(column: Column) -> bool:
-    if column.kind in ("empty", "date", "structured") or column.is_named(_NEVER):
+def _could_be_label(column: Column, only: bool) -> bool:
+    """A label that is still mostly to be filled in counts, or another column would be taken."""
+    if column.kind in ("date", "structured") or column.is_named(_NEVER):
         return False
     if column.is_named(_LIKELY):
         return column.repeats or not (column.is_named(_IDS) or column.is_prose)
-    if column.is_named(_IDS | _METADATA) or column.distinct == 1 or column.filled < 0.2:
+    # An author or a language is the label if there is nothing else beside the text.
+    if column.is_named(_IDS) or (column.is_named(_METADATA) and not only):
+        return False
+    if column.distinct <= 1 or (column.filled < 0.2 and is_positional(column.name)):
         return False
     if column.kind in ("fraction", "list"):
         return True

@@ -3,18 +3,20 @@
 import dataclasses
 import typing
 from collections import Counter
+from collections.abc import Mapping
 
-from after_tf.data.findings import Finding, about_file, about_rows, counted, list_values
+from after_tf.data.findings import Finding, about_file, about_rows, counted, list_rows, list_values
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key, list_items
 from after_tf.data.own_files.labelled_rows import refuse_nested_labels
 from after_tf.data.own_files.numbers import is_number, read_numbers
 from after_tf.data.own_files.options import FileOptions
-from after_tf.data.tables.table import Table
+from after_tf.data.tables.table import Table, fold
 from after_tf.data.task import TaskType
 from after_tf.errors import InputError
 
 _SEPARATORS = "|;,"
 _RARER_SEPARATORS = "/+& "
+_CLASS_NAMES = ("class", "category", "code", "intent", "topic")
 _MANY_CLASSES = 20
 _STRAY_SHARE = 0.05
 
@@ -62,10 +64,27 @@ def find_label_format(table: Table, column: str, options: FileOptions) -> LabelF
     numeric = sum(counts[cell] for cell in numbers) >= 0.8 * counts.total()
     values = read_numbers(numbers, where) if numeric and not _are_joined_numbers(counts) else {}
     if not all(value.is_integer() for value in values.values()):
+        _refuse_doubtful_scores(table, column, counts, values)
         return LabelFormat("regression")
     findings = _check_joined(table, column, counts)
     findings += _check_class_count(counts, numeric, where, table.source)
     return LabelFormat("classification", None, findings)
+
+
+def _refuse_doubtful_scores(
+    table: Table, column: str, counts: Counter[str], values: Mapping[str, float]
+) -> None:
+    """A slip among class numbers, or classes numbered `1.1`, must not make a regression."""
+    fractions = {cell for cell, value in values.items() if not value.is_integer()}
+    stray = sum(counts[cell] for cell in fractions) <= _STRAY_SHARE * counts.total()
+    if (stray and len(values) <= _MANY_CLASSES) or fold(column) in _CLASS_NAMES:
+        cells = zip(table.row_numbers, table.column(column), strict=True)
+        rows = [row for row, cell in cells if cell in fractions]
+        raise InputError(
+            f"Column {column!r} of {table.source} looks like classes but has fractions, such as "
+            f"{list_values(sorted(fractions), 3)} ({list_rows(rows)}). Correct them, or pass "
+            "--task_type=classification or --task_type=regression."
+        )
 
 
 def _refuse_indicators(lists: list[list[str]], where: str) -> None:

@@ -61,7 +61,9 @@ def choose_text_columns(
     """The obvious text or pair of a training file, apart from the columns `taken`."""
     free = [column for column in columns if column.name not in taken]
     if found := _obvious(free):
-        return found
+        # With no third column, a `question` and an `answer` of yes or no are a text and its label.
+        texts = tuple(column.name for column in free if column.is_prose)
+        return texts if len(found) == len(columns) and len(texts) == 1 else found
     prose = [column.name for column in free if column.is_prose]
     problem = f"text in {list_columns(prose)}" if len(prose) > 1 else "no obvious text column"
     raise InputError(

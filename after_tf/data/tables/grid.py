@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.header import find_header, has_row_names
+from after_tf.data.tables.header import find_header, has_row_names, has_same_names
 from after_tf.data.tables.notes import Tally, notes_of
 from after_tf.data.tables.profiles import Profile, profile_columns
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Row, RowStream, unique_names
+from after_tf.data.tables.table import Row, RowStream, fold, unique_names
 from after_tf.errors import InputError
 
 SAMPLE_ROWS = 1000
@@ -23,6 +23,7 @@ class _Top:
 
     number: int
     cells: list[str]
+    folded: tuple[str, ...]
     names: list[str]
     profiles: list[Profile]
     usual_width: int
@@ -53,6 +54,11 @@ def arrange(rows: Callable[[], Iterator[Row]], request: Request, *, separated: b
         elif number < top.number:
             titles.add(number)
         elif number > top.number and _repeats_header(cells, top):
+            if tuple(map(fold, cells)) != top.folded:
+                raise InputError(
+                    f"{source}, row {number}: the header is repeated with its columns in another "
+                    "order, as when unlike files are joined. Give all rows the same order."
+                )
             repeats.add(number)
         elif number > top.number:
             count += 1
@@ -107,7 +113,8 @@ def _find_top(sample: list[Row], request: Request, separated: bool) -> _Top:
     if header and separated and has_row_names(header, below):
         names = ["", *header]
     regular = [cells for cells in below if len(cells) <= len(names)] or below
-    return _Top(number, header, names, profile_columns(regular, len(names)), usual_width(regular))
+    profiles = profile_columns(regular, len(names))
+    return _Top(number, header, tuple(map(fold, header)), names, profiles, usual_width(regular))
 
 
 def _check_long_row(source: str, number: int, cells: list[str], top: _Top) -> None:
@@ -131,7 +138,7 @@ def _check_long_row(source: str, number: int, cells: list[str], top: _Top) -> No
 
 def _repeats_header(cells: list[str], top: _Top) -> bool:
     """Files that were joined end to end keep their headers. A lone cell may just be that word."""
-    return cells == top.cells and len(cells) > 1
+    return len(cells) > 1 and fold(cells[0]) in top.folded and has_same_names(cells, top.cells)
 
 
 def _limit_blanks(rows: Iterable[Row], source: str) -> Iterator[Row]:

@@ -4,22 +4,32 @@ Each cell of a row votes by how unlike the column below it is: a word above numb
 never recurs above categories, a short name above sentences. A close vote is an error.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
 from after_tf.data.tables.names import count_names, is_expected, is_text_name, is_usual_name
-from after_tf.data.tables.profiles import MISSING, Profile, is_numeric, is_short, profile_columns
+from after_tf.data.tables.profiles import (
+    MISSING,
+    Profile,
+    count_words,
+    is_numeric,
+    is_short,
+    profile_columns,
+)
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import Row, fold, list_columns
 from after_tf.errors import InputError
 
 TITLE_ROWS = 30
 _COMPARED_COLUMNS = 100
+_STATEMENT_WORDS = 6
 _DECISIVE = 2
 _NAME = 6
 _NUMBER_AMONG_NUMBERS = -4
 _SEEN_BELOW = -5
+_DIGITS = re.compile(r"\d+")
 
 
 class AmbiguousHeaderError(InputError):
@@ -107,7 +117,7 @@ def _vote(rows: Sequence[list[str]], index: int, expected: Sequence[str]) -> int
     """Positive if the row is a header of the rows below it, negative if it is one of them."""
     cells, below = rows[index], rows[index + 1 :]
     if len(cells) > 1 and count_names(cells, expected) > len(cells) / 2:
-        below = [row for row in below if row != cells]  # Joined files repeat their header.
+        below = [row for row in below if not has_same_names(row, cells)]
     if has_row_names(cells, below):
         below = [row[1:] for row in below]
     profiles = profile_columns(below, min(len(cells), _COMPARED_COLUMNS))
@@ -119,7 +129,26 @@ def _vote(rows: Sequence[list[str]], index: int, expected: Sequence[str]) -> int
     if numbers and max(votes) >= _NAME:
         # Beside a real name, years and class numbers are names too: they count once.
         return sum(votes) - sum(numbers) + max(min(numbers), _NUMBER_AMONG_NUMBERS)
-    return sum(votes)
+    if max(votes, default=0) < _NAME and any(map(_is_statement, cells)):
+        return min(sum(votes), _DECISIVE - 1)  # An odd label beside it is too little for a header.
+    # The only row without a sentence or a number is more than the sum of its cells.
+    alone = len(below) >= 5 and _is_all_words(cells) and not any(map(_is_all_words, below))
+    return sum(votes) + alone
+
+
+def _is_statement(cell: str) -> bool:
+    """A survey's columns have long names too, but those ask for something."""
+    return count_words(cell) > _STATEMENT_WORDS and not cell.rstrip().endswith(("?", "？", ":"))
+
+
+def _is_all_words(cells: Sequence[str]) -> bool:
+    values = map(fold, cells)
+    return _filled(cells) > 1 and all(is_short(v) and not is_numeric(v) for v in values)
+
+
+def has_same_names(cells: Sequence[str], header: Sequence[str]) -> bool:
+    """Whether a row is the header again, in any case or order, as where files were joined."""
+    return sorted(map(fold, cells)) == sorted(map(fold, header))
 
 
 def has_row_names(header: Sequence[str], below: Sequence[list[str]]) -> bool:
@@ -157,7 +186,13 @@ def _cell_vote(cell: str, position: int, column: Profile, expected: Sequence[str
         # A class that is seen once is no surprise where many others are too.
         once = sum(count == 1 for count in column.counts.values())
         return 2 if once <= column.size / 10 else 1 if once <= 1 else 0
-    if not is_short(value):
+    if not is_short(value) or _is_numbered_alike(value, column):
         return -2
     rare = column.short_share <= (0.1 if " " in value else 0.5)
     return 1 if column.size and rare else 0
+
+
+def _is_numbered_alike(value: str, column: Profile) -> bool:
+    """Whether the value is to the column as `tk-100` is to `tk-101` and `tk-102`."""
+    shapes = {_DIGITS.sub("0", other) for other in islice(column.counts, 20)}
+    return shapes == {_DIGITS.sub("0", value)}

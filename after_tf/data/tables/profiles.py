@@ -11,6 +11,12 @@ from after_tf.data.tables.table import fold
 # Numbers, dates and times in any locale's punctuation.
 _NUMERIC = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\s]*(?:[et][-+\d.:]+z?)?[ %)$€£]*")
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
+# Scripts that put no spaces between words, and about how many characters make one.
+_UNSPACED = (
+    (re.compile("[\u3400-\u9fff]"), 2),  # Han
+    (re.compile("[\u3040-\u30ff]"), 3),  # Kana
+    (re.compile("[\u0e00-\u109f\u1780-\u17ff]"), 5),  # Thai, Lao, Tibetan, Myanmar, Khmer
+)
 _NAME_WORDS = 3
 _NAME_CHARACTERS = 40
 
@@ -47,11 +53,17 @@ def is_numeric(value: str) -> bool:
     return len(value) <= _NAME_CHARACTERS and _NUMERIC.fullmatch(value) is not None
 
 
+def count_words(value: str) -> float:
+    """About how many words a text has, in any script."""
+    unspaced = 0 if value.isascii() else sum(len(s.findall(value)) / n for s, n in _UNSPACED)
+    return max(len(value.split()), unspaced)
+
+
 def is_short(value: str) -> bool:
     """Whether a folded value is more like a name or a label than a sentence."""
     return (
         len(value) <= _NAME_CHARACTERS
-        and len(value.split()) <= _NAME_WORDS
+        and count_words(value) <= _NAME_WORDS
         and not value.endswith(("!", "。", "！", "？"))
         and not (value.endswith((".", "?")) and len(value.split()) == _NAME_WORDS)
     )

@@ -94,3 +94,28 @@ def test_a_model_gets_as_many_texts_as_it_was_trained_on(write):
         find_text_columns(pairs, TASKS["sst2"].task, None)
     with pytest.raises(InputError, match="takes a pair"):
         find_text_columns(pairs, TASKS["mrpc"].task, ["sentence1"])
+
+
+@pytest.mark.parametrize(("name", "filled"), [("Bereich", 9), ("category", 0)])
+def test_a_label_still_to_be_filled_in_does_not_yield_to_another_column(write, load, name, filled):
+    path = write(Land=["DE", "FR"] * 30, **{name: TOPICS[:filled] + [""] * (N - filled)})
+    with pytest.raises(InputError, match=f"label: 'Land', '{name}'"):
+        load(path)
+
+
+def test_a_language_is_the_label_only_if_nothing_else_is(write, load):
+    languages = ["en", "de"] * 30
+    assert load(write(language=languages)).task.label_column == "language"
+    assert load(write(language=languages, team=TOPICS)).task.label_column == "team"
+
+
+def test_yes_or_no_beside_a_question_is_its_label_unless_there_is_another(write, load):
+    columns = {"text": None, "question": PROSE, "answer": ["yes", "no"] * 30}
+    assert load(write(**columns)).task.label_column == "answer"
+    assert load(write(**columns, label=TOPICS)).task.text_columns == ("question", "answer")
+
+
+def test_a_thai_label_is_not_taken_for_a_sentence(write, load):
+    texts = [f"พัสดุมาถึงช้ามากต้องการเงินคืน {i}" for i in range(6)]
+    path = write(names=False, text=texts, label=["ร้องเรียน", "สอบถาม"] * 3)
+    assert load(path).task.text_columns == ("0",)

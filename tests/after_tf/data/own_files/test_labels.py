@@ -156,3 +156,17 @@ def test_a_text_that_carries_its_label_is_named(write, load, found):
     assert found(load(tagged).findings, "give_away_text").count == 40
     pair = load(write(copy=labels, label=labels), text_columns=("text", "copy"))
     assert "'copy'" in found(pair.findings, "give_away_text").message
+
+
+def test_one_fraction_among_class_numbers_does_not_make_a_regression(write, load):
+    path = write(label=["0", "1"] * 20 + ["0.1"])
+    with pytest.raises(InputError, match=r"'0\.1' \(row 42\).*--task_type"):
+        load(path)
+    assert load(path, task_type="regression").task.task_type == "regression"
+
+
+def test_numbered_categories_are_not_taken_for_scores(write, load):
+    path = write(category=["1.1", "1.2", "1.10"] * 10)
+    with pytest.raises(InputError, match="--task_type=classification"):
+        load(path)
+    assert len(load(path, task_type="classification").task.label_names) == 3

@@ -117,3 +117,9 @@ def test_given_files_are_used_whole(write, load):
     assert with_test.splits["test"].texts == (TEXTS[300:340],)
     assert with_test.splits["dev"].texts == load(train).splits["dev"].texts
     assert (with_test.rows_read, with_test.label_counts) == (340, {"a": 170, "b": 170})
+
+
+def test_months_written_with_a_dot_are_ordered_as_dates(write, load):
+    months = [f"{month:02}.2023" for month in range(5, 13)] + ["01.2024", "02.2024"]
+    splits = load(write(label=["a", "b"] * 5, month=months), time_column="month").splits
+    assert [splits[name].row_numbers.tolist() for name in ("dev", "test")] == [[10], [11]]

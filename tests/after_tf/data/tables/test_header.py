@@ -116,3 +116,37 @@ def test_columns_resolve_by_name_then_loosely_then_by_position(save):
     for missing in ("body", "4", "-1"):
         with pytest.raises(InputError, match="columns are 'Text ', 'label', 'LABEL', '0'"):
             table.column(missing)
+
+
+def test_unfamiliar_names_are_recognised_above_many_small_classes(save):
+    rows = "".join(f"Das hat uns Kunde {i} geschrieben,K{'aaaabbbbcdef'[i]}\n" for i in range(12))
+    assert read_table(save(f"Anliegen,Bereich\n{rows}")).columns == ("Anliegen", "Bereich")
+
+
+def test_a_first_row_with_a_class_of_its_own_is_shown_to_be_data_by_its_id(save):
+    rows = "".join(f"TK-{i},{line}\n" for i, line in enumerate(BODY.splitlines(), 101))
+    assert len(read_table(save(f"TK-100,The parcel never came to us,c\n{rows}"))) == 11
+
+
+def test_a_sentence_without_spaces_is_not_taken_for_a_name(save):
+    rows = "".join(f"我的第{i}个包裹到得太晚了,{'好差'[i % 2]}\n" for i in range(10))
+    with pytest.raises(InputError, match="--noheader"):
+        read_table(save(f"请你们尽快给我退款,中\n{rows}"))
+
+
+@pytest.mark.parametrize("again", ["\ufefftext,label", '\ufeff"text","label"', "Text,Label "])
+def test_the_header_of_a_joined_file_is_skipped_however_it_was_saved(save, again):
+    table = read_table(save(f"text,label\n{BODY}{again}\n{BODY}"))
+    assert table.column("label") == ["a", "b"] * 10
+
+
+def test_joined_files_with_columns_in_another_order_are_refused(save):
+    with pytest.raises(InputError, match=r"row 12: .*another order"):
+        read_table(save(f"text,label\n{BODY}label,text\na,The last of the texts\n"))
+
+
+def test_a_word_among_numbers_makes_a_header_of_a_question_but_not_of_a_text(save):
+    rows = BODY.replace(",a", ",0").replace(",b", ",1")
+    assert read_table(save(f"How did you like our new shop in town?,Note\n{rows}")).has_header
+    with pytest.raises(InputError, match="--noheader"):
+        read_table(save(f"I am not sure what to make of it,unsure\n{rows}"))
