@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 REFERENCE := .venv-reference
 
+# Packages are compiled as they are first imported, which is quicker than compiling them all.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint wheel-check lock
 
 demo: .venv/installed
@@ -9,7 +12,7 @@ demo: .venv/installed
 
 # Tests on real data sets run where AFTER_TF_DATA_DIR is set, and skip elsewhere.
 test: .venv/installed $(REFERENCE)/installed
-	AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python \
+	TF_NUM_INTRAOP_THREADS=1 AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python \
 		$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: .venv/installed
@@ -29,11 +32,11 @@ lock: .venv/installed
 
 .venv/installed: requirements.lock setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint=requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint=requirements.lock --editable '.[dev]'
 	touch $@
 
 # PyTorch and Transformers, which the parity tests compare against, have an environment of their own.
 $(REFERENCE)/installed: tests/reference/requirements.txt
 	$(PYTHON) -m venv $(REFERENCE)
-	$(REFERENCE)/bin/pip install --quiet --requirement=$<
+	$(REFERENCE)/bin/pip install --quiet --no-compile --requirement=$<
 	touch $@

@@ -22,7 +22,7 @@ setup(
     },
     install_requires=[
         "absl-py>=2.1",
-        "charset-normalizer>=3.4,<4",
+        "chardet>=7.8,<8",
         "filelock>=3.13",
         "huggingface-hub>=1.0,<3",
         "jinja2>=3.1",

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from after_tf.config import PathLike, RunConfig, as_list
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions, prediction_columns
@@ -36,6 +38,7 @@ def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run":
             from after_tf.training.fine_tuning import complete_run
 
             complete_run(plan, progress)
+        folder.drop_checkpoint_weights()
     return Run(folder.path)
 
 
@@ -54,7 +57,7 @@ class Run:
     """
 
     def __init__(self, run_dir: PathLike) -> None:
-        self.run_dir = Path(run_dir).expanduser()
+        self.run_dir = storage.local_path(run_dir)
         self._folder = RunFolder(self.run_dir)
         self.config = self._folder.read_config()
         if not (self._folder.metrics.exists() and self._folder.saved_model.exists()):
@@ -66,7 +69,10 @@ class Run:
         """A row for each text, or pair of texts: `prediction` and each label's probability."""
         import pandas as pd
 
+        labelled = isinstance(texts, pd.Series | pd.DataFrame)
         items: list[Any] = [texts] if isinstance(texts, str) else list(texts)
+        if labelled or isinstance(texts, np.ndarray):
+            items = np.asarray(texts).tolist()
         width = len(self.task.text_columns)
         rows = [list(item) if isinstance(item, list | tuple) else [item] for item in items]
         for index, row in enumerate(rows):
@@ -76,8 +82,8 @@ class Run:
                     f"This model takes {wanted} a row; item {index} is {items[index]!r:.80}."
                 )
         predictions = self._predict([[row[i] for row in rows] for i in range(width)])
-        index_of_texts = texts.index if isinstance(texts, pd.Series) else None
-        return pd.DataFrame(list(predictions.rows()), index_of_texts, prediction_columns(self.task))
+        row_labels = getattr(texts, "index", None) if labelled else None
+        return pd.DataFrame(list(predictions.rows()), row_labels, prediction_columns(self.task))
 
     def predict_file(
         self,
@@ -92,8 +98,8 @@ class Run:
         return predict_file(
             self._predict,
             self.task,
-            Path(input_file).expanduser(),
-            Path(output_file).expanduser(),
+            storage.local_path(input_file),
+            storage.local_path(output_file),
             text_columns=None if text_columns is None else as_list(text_columns),
             header=header,
             encoding=encoding,
@@ -115,8 +121,8 @@ class Run:
         return evaluate_files(
             self._predict,
             self._folder,
-            [Path(path).expanduser() for path in as_list(test_files)],
-            Path(output_dir or self._folder.evaluations).expanduser(),
+            [storage.local_path(path) for path in as_list(test_files)],
+            storage.local_path(output_dir or self._folder.evaluations),
             text_columns=None if text_columns is None else as_list(text_columns),
             label_column=None if label_column is None else str(label_column),
             header=header,
@@ -135,7 +141,7 @@ class Run:
         import_tensorflow()
         from after_tf.serving.versions import publish
 
-        return publish(self._folder.saved_model, self.task, Path(serving_dir).expanduser())
+        return publish(self._folder.saved_model, self.task, storage.local_path(serving_dir))
 
     def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
         return self._predictor(columns)  # A method, so that bad input is refused before loading.

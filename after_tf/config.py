@@ -55,6 +55,7 @@ class Recipe:
     select_by: str
     balance: float
     standardize_scores: bool
+    domain_weight: float = 0.1
     max_length: int = 128
     dropout: float = 0.1
     weight_decay: float = 0.01
@@ -113,7 +114,7 @@ class RunConfig:
     time_column: str | int | None = None
     data_dir: PathLike | None = None
     auxiliary: str | Sequence[PathLike] | None = None
-    domain_weight: float = 0.1
+    domain_weight: float | None = None
     backbone: PathLike | None = None
     recipe: str = "default"
     batch_size: int | None = None
@@ -152,7 +153,9 @@ class RunConfig:
         for name in ("epochs", "learning_rate"):
             value = getattr(self, name)
             self._require(name, value is None or 0 < value < math.inf, "a number above 0")
-        self._require("domain_weight", math.isfinite(self.domain_weight), "a finite number")
+        self._require("domain_weight", math.isfinite(self.domain_weight or 0), "a finite number")
+        if self.domain_weight and self.auxiliary is None and not self.auxiliary_sources:
+            raise InputError("--domain_weight does nothing without --auxiliary text. Name some.")
         self._require("dropout", 0 <= (self.dropout or 0) < 1, "at least 0 and below 1")
         self._require("seed", 0 <= self.seed < 2**31, "between 0 and 2147483647")
 
@@ -177,7 +180,7 @@ class RunConfig:
             if self.train_file:  # We do not know its language, or what licences its owner needs.
                 return ()
             return ("demo",) if self.task == "demo" else ("news",)
-        sources = tuple(source for source in as_list(self.auxiliary) if source)
+        sources = tuple(as_list(self.auxiliary))
         if "none" in sources and len(sources) > 1:
             raise InputError("--auxiliary=none cannot be combined with a corpus.")
         return () if sources == ("none",) else sources
@@ -189,7 +192,7 @@ def as_list(value: Any) -> list[str]:
     The name of an existing file is one item, commas and all.
     """
     if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
-        return [item.strip() for item in value.split(",")]
+        return [item.strip() for item in value.split(",") if item.strip()]
     return (
         [str(value)]
         if isinstance(value, str | os.PathLike | int)
@@ -243,10 +246,11 @@ def resolve(config: RunConfig, *, rows: int, width: int, longest: int) -> Settin
         raise InputError(
             f"--max_length is at most {longest} for the backbone {config.backbone_name}."
         )
+    domain_weight = recipe.domain_weight if config.domain_weight is None else config.domain_weight
     suited_rate = next(rate for widest, rate in recipe.learning_rates if width <= widest)
     return Settings(
         recipe=config.recipe,
-        domain_weight=float(config.domain_weight) if adversarial else 0.0,
+        domain_weight=float(domain_weight) if adversarial else 0.0,
         batch_size=batch_size,
         steps=steps,
         steps_per_epoch=per_epoch,

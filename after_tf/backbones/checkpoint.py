@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from after_tf.errors import InputError
+from after_tf.runtime import import_tensorflow
+
+FAMILY_NAMES = ("bert", "distilbert", "roberta")
 
 SHORT_NAMES = {
     "bert-base-uncased": "google-bert/bert-base-uncased",
@@ -44,13 +47,19 @@ class Checkpoint:
     """A folder in the Hugging Face or the KerasNLP preset layout.
 
     Attributes:
-        revision: The hub's commit, or a hash of the files of any other folder.
+        revision: The hub's commit, or the fingerprint of any other folder.
+        fingerprint: A hash of the files that are used, which an edit to a model card leaves alone.
     """
 
     name: str
     folder: Path
     revision: str
+    fingerprint: str
     config: dict[str, Any]
+
+    @property
+    def family(self) -> str:
+        return _family(self.config)
 
     @property
     def is_preset(self) -> bool:
@@ -74,10 +83,7 @@ class Checkpoint:
         for key in spellings:
             if key in config:
                 return int(config[key])
-        raise InputError(
-            f"The backbone {self.name} is not a BERT, DistilBERT or RoBERTa model: its "
-            f"config.json has no {spellings[0]}."
-        )
+        raise InputError(f"The config.json of the backbone {self.name} has no {spellings[0]}.")
 
     def tensors(self) -> dict[str, np.ndarray]:
         """The weights, named without the model's prefix and with today's layer-norm names."""
@@ -108,17 +114,38 @@ class Checkpoint:
 
 def find_checkpoint(name: str) -> Checkpoint:
     """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it."""
-    folder, revision = Path(name).expanduser(), None
+    folder, commit = Path(name).expanduser(), None
+    if name in SHORT_NAMES and (folder / "config.json").exists():
+        raise InputError(
+            f"--backbone={name} is both a short name and a folder here. Write ./{name} for the "
+            f"folder, or {SHORT_NAMES[name]} for the published model."
+        )
     if name in SHORT_NAMES or (not folder.is_dir() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)):
         folder = _download(SHORT_NAMES.get(name, name))
-        revision = folder.name
+        commit = folder.name
     elif not folder.is_dir():
         folder = _download_preset(name)
+    config = _read_config(name, folder)
+    fingerprint = _hash_files(folder)
+    return Checkpoint(name, folder, commit or fingerprint, fingerprint, config)
+
+
+def _read_config(name: str, folder: Path) -> dict[str, Any]:
     try:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise InputError(f"The backbone {name} has no readable config.json: {error}") from error
-    return Checkpoint(name, folder, revision or _hash_files(folder), config)
+    if _family(config) not in FAMILY_NAMES:
+        raise InputError(
+            f"The backbone {name} is of type {_family(config) or 'unknown'}. The supported types "
+            f"are {', '.join(FAMILY_NAMES)}."
+        )
+    return config
+
+
+def _family(config: dict[str, Any]) -> str:
+    preset_class = config.get("class_name", "").removesuffix("Backbone").lower()
+    return preset_class or config.get("model_type", "")
 
 
 def _download(repository: str) -> Path:
@@ -131,20 +158,26 @@ def _download(repository: str) -> Path:
         reachable = True
     except Exception:
         reachable = False
-    try:
-        folder = huggingface_hub.snapshot_download(
-            repository, allow_patterns=_FILES, local_files_only=not reachable
-        )
-    except Exception as error:
-        raise InputError(
-            f"The backbone {repository} is not a folder here and could not be downloaded from "
-            "Hugging Face. Check the name and the connection, or "
-            "download it elsewhere and pass its folder as --backbone."
-        ) from error
-    return Path(folder)
+
+    def fetch(patterns: list[str]) -> Path:
+        try:
+            folder = huggingface_hub.snapshot_download(
+                repository, allow_patterns=patterns, local_files_only=not reachable
+            )
+        except Exception as error:
+            raise InputError(
+                f"The backbone {repository} is not a folder here and could not be downloaded from "
+                "Hugging Face. Check the name and the connection, or download it elsewhere and "
+                "pass its folder as --backbone."
+            ) from error
+        return Path(folder)
+
+    _read_config(repository, fetch(["config.json"]))  # Refuses other types before their weights.
+    return fetch(_FILES)
 
 
 def _download_preset(name: str) -> Path:
+    import_tensorflow()
     import keras_nlp
     from keras_hub.src.utils import preset_utils
 

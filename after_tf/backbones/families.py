@@ -19,19 +19,18 @@ from after_tf.errors import InputError
 class Family:
     convert: Callable[[Checkpoint, float, int], PackedEncoder]
     tokenizer: type[WordPieceTokenizer | BytePairTokenizer]
-    preset_class: str
 
 
 FAMILIES = {
-    "bert": Family(bert.convert, WordPieceTokenizer, "BertBackbone"),
-    "distilbert": Family(distilbert.convert, WordPieceTokenizer, "DistilBertBackbone"),
-    "roberta": Family(roberta.convert, BytePairTokenizer, "RobertaBackbone"),
+    "bert": Family(bert.convert, WordPieceTokenizer),
+    "distilbert": Family(distilbert.convert, WordPieceTokenizer),
+    "roberta": Family(roberta.convert, BytePairTokenizer),
 }
 
 
 def load_encoder(checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0) -> PackedEncoder:
     """The pretrained encoder. `seed` draws the pooler where the checkpoint has none."""
-    family = _family(checkpoint)
+    family = FAMILIES[checkpoint.family]
     if not checkpoint.is_preset:
         return family.convert(checkpoint, dropout, seed)
     backbone = keras_nlp.models.Backbone.from_preset(
@@ -44,7 +43,7 @@ def load_encoder(checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0)
 
 
 def load_tokenizer(checkpoint: Checkpoint, max_length: int) -> Tokenizer:
-    family = _family(checkpoint)
+    family = FAMILIES[checkpoint.family]
     if not checkpoint.is_preset:
         return family.tokenizer.from_folder(checkpoint.folder, max_length)
     if not (checkpoint.folder / "tokenizer.json").exists():
@@ -61,15 +60,4 @@ def load_tokenizer(checkpoint: Checkpoint, max_length: int) -> Tokenizer:
         max_length=max_length,
         lowercase=stock.lowercase,
         strip_accents=stock.lowercase or stock.strip_accents,
-    )
-
-
-def _family(checkpoint: Checkpoint) -> Family:
-    kind = checkpoint.config.get("class_name") or checkpoint.config.get("model_type")
-    for name, family in FAMILIES.items():
-        if kind in (name, family.preset_class):
-            return family
-    raise InputError(
-        f"The backbone {checkpoint.name} is of type {kind}. The supported types are "
-        f"{', '.join(FAMILIES)}."
     )

@@ -36,7 +36,10 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
         f"Unlabelled text, comma-separated: {', '.join(CORPORA)}, or files. "
         "none is plain fine-tuning. Default: news for a named task, none for your own files.",
     ),
-    "domain_weight": (_NUMBER, "Lambda, the adversary's strength. Below 0 is multi-task learning."),
+    "domain_weight": (
+        _NUMBER,
+        "Lambda, the adversary's strength. Default: 0.1. Below 0 is multi-task.",
+    ),
     "backbone": (
         _TEXT,
         f"{', '.join(SHORT_NAMES)}, a Hugging Face id, a KerasNLP preset or a folder. "

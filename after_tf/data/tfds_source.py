@@ -13,6 +13,7 @@ import numpy as np
 
 from after_tf.data.download_failure import CONNECT_SECONDS, SILENCE_SECONDS, reported_as_input_error
 from after_tf.data.task import Split
+from after_tf.runtime import import_tensorflow
 
 _logger = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class TfdsSource:
         return [example[name].bytes_list.value[0].decode() for name in self.features]
 
     def _examples(self, split: str, local_copy: str) -> Iterator[Any]:
+        import_tensorflow()
         import tensorflow as tf
         import tensorflow_datasets as tfds
 

@@ -100,16 +100,26 @@ class AfterModel(keras.Model):
         if self.loss is not None:
             return super().compute_loss(x, y, y_pred, sample_weight, training)
         targets = y if isinstance(y, Mapping) else {"task": y}
-        main = tf.ones(tf.shape(y_pred["task"])[0], tf.bool)
+        main = _main_rows(targets, y_pred)
         weights = tf.ones_like(main, tf.float32) if sample_weight is None else sample_weight
         weights = tf.reshape(tf.cast(weights, tf.float32), [-1])
         loss = tf.add_n([0.0, *self.losses])
         if "domain" in targets:
-            main = tf.reshape(tf.cast(targets["domain"], tf.int32), [-1]) == MAIN_DOMAIN
             loss += tf.reduce_mean(weights * domain_losses(y_pred["domain"], targets["domain"]))
         outputs, labels = y_pred["task"][main], tf.convert_to_tensor(targets["task"])[main]
         rows = weights[main] * task_losses(self.task_type, outputs, labels)
         return loss + tf.math.divide_no_nan(tf.reduce_sum(rows), tf.cast(tf.size(rows), tf.float32))
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        """Keeps auxiliary rows out of the task's metrics."""
+        if self.loss is None:
+            y = dict(y) if isinstance(y, Mapping) else {"task": y}
+            main = _main_rows(y, y_pred)
+            y, y_pred = ({**d, "task": tf.boolean_mask(d["task"], main)} for d in (y, y_pred))
+            y.setdefault("domain", tf.zeros_like(main, tf.int32))
+            if sample_weight is not None:
+                sample_weight = {"task": sample_weight[main], "domain": sample_weight}
+        return super().compute_metrics(x, y, y_pred, sample_weight)
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -129,3 +139,9 @@ class AfterModel(keras.Model):
             k: keras.saving.deserialize_keras_object(config[k]) for k in ("encoder", "tokenizer")
         }
         return cls(**{**config, **layers})
+
+
+def _main_rows(targets: Mapping[str, Any], outputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
+    if "domain" not in targets:
+        return tf.ones(tf.shape(outputs["task"])[0], tf.bool)
+    return tf.reshape(tf.cast(targets["domain"], tf.int32), [-1]) == MAIN_DOMAIN

@@ -55,6 +55,12 @@ class RunFolder:
         }
         return Task(**fields)
 
+    def drop_checkpoint_weights(self) -> None:
+        """Frees the space that a finished run no longer needs."""
+        for path in self.checkpoints.glob("*"):
+            if path.suffix != ".json":
+                storage.remove(path)
+
     @contextlib.contextmanager
     def claim(self, identity: Mapping[str, Any]) -> Iterator[None]:
         """Locks the folder, which must be empty or hold the run that has this `identity`."""

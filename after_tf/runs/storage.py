@@ -9,7 +9,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from after_tf.errors import InputError
+
 PARTIAL_PREFIX = ".partial-"
+
+
+def local_path(path: str | os.PathLike[str]) -> Path:
+    """Refuses a URL, which `Path` would quietly turn into a folder named after its scheme."""
+    if "://" in os.fspath(path):
+        raise InputError(f"{path} is not a local path. Mount the store, or copy to and from it.")
+    return Path(path).expanduser()
 
 
 @contextlib.contextmanager

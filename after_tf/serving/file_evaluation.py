@@ -50,4 +50,6 @@ def _expand(paths: Sequence[Path]) -> list[Path]:
         if not inside:
             raise InputError(f"The folder {path} has no files directly in it.")
         files += inside
+    if not files:
+        raise InputError("--test_file names no file.")
     return files

@@ -23,8 +23,8 @@ class Predictor:
                 self._loaded = tf.saved_model.load(name)
         except (OSError, ValueError, tf.errors.OpError) as error:
             raise InputError(
-                f"{saved_model} is damaged. Delete it and repeat the train command, which exports "
-                "it again without training."
+                f"{saved_model} could not be loaded ({str(error)[:200]}). If it is damaged, delete "
+                "it and repeat the train command, which exports it again without training."
             ) from error
         self._task, self._max_length = task, max_length
 

@@ -71,12 +71,6 @@ class Checkpoints:
         self._committed = dataclasses.replace(state)
         self._drop_uncommitted("*")
 
-    def clear(self) -> None:
-        """Frees the space of a finished run's checkpoints."""
-        for path in self._folder.glob("*"):
-            if path != self._state:
-                storage.remove(path)
-
     def _drop_uncommitted(self, pattern: str) -> None:
         state = self._committed
         named = {self._state.name, f"step-{state.step}", f"best-{state.best_step}"}

@@ -10,7 +10,6 @@ from after_tf.data.findings import Finding
 from after_tf.evaluation.calibration import fit_temperature
 from after_tf.runs import storage
 from after_tf.training import hardware
-from after_tf.training.checkpoints import Checkpoints
 from after_tf.training.inference import Inference
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress, describe
@@ -30,7 +29,6 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
         results.export()
     if not folder.metrics.exists():
         results.report()
-    Checkpoints(folder.checkpoints).clear()
 
 
 def _train(plan: RunPlan, progress: Progress) -> None:
@@ -51,6 +49,8 @@ def _train(plan: RunPlan, progress: Progress) -> None:
     storage.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
 
     model = trainer.fit()
+    for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
+        storage.remove(outdated)
     outputs, labels = Inference(model)(trainer.tokens["dev"]), plan.data.splits["dev"].labels
     model.temperature = fit_temperature(plan.data.task.task_type, outputs, labels)
     with storage.staged(folder.model) as partial:

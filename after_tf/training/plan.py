@@ -19,6 +19,7 @@ from after_tf.data.findings import Finding
 from after_tf.data.own_files import FileOptions, load_files
 from after_tf.data.task import TaskData
 from after_tf.runs.folder import FORMAT_VERSION, RunFolder, task_entries
+from after_tf.runs.storage import local_path
 from after_tf.training.targets import Targets, choose_targets
 
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy")
@@ -50,10 +51,12 @@ class RunPlan:
         versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
         return {
             "format_version": FORMAT_VERSION,
+            "task": self.data.task.name,
             **self.identity,
             "precision": precision,
             "epochs": self.settings.steps / self.settings.steps_per_epoch,
             "backbone": self.checkpoint.name,
+            "backbone_revision": self.checkpoint.revision,
             "auxiliary": list(self.config.auxiliary_sources),
             "auxiliary_rows": len(self.auxiliary),
             "splits": {name: len(split) for name, split in self.data.splits.items()},
@@ -88,12 +91,13 @@ def plan_run(config: RunConfig) -> RunPlan:
     identity = {
         **task_entries(data.task),
         **dataclasses.asdict(settings),
-        "backbone_revision": checkpoint.revision,
+        "backbone_fingerprint": checkpoint.fingerprint,
         "data_fingerprints": fingerprints,
     }
+    del identity["task"]  # For users' own data it is the name of a file.
     identity["requested_precision"] = identity.pop("precision")
     name = f"{data.task.name}-{_fingerprint([sorted(identity.items())])[:10]}"
-    folder = RunFolder(Path(config.output_dir or Path("runs", name)).expanduser())
+    folder = RunFolder(local_path(config.output_dir or Path("runs", name)))
     targets = choose_targets(data.task, data.splits["train"], settings)
     return RunPlan(
         config, settings, data, auxiliary, findings, targets, checkpoint, identity, folder

@@ -4,8 +4,8 @@ import datetime
 import time
 from collections.abc import Iterable, Mapping
 
-from rich import progress
-from rich.console import Console
+from rich import live, progress
+from rich.console import Console, Group
 
 from after_tf.data.findings import Finding
 from after_tf.training.plan import RunPlan
@@ -23,9 +23,11 @@ class Progress:
         self._console = Console(
             stderr=True, quiet=quiet, highlight=False, markup=False, emoji=False
         )
-        columns = (progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False))
-        self._bar = progress.Progress(*columns, console=self._console, redirect_stdout=False)
+        bar = progress.BarColumn(None)
+        text = progress.TextColumn("{task.description}", markup=False)
+        self._bar = progress.Progress(bar, text, console=self._console, expand=True)
         self._task = self._bar.add_task("")
+        self._live = live.Live(console=self._console, redirect_stdout=False)
         self._scores: dict[str, float] = {}
         self._last_line = 0.0
 
@@ -37,21 +39,27 @@ class Progress:
             self.say(f"{finding.severity.capitalize():10}{finding.message}")
 
     def update(
-        self, step: int, steps: int, seconds_left: float, scores: Mapping[str, float]
+        self, step: int, steps: int, seconds_left: float | None, scores: Mapping[str, float]
     ) -> None:
         self._scores.update(scores)
         shown = "  ".join(f"{name} {value:.3f}" for name, value in self._scores.items())
-        line = f"{step}/{steps}  {shown}  {datetime.timedelta(seconds=round(seconds_left))} left"
+        place = f"{step}/{steps}"
+        if seconds_left is not None:
+            place += f"  {datetime.timedelta(seconds=round(seconds_left))} left"
         if self._console.is_terminal:
-            self._bar.update(self._task, description=line, completed=step, total=steps)
-            self._bar.start()
+            self._bar.update(self._task, description=place, completed=step, total=steps)
+            self._live.update(Group(self._bar, shown))
+            self._live.start()
         elif step == steps or time.monotonic() - self._last_line > _LINE_SECONDS:
             self._last_line = time.monotonic()
-            self.say(line)
+            self.say(f"{place}  {shown}")
+
+    def show_activity(self, activity: str) -> None:
+        """Says, until the next update, why the bar stands still."""
+        self._bar.update(self._task, description=activity)
 
     def stop(self) -> None:
-        if self._console.is_terminal:
-            self._bar.stop()
+        self._live.stop()
 
 
 def describe(plan: RunPlan, precision: str, replicas: int) -> str:
@@ -98,5 +106,5 @@ def quicker_choice(tokens: float, layers: int, width: int, matmul_rate: float) -
     smaller = [
         f"--backbone={name}" for name, *size in _QUICKER_BACKBONES if seconds(*size) < expected
     ]
-    choices = ", ".join([*smaller, "--max_steps=1000"])
+    choices = ", ".join([*smaller, "or fewer updates with --max_steps"])
     return f"This will take roughly {expected / 3600:.1f} hours on this CPU. Quicker: {choices}."

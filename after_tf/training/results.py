@@ -13,6 +13,7 @@ import numpy as np
 from after_tf.data.batches import tokenize
 from after_tf.data.checks import text_hashes
 from after_tf.data.findings import Finding
+from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.models.after_model import AfterModel
@@ -29,6 +30,8 @@ _VERIFIED_ROWS = 64
 
 
 def load_model(folder: RunFolder) -> AfterModel:
+    if not folder.model.exists():
+        raise InputError(f"{folder.model} has been deleted.")
     return keras.saving.load_model(folder.model, compile=False)
 
 

@@ -22,7 +22,7 @@ from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress, quicker_choice
 from after_tf.training.step import StepResult, TrainStep
 
-_CHECKPOINT_SECONDS = 120
+CHECKPOINT_SECONDS = 120
 _HISTORY_RECORDS = 500
 
 
@@ -116,12 +116,18 @@ class Trainer:
                 uncommitted = None
 
             shown = self._record(state, history, result, rate)
-            pace = (time.monotonic() - started) / max(state.step - state.resumed_from_step - 1, 1)
-            left = pace * (settings.steps - state.step)
+            timed = state.step - state.resumed_from_step - 1
+            left = (
+                (time.monotonic() - started) / timed * (settings.steps - state.step)
+                if timed
+                else None
+            )
             self._progress.update(state.step, settings.steps, left, shown)
 
             every = self._plan.config.checkpoint_steps
-            due = state.step % every == 0 if every else now - saved > _CHECKPOINT_SECONDS
+            due = (
+                state.step % every == 0 if every else time.monotonic() - saved > CHECKPOINT_SECONDS
+            )
             if due and state.step < settings.steps:
                 self._checkpoints.write("step", state.step, self._variables)
                 uncommitted, saved = copy.deepcopy(state), time.monotonic()
@@ -150,6 +156,7 @@ class Trainer:
 
     def _evaluate(self, state: TrainingState) -> dict[str, float]:
         task = self._plan.data.task
+        self._progress.show_activity("scoring dev")
         outputs = self._plan.targets.decode(self._inference(self.tokens["dev"]))
         if not np.isfinite(outputs).all():
             raise self._diverged(f"the evaluation after update {state.step}")
@@ -171,6 +178,9 @@ class Trainer:
             t.lengths.mean() for t in (self.tokens["train"], self._auxiliary) if t is not None
         )
         tokens = per_row * self._settings.batch_size * (self._settings.steps - state.step)
+        # Scoring costs a third of training, and dev is scored twice more at the end.
+        scorings = (self._settings.steps - state.step) // self._settings.evaluation_steps + 2
+        tokens += scorings * self.tokens["dev"].lengths.sum() / 3
         checkpoint, rate = self._plan.checkpoint, hardware.matmul_rate(self._precision)
         if advice := quicker_choice(tokens, checkpoint.num_layers, checkpoint.width, rate):
             self._progress.say(advice)

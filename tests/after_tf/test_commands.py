@@ -71,6 +71,9 @@ def test_the_run_folder_records_its_settings_and_history(run_dir):
     history = pd.read_json(run_dir / "history.jsonl", lines=True)
     assert history.step.tolist() == list(range(1, 101))
     assert history[["task_loss", "domain_loss", "domain_accuracy"]].notna().all(axis=None)
+    best = history.sort_values(["dev_accuracy", "dev_loss"], ascending=[False, True]).step.iloc[0]
+    assert after_tf.load(run_dir).metrics["selected_step"] == best
+    assert [path.name for path in (run_dir / "checkpoints").iterdir()] == ["state.json"]
     assert b"dev_accuracy" in next((run_dir / "tensorboard").iterdir()).read_bytes()
 
 
@@ -154,6 +157,8 @@ def test_the_python_api_and_the_command_agree_on_a_moved_run(run_dir, tmp_path):
     assert answers.to_dict("records") == [json.loads(row) for row in done.stdout.splitlines()]
     assert answers.prediction[0] == "billing" and done.stderr == ""
     assert list(run.predict([]).columns) == ["prediction", *PROBABILITIES]
+    table = pd.DataFrame({"text": texts}, index=[7, 3])
+    pd.testing.assert_frame_equal(run.predict(table), answers.set_index(table.index))
     with pytest.raises(after_tf.InputError, match="item 1 is None"):
         run.predict(["fine", None])
 
@@ -167,6 +172,21 @@ def test_export_publishes_the_next_number(run_dir, tmp_path):
     assert sorted(published.values()) == sorted(source.values())
 
 
+def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(run_dir, tmp_path):
+    copy = shutil.copytree(run_dir, tmp_path / "run")
+    next(copy.glob("saved_model/variables/*.data-*")).write_bytes(b"")
+    command("export", f"--run_dir={copy}", f"--serving_dir={tmp_path}/served", status=1)
+    assert [path.name for path in (tmp_path / "served").iterdir()] in ([], [".lock"])
+    shutil.rmtree(copy / "saved_model")
+    config = after_tf.RunConfig(
+        task="demo", backbone="bert-tiny", max_steps=100, learning_rate=1e-3, output_dir=copy
+    )
+    assert after_tf.fine_tune(config).predict("I was charged twice").prediction[0] == "billing"
+    assert (copy / "history.jsonl").stat().st_mtime == (run_dir / "history.jsonl").stat().st_mtime
+    with pytest.raises(after_tf.InputError, match="not a local path"):
+        after_tf.load(copy).export("gs://bucket/model")
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "expected"),
     [
@@ -177,6 +197,7 @@ def test_export_publishes_the_next_number(run_dir, tmp_path):
         (["train", "--task=demo", "--auxiliary=missing.txt", "--dry_run"], 2, "missing.txt"),
         (["predict", "--run_dir=nowhere", "--text=x"], 2, "not a run folder"),
         (["train", "--task=demo", "--label_column=x"], 2, "goes with --train_file"),
+        (["train", "--train_file=a.csv", "--domain_weight=1"], 2, "without --auxiliary"),
         (["export"], 2, "--run_dir is required"),
         (["fit"], 2, "Usage"),
     ],

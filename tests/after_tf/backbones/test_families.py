@@ -116,6 +116,19 @@ def test_a_folders_revision_follows_its_contents(tiny_folder):
     assert find_checkpoint(str(tiny_folder.with_name("moved"))).revision != before
 
 
+def test_a_hub_checkpoint_and_its_copy_have_one_fingerprint(tiny_folder):
+    published, copy = find_checkpoint("bert-tiny"), find_checkpoint(str(tiny_folder))
+    assert published.fingerprint == copy.fingerprint != published.revision
+
+
+def test_a_folder_with_a_short_name_is_not_passed_over(tiny_folder, monkeypatch):
+    monkeypatch.chdir(tiny_folder.parent)
+    tiny_folder.rename("minilm")
+    with pytest.raises(InputError, match=r"Write \./minilm"):
+        find_checkpoint("minilm")
+    assert find_checkpoint("./minilm").num_layers == 2
+
+
 def test_an_unknown_name_lists_the_short_names():
     with pytest.raises(InputError, match=", ".join(SHORT_NAMES)):
         find_checkpoint("bert-huge")

@@ -34,12 +34,13 @@ def test_compile_and_fit_learn_the_task_and_the_model_reloads(tmp_path):
 
 def test_the_loss_is_two_means_and_ignores_the_labels_of_auxiliary_rows():
     model = make()
-    model.compile("adam")
+    model.compile("adam", metrics={"task": "sparse_categorical_accuracy"})
     outputs = {k: special.log_softmax(v, 1) for k, v in model(INPUTS).items()}
     expected = -outputs["task"][range(16), LABELS[:16]].mean()
     expected -= outputs["domain"][range(32), DOMAINS].mean()
     targets = {"task": np.where(DOMAINS, -1, LABELS), "domain": DOMAINS}
-    assert model.evaluate(INPUTS, targets, verbose=0) == pytest.approx(expected, rel=1e-5)
+    accuracy = (outputs["task"].argmax(1) == LABELS)[:16].mean()
+    assert model.evaluate(INPUTS, targets, verbose=0) == pytest.approx([expected, accuracy], 1e-5)
 
 
 def test_lambda_scales_the_encoders_gradient_and_not_the_domain_heads():

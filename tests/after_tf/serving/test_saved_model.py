@@ -1,5 +1,3 @@
-import shutil
-
 import keras
 import keras_nlp
 import numpy as np
@@ -81,10 +79,29 @@ def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(family, tmp
     assert parameters <= model.count_params() - model.domain_head.kernel.numpy().size
 
 
-def test_verification_refuses_other_answers_and_damaged_weights(tmp_path):
-    _, task, path = export("bert", tmp_path)
-    with pytest.raises(ExportError, match="differ from the trained model's"):
-        verify_export(path, task, [["a"], ["b"]], Predictions(task, np.array([[2.0, -1.0]])))
-    shutil.copy(path / "saved_model.pb", next(path.glob("variables/*.data-*")))
-    with pytest.raises(ExportError, match="failed in a fresh process"):
-        verify_export(path, task)
+class Faulty(tf.Module):
+    """Gives each text a score that depends on its batch, through XLA if asked."""
+
+    def __init__(self, compiled):
+        double = tf.function(lambda x: 2 * x, jit_compile=compiled, autograph=False)
+
+        def serve(text):
+            lengths = tf.cast(tf.strings.length(text), tf.float32)
+            return {"score": double(lengths / tf.reduce_max(lengths + 1))}
+
+        self.serve = tf.function(serve, [tf.TensorSpec([None], tf.string)], autograph=False)
+
+
+@pytest.mark.parametrize(
+    ("compiled", "texts", "fault"),
+    [
+        (True, ["a"], "TF Serving cannot run _XlaMustCompile"),
+        (False, ["a", "longer"], "with its neighbours"),
+        (False, ["a"], "differ from the trained model's"),
+    ],
+)
+def test_verification_refuses_a_faulty_export(tmp_path, compiled, texts, fault):
+    module, task = Faulty(compiled), Task("t", "regression", ("a",), "label", (), ("pearson",))
+    tf.saved_model.save(module, str(tmp_path), module.serve)
+    with pytest.raises(ExportError, match=fault):
+        verify_export(tmp_path, task, [texts], Predictions(task, np.zeros(len(texts))))

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -41,3 +42,5 @@ def test_one_and_two_devices_give_the_same_weights(tmp_path):
     for name in ("demo", "none"):
         one, two = (np.load(tmp_path / f"{name}-{count}.npy") for count in (1, 2))
         np.testing.assert_allclose(one, two, atol=5e-6, equal_nan=False)
+        state = json.loads((tmp_path / f"{name}-2/checkpoints/state.json").read_text())
+        assert state["best_step"] > 2

@@ -18,14 +18,15 @@ def heads(model):
 
 # The second case is long enough for a warm-up, at a rate high enough for weight decay to show.
 @pytest.mark.parametrize(
-    ("steps", "domain_weight", "rate", "tolerance"), [(5, 0.1, None, 5e-7), (20, -0.5, 1e-4, 5e-6)]
+    ("task", "steps", "domain_weight", "rate", "tolerance"),
+    [("mrpc", 5, 0.1, None, 5e-7), ("demo", 20, -0.5, 1e-4, 5e-6)],
 )
 def test_paper_recipe_gives_the_weights_of_a_pytorch_statement_of_it(
-    data_dir, reference, tmp_path, steps, domain_weight, rate, tolerance
+    request, reference, tmp_path, task, steps, domain_weight, rate, tolerance
 ):
     config = RunConfig(
-        task="mrpc",
-        data_dir=data_dir,
+        task=task,
+        data_dir=None if task == "demo" else request.getfixturevalue("data_dir"),
         backbone="bert-tiny",
         recipe="paper",
         dropout=0,

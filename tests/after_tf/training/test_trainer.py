@@ -5,10 +5,15 @@ import pytest
 import tensorflow as tf
 
 from after_tf import RunConfig
+from after_tf.config import resolve
+from after_tf.data.batches import training_batches
 from after_tf.errors import DivergedError
+from after_tf.training import trainer as trainer_module
 from after_tf.training.checkpoints import Checkpoints, TrainingState
+from after_tf.training.optimizer import AdamW
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
+from after_tf.training.step import TrainStep
 from after_tf.training.trainer import Trainer
 
 
@@ -21,9 +26,12 @@ def history(folder):
     return [json.loads(line) for line in (folder / "history.jsonl").read_text().splitlines()]
 
 
-def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path):
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(trainer_module, "CHECKPOINT_SECONDS", 0)
     # The first update has a rate of 0, and the second wrecks the weights while leaving them finite.
-    run = trainer(tmp_path, learning_rate=1e30, max_steps=20, checkpoint_steps=1)
+    run = trainer(tmp_path, learning_rate=1e30, max_steps=20)
     before = run.model.task_head.kernel.numpy()
     with pytest.raises(DivergedError, match=r"update 3.*checkpoint, of update 1, is kept"):
         run.fit()
@@ -41,6 +49,33 @@ def test_float16_learns_and_the_model_returned_is_the_best_and_not_the_last(tmp_
     logits = model(model.tokenizer(tf.constant(dev.texts[0])))["task"]
     loss = tf.nn.sparse_softmax_cross_entropy_with_logits(dev.labels, logits).numpy().mean()
     assert loss == pytest.approx(min(losses), abs=0.01)
+
+
+def test_dropout_follows_the_step_and_class_weights_scale_the_loss(tmp_path):
+    run = trainer(tmp_path, auxiliary="none")
+    labels = np.zeros(300, "int32")
+    batches = training_batches(run.tokens["train"], labels, None, batch_size=16, seed=0)
+    settings = resolve(RunConfig(task="demo"), rows=300, width=128, longest=128)
+    optimizer, strategy = (
+        AdamW(run.model.trainable_variables, settings),
+        tf.distribute.get_strategy(),
+    )
+    plain, weighted = (
+        TrainStep(
+            run.model,
+            optimizer,
+            strategy,
+            batches.element_spec,
+            adversarial=False,
+            seed=0,
+            class_weights=weights,
+        )
+        for weights in (None, [3.0, 1.0, 1.0, 1.0])
+    )
+    batch = next(iter(batches))
+    first, again, later = (plain(*batch, step, 0.0).task_loss for step in (0, 0, 1))
+    assert first == again != later
+    assert weighted(*batch, 0, 0.0).task_loss == pytest.approx(3 * first, rel=1e-5)
 
 
 def test_a_checkpoint_counts_only_once_committed(tmp_path):
