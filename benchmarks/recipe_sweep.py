@@ -22,7 +22,7 @@ GRID = {
         ("demo", 300, [3e-5, 1e-4, 2e-4]),
         ("sst2", 300, [3e-5, 1e-4, 2e-4]),
     ],
-    "bert-base-uncased": [("sst2", 200, [2e-5, 5e-5])],
+    "bert-base-uncased": [("sst2", 200, [2e-5, 3e-5])],
 }
 
 

@@ -1,4 +1,7 @@
-"""hidden_states.py OUT_FOLDER MODEL...: Transformers' outputs on a padded batch of pairs."""
+"""hidden_states.py OUT_FOLDER MODEL...: Transformers' outputs on a padded batch of pairs.
+
+They are computed in float64: its own float32 rounding exceeds 1e-4 in RoBERTa's largest dimensions.
+"""
 
 import sys
 from pathlib import Path
@@ -14,7 +17,7 @@ for index, name in enumerate(sys.argv[2:]):
     batch = transformers.AutoTokenizer.from_pretrained(name)(
         FIRST, SECOND, padding=True, return_tensors="pt"
     )
-    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
+    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float64).eval()
     with torch.no_grad():
         output = model(**batch)
     np.savez(

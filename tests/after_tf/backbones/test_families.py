@@ -48,7 +48,7 @@ def test_hidden_states_agree_with_transformers(transformers_outputs, name):
     if isinstance(hidden, dict):
         hidden, pooled = hidden["sequence_output"], expected["pooled"]
     else:
-        pooled = encoder.pooler(expected["hidden"][:, 0])
+        pooled = encoder.pooler(expected["hidden"][:, 0].astype("float32"))
     real = expected["padding_mask"] == 1
     np.testing.assert_allclose(hidden.numpy()[real], expected["hidden"][real], atol=1e-4)
     np.testing.assert_allclose(encoder(inputs), pooled, atol=1e-4)
