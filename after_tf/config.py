@@ -4,13 +4,14 @@ import dataclasses
 import math
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 from after_tf.errors import InputError
 
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 STRATEGIES = ("auto", "mirrored")
-TASK_TYPES = ("classification", "multi_label", "regression")
+TaskType = Literal["classification", "multi_label", "regression"]
+TASK_TYPES = get_args(TaskType)
 FILE_OPTIONS = (
     "train_file",
     "dev_file",

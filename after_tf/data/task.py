@@ -2,13 +2,11 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Literal
 
 import numpy as np
 
+from after_tf.config import TaskType
 from after_tf.data.findings import Finding
-
-TaskType = Literal["classification", "multi_label", "regression"]
 
 
 @dataclasses.dataclass(frozen=True)

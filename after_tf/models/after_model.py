@@ -8,6 +8,7 @@ import tensorflow as tf
 
 import after_tf.backbones.families  # noqa: F401  (Registers the classes that a saved model holds.)
 from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.config import TASK_TYPES
 from after_tf.models.gradient_reversal import GradientReversal
 from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
 
@@ -47,7 +48,7 @@ class AfterModel(keras.Model):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if task_type not in ("classification", "multi_label", "regression"):
+        if task_type not in TASK_TYPES:
             raise ValueError(f"Unknown task_type: {task_type}")
         self.encoder = encoder if isinstance(encoder, PackedEncoder) else PackedEncoder(encoder)
         self.tokenizer: Any = tokenizer
