@@ -12,6 +12,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.runs.storage import plain_name
+from after_tf.serving.signatures import TEXT_INPUTS, TEXT_SIGNATURE
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -35,11 +36,11 @@ class Predictor:
         values = np.empty(count if regression else (count, self._task.num_outputs), np.float32)
         sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)
         lengths = np.minimum(sizes // _CHARACTERS_A_TOKEN + 2, self._max_length)
-        serve = self._loaded.signatures["serving_default"]
+        serve = self._loaded.signatures[TEXT_SIGNATURE]
         for rows in by_length(lengths) if count else ():
             inputs = {
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
-                for name, column in zip(("text", "text_pair"), columns, strict=False)
+                for name, column in zip(TEXT_INPUTS, columns, strict=False)
             }
             values[rows] = serve(**inputs)["score" if regression else "probabilities"].numpy()
         # Through text, so that 0.1 is written as 0.1 and not as 0.10000000149011612.

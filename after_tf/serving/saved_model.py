@@ -8,13 +8,14 @@ import tensorflow as tf
 
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
+from after_tf.serving.signatures import TEXT_INPUTS, TEXT_SIGNATURE, TOKEN_SIGNATURE
 
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         return _outputs(task, model.task_head(model.encoder(inputs)) / model.temperature)
 
-    text_names = ["text", "text_pair"][: len(task.text_columns)]
+    text_names = TEXT_INPUTS[: len(task.text_columns)]
     token_names = ["token_ids", "padding_mask"]
     if task.is_pair and hasattr(model.encoder.backbone, "segment_embedding"):
         token_names.append("segment_ids")
@@ -30,9 +31,9 @@ def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     # It finds the variables that its endpoints use; tracking the layers would store each twice.
     archive = keras.export.ExportArchive()
     for name, function, specs in (
-        ("serving_default", from_text, [tf.TensorSpec([None], tf.string, n) for n in text_names]),
+        (TEXT_SIGNATURE, from_text, [tf.TensorSpec([None], tf.string, n) for n in text_names]),
         (
-            "serving_tokens",
+            TOKEN_SIGNATURE,
             from_tokens,
             [tf.TensorSpec([None, None], tf.int32, n) for n in token_names],
         ),

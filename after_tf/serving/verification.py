@@ -1,6 +1,5 @@
 """Checks an export the way that TF Serving will meet it."""
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -9,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
+from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions, spell
 from after_tf.runs.storage import plain_name
 from after_tf.serving.allowed_ops import forbidden_ops
+from after_tf.serving.signatures import predict_request, text_request
+from after_tf.serving.warmup import read_warmup, warmup_requests
 
 PROBE_TEXTS = (
     "",
@@ -25,24 +28,47 @@ PROBE_TEXTS = (
     "x" * 5000,
 )
 _TOLERANCE = 1e-4
+_WARMUP_LENGTH = 128
 
 
-def query(saved_model: Path, requests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Answers `session_probe` requests in a fresh process."""
+def respond(
+    saved_model: Path,
+    requests: Sequence[PredictRequest],
+    *,
+    warmup: Sequence[PredictRequest] = (),
+    python: str = sys.executable,
+) -> list[PredictResponse]:
+    """Answers `requests` in one fresh process of `python`, which then replays `warmup`."""
     with tempfile.TemporaryDirectory() as scratch, plain_name(saved_model) as name:
-        asked, answered = Path(scratch, "requests.json"), Path(scratch, "answers.json")
-        asked.write_text(json.dumps(requests), encoding="utf-8")
+        asked = [Path(scratch, str(number)) for number in range(len(requests) + len(warmup))]
+        for path, request in zip(asked, [*requests, *warmup], strict=True):
+            path.write_bytes(request.SerializeToString())
         script = Path(__file__).with_name("session_probe.py")
         done = subprocess.run(
-            [sys.executable, "-P", script, name, asked, answered],
-            capture_output=True,
-            text=True,
+            [python, "-P", script, name, *asked], capture_output=True, text=True, errors="replace"
         )
+        answered = [path.with_suffix(".response") for path in asked[: len(requests)]]
         if done.returncode:
             errors = [line for line in done.stderr.splitlines() if "Error: " in line]
             cause = errors[-1] if errors else f"exit status {done.returncode}"
-            raise ExportError(f"{saved_model} failed in a fresh process: {cause[:500]}")
-        return json.loads(answered.read_text(encoding="utf-8"))
+            warming = warmup and answered and answered[-1].exists()
+            where = "on a warm-up request" if warming else "in a fresh process"
+            raise ExportError(f"{saved_model} failed {where}: {cause[:500]}")
+        return [PredictResponse.FromString(path.read_bytes()) for path in answered]
+
+
+def query(
+    saved_model: Path, requests: Sequence[dict[str, Any]], *, python: str = sys.executable
+) -> list[dict[str, Any]]:
+    """`respond` with lists: a request is `{"signature": name, "inputs": {name: values}}`."""
+    protos = [predict_request(request["signature"], request["inputs"]) for request in requests]
+    return [_as_lists(response) for response in respond(saved_model, protos, python=python)]
+
+
+def _as_lists(response: PredictResponse) -> dict[str, Any]:
+    arrays = {name: tf.make_ndarray(tensor) for name, tensor in response.outputs.items()}
+    decode = np.frompyfunc(bytes.decode, 1, 1)
+    return {k: (decode(v) if v.dtype == object else v).tolist() for k, v in arrays.items()}
 
 
 def verify_export(
@@ -51,7 +77,10 @@ def verify_export(
     texts: Sequence[Sequence[str]] | None = None,
     expected: Predictions | None = None,
 ) -> None:
-    """Raises ExportError unless the export is servable and answers `texts` as `expected`."""
+    """Raises ExportError unless the export is servable and answers `texts` as `expected`.
+
+    Its warm-up requests are replayed too, since one that fails stops the server loading it.
+    """
 
     def require(holds: bool | np.bool, fault: str) -> None:
         if not holds:
@@ -61,12 +90,9 @@ def verify_export(
     count = len(texts[0])
     alone = sorted({0, *range(max(count - len(PROBE_TEXTS), 0), count)})
 
-    def request(rows: Sequence[int]) -> dict[str, Any]:
-        columns = ([column[row] for row in rows] for column in texts)
-        inputs = dict(zip(("text", "text_pair"), columns, strict=False))
-        return {"signature": "serving_default", "inputs": inputs}
-
-    batch, *singles = query(saved_model, [request(range(count)), *(request([r]) for r in alone)])
+    requests = [text_request(texts), *(text_request([[c[row]] for c in texts]) for row in alone)]
+    warmup = read_warmup(saved_model) or warmup_requests(task, _WARMUP_LENGTH)
+    batch, *singles = map(_as_lists, respond(saved_model, requests, warmup=warmup))
     forbidden = forbidden_ops(saved_model)
     require(not forbidden, f"TF Serving cannot run {', '.join(forbidden)}")
 

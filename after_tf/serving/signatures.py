@@ -1,0 +1,22 @@
+"""The names by which a client addresses an export, and requests that use them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
+
+TEXT_SIGNATURE = "serving_default"
+TOKEN_SIGNATURE = "serving_tokens"
+TEXT_INPUTS = ("text", "text_pair")
+
+
+def predict_request(signature: str, inputs: Mapping[str, Any]) -> PredictRequest:
+    dtype = tf.int32 if signature == TOKEN_SIGNATURE else tf.string
+    tensors = {name: tf.make_tensor_proto(values, dtype) for name, values in inputs.items()}
+    return PredictRequest(model_spec={"signature_name": signature}, inputs=tensors)
+
+
+def text_request(columns: Sequence[Sequence[str]]) -> PredictRequest:
+    """One column of texts, or two for pairs."""
+    return predict_request(TEXT_SIGNATURE, dict(zip(TEXT_INPUTS, columns, strict=False)))
