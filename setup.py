@@ -4,6 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
+KUBEFLOW = ["kfp>=2.18.2,<3"]
 
 setup(
     name="after_tf",
@@ -12,9 +13,11 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
-    packages=find_packages(include=["after_tf", "after_tf.*"]),
+    packages=find_packages(include=["after_tf", "after_tf.*", "components", "pipelines"]),
     package_data={
         "after_tf": ["py.typed"],
+        "components": ["py.typed"],
+        "pipelines": ["py.typed"],
         "after_tf.backbones": ["*.json"],
         "after_tf.data": ["demo/*"],
         "after_tf.reports": ["templates/*"],
@@ -23,24 +26,29 @@ setup(
     install_requires=[
         "absl-py>=2.1",
         "chardet>=7.8,<8",
+        "etils[epath]>=1.13,<2",
         "filelock>=3.13",
         "huggingface-hub>=1.0,<3",
         "jinja2>=3.1",
         "keras>=3.15.1,<3.16",  # 3.16 breaks the import of keras-nlp 0.32.
         "keras-nlp>=0.32,<0.33",
+        "keras-tuner>=1.4.8,<1.5",
         "matplotlib>=3.9",
         "numpy>=2,<3",
         "openpyxl>=3.1,<4",
         "pandas>=2.2",
         "pyarrow>=17",
+        "pydantic>=2.9,<3",
         "python-dateutil>=2.9",
         "rich>=13.7",
+        "ruamel.yaml>=0.18",
         "safetensors>=0.4.5",
         "scikit-learn>=1.5,<2",
         "scipy>=1.13,<2",
         "tensorboard>=2.22,<2.23",
         "tensorflow>=2.22.1,<2.23",
         "tensorflow-datasets>=4.9.10,<4.10",
+        "tensorflow-serving-api>=2.21,<2.23",
         "tensorflow-text>=2.22,<2.23",
         # tensorflow-datasets imports these without declaring them.
         "beautifulsoup4>=4.12",
@@ -48,9 +56,15 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
-        "dev": ["import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+        "kubeflow": KUBEFLOW,
+        "dev": ["import-linter", "mypy", "pytest", "pytest-xdist", "ruff", *KUBEFLOW],
     },
-    entry_points={"console_scripts": ["after-tf = after_tf.__main__:main"]},
+    entry_points={
+        "console_scripts": [
+            "after-tf = after_tf.__main__:main",
+            "after-tf-pipeline = pipelines.__main__:main",
+        ]
+    },
     classifiers=[
         "Programming Language :: Python :: 3.11",
         "Topic :: Scientific/Engineering :: Artificial Intelligence",

@@ -1,9 +1,8 @@
 """`after-tf <command>`, the same as `python -m after_tf.<command>`."""
 
-import importlib
 import sys
 
-import after_tf
+from after_tf.cli.dispatch import dispatch
 
 COMMANDS = {
     "train": "fine-tune a classifier and export it",
@@ -14,16 +13,7 @@ COMMANDS = {
 
 
 def main() -> None:
-    name, *arguments = sys.argv[1:] or [""]
-    listing = "\n".join(f"  {command:10}{purpose}" for command, purpose in COMMANDS.items())
-    usage = f"Usage: after-tf <command> [flags]\n\n{listing}\n\nEach command answers --help."
-    if name in COMMANDS:
-        importlib.import_module(f"after_tf.{name}").COMMAND.run(arguments)
-    elif name in ("-h", "--help", "help", "--version"):
-        print(after_tf.__version__ if name == "--version" else usage)
-    else:
-        print(usage, file=sys.stderr)
-        sys.exit(2)
+    dispatch("after-tf", "after_tf", COMMANDS, sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from after_tf.runs import storage
 from after_tf.runs.folder import RunFolder
 from after_tf.runtime import import_tensorflow
 from after_tf.serving.file_prediction import predict_file
+from after_tf.training.launch import launch
 from after_tf.training.plan import plan_run
 
 if TYPE_CHECKING:
@@ -25,21 +26,9 @@ if TYPE_CHECKING:
 
 def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run":
     """Trains, or resumes, the run that `config` describes, through to a verified export."""
-    from after_tf.training.progress import Progress
-
-    progress = Progress(quiet)
     plan = plan_run(config)
-    folder = plan.folder
-    with folder.claim(plan.identity):
-        if folder.metrics.exists() and folder.saved_model.exists():
-            progress.say(f"{folder.path} is already finished.")
-        else:
-            import_tensorflow()
-            from after_tf.training.fine_tuning import complete_run
-
-            complete_run(plan, progress)
-        folder.drop_checkpoint_weights()
-    return Run(folder.path)
+    launch(plan, quiet=quiet)
+    return Run(plan.folder.path)
 
 
 def load(run_dir: PathLike) -> "Run":
@@ -139,9 +128,19 @@ class Run:
     def export(self, serving_dir: PathLike) -> Path:
         """Publishes the SavedModel as the next numbered version, and returns its folder."""
         import_tensorflow()
-        from after_tf.serving.versions import publish
+        from after_tf.reports.card_text import render_card
+        from after_tf.serving.release import assemble
+        from after_tf.serving.verification import verify_export
+        from after_tf.serving.versions import ServingFolder
 
-        return publish(self._folder.saved_model, self.task, storage.local_path(serving_dir))
+        target, source = storage.local_path(serving_dir), self._folder.saved_model
+        if target.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"--serving_dir cannot be inside {source}.")
+        serving = ServingFolder(target)
+        with serving.locked(), serving.adding(number := serving.next_number()) as partial:
+            assemble(self._folder, render_card(self.config, self.metrics), partial, lineage=None)
+            verify_export(partial, self.task)
+        return target / str(number)
 
     def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
         return self._predictor(columns)  # A method, so that bad input is refused before loading.

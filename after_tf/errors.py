@@ -25,3 +25,9 @@ class DivergedError(AfterError):
 
 class ExportError(AfterError):
     """An export failed its verification and was not published."""
+
+
+class RefusedError(AfterError):
+    """A pipeline's validator or gate refused the data or the model."""
+
+    exit_status = 3

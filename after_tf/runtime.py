@@ -1,8 +1,11 @@
-"""Starts TensorFlow without its start-up noise."""
+"""Starts TensorFlow without its start-up noise, and recognises its report of a full disk."""
 
+import contextlib
+import errno
 import logging
 import os
 import sys
+from collections.abc import Iterator
 
 
 def import_tensorflow() -> None:
@@ -23,3 +26,19 @@ def import_tensorflow() -> None:
         os.close(original)
     tf.get_logger().setLevel(logging.ERROR)
     logging.getLogger("absl").setLevel(logging.ERROR)
+
+
+@contextlib.contextmanager
+def file_errors() -> Iterator[None]:
+    """Makes an OSError of a full disk, which TensorFlow and HDF5 each report in their own way."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and os.strerror(errno.ENOSPC) not in str(cause):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise
+        raise OSError(
+            "The disk is full. Free some space and run again; nothing finished has been lost."
+        ) from error

@@ -10,6 +10,7 @@ from typing import NoReturn
 from absl import flags
 
 from after_tf.errors import AfterError, InputError
+from after_tf.runtime import file_errors
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Command:
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         try:
             self._parse(values, arguments)
-            self.main(values)
+            with file_errors():
+                self.main(values)
         except AfterError as error:
             _fail(str(error), error.exit_status)
         except OSError as error:

@@ -111,6 +111,13 @@ def load_task(name: str, data_dir: Path | None) -> TaskData:
     return _read_task(entry, data_dir / entry.folder)
 
 
+def task_files(name: str) -> list[Path]:
+    """A task's files, relative to the data folder unless shipped with the package."""
+    return (
+        [TASKS[name].folder / split.file for split in TASKS[name].splits] if name in TASKS else []
+    )
+
+
 def _download_task(entry: NamedTask, download: TfdsSource) -> TaskData:
     files = " and ".join(str(entry.folder / split.file) for split in entry.splits)
     local_copy = f"{files}, as published at https://gluebenchmark.com/tasks"

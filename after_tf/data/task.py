@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,14 @@ class Task:
     label_codes: tuple[str, ...] = ()
     label_separator: str | None = None
     file_columns: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, entries: Mapping[str, Any]) -> "Task":
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in entries.items()
+        }
+        return cls(**fields)
 
     @property
     def is_pair(self) -> bool:

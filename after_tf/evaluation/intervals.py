@@ -38,7 +38,7 @@ def intervals(predictions: Predictions, labels: np.ndarray) -> Intervals:
 
 
 def _of_labels(scorer: LabelScorer, rows: int) -> Intervals:
-    tallies = [vars(scorer.tally(weights)) for weights in _resamples(rows)]
+    tallies = [vars(scorer.tally(weights)) for weights in resamples(rows)]
     resampled = Tally(**{key: np.hstack([t[key] for t in tallies]) for key in tallies[0]})
     seen = Tally(
         **{key: sums[..., 0] for key, sums in vars(scorer.tally(np.ones((rows, 1)))).items()}
@@ -80,7 +80,7 @@ def _of_labels(scorer: LabelScorer, rows: int) -> Intervals:
 
 
 def _of_regression(scorer: RegressionScorer, rows: int) -> Intervals:
-    batches = [scorer(weights) for weights in _resamples(rows)]
+    batches = [scorer(weights) for weights in resamples(rows)]
     overall = {}
     for name, value in scorer(np.ones((rows, 1))).items():
         correlation = name in ("pearson", "spearman")
@@ -89,7 +89,7 @@ def _of_regression(scorer: RegressionScorer, rows: int) -> Intervals:
     return Intervals(overall, {})
 
 
-def _resamples(rows: int) -> Iterator[np.ndarray]:
+def resamples(rows: int) -> Iterator[np.ndarray]:
     """How often each row is drawn, as matrices of rows by samples."""
     generator = np.random.default_rng(_SEED)
     at_once = max(_WEIGHTS_AT_ONCE // rows, 1)

@@ -34,9 +34,12 @@ class Tally:
 
 
 class LabelScorer:
-    """Classification and multi-label metrics."""
+    """Classification and multi-label metrics. `counted` marks the classes of a macro average."""
 
-    def __init__(self, predictions: Predictions, labels: np.ndarray) -> None:
+    def __init__(
+        self, predictions: Predictions, labels: np.ndarray, counted: np.ndarray | None = None
+    ) -> None:
+        self._counted = counted
         self.multi_label = predictions.task.task_type == "multi_label"
         values, decisions = predictions.values, predictions.decisions
         if self.multi_label:
@@ -62,13 +65,15 @@ class LabelScorer:
 
     def averaged(self, tally: Tally) -> np.ndarray:
         """The classes in a macro average: those that occur or, for multi-label, all."""
+        if self._counted is not None:
+            return np.broadcast_to(self._counted, tally.support.T.shape).T
         return (tally.predicted + tally.support > 0) | self.multi_label
 
     def metrics(self, tally: Tally) -> dict[str, np.ndarray]:
-        per_class, classes = tally.per_class(), self.averaged(tally).sum(0)
+        per_class, averaged = tally.per_class(), self.averaged(tally)
         scores = {"loss": tally.loss / tally.rows, "accuracy": tally.right / tally.rows}
         for name in ("f1", "precision", "recall"):
-            scores[f"macro_{name}"] = per_class[name].sum(0) / classes
+            scores[f"macro_{name}"] = (per_class[name] * averaged).sum(0) / averaged.sum(0)
         if self.multi_label:
             both = (tally.predicted + tally.support).sum(0)
             return scores | {"micro_f1": ratio(2 * tally.hits.sum(0), both)}

@@ -40,20 +40,12 @@ class RunFolder:
             raise InputError(
                 f"{self.path} is not a run folder: it has no config.json written by train."
             ) from error
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} was written by a newer after_tf (format {version}; this release "
-                f"reads up to {FORMAT_VERSION}). Upgrade after_tf."
-            )
+        storage.require_format(self.path, version, FORMAT_VERSION)
         return config
 
     def read_task(self) -> Task:
         config = self.read_config()
-        values = {field.name: config[_key(field.name)] for field in dataclasses.fields(Task)}
-        fields: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in values.items()
-        }
-        return Task(**fields)
+        return Task.from_json({f.name: config[_key(f.name)] for f in dataclasses.fields(Task)})
 
     def drop_checkpoint_weights(self) -> None:
         """Frees the space that a finished run no longer needs."""

@@ -29,8 +29,7 @@ def staged(path: Path) -> Iterator[Path]:
     remove(partial)
     try:
         yield partial
-        for written in (*partial.rglob("*"), partial):
-            _flush(written)
+        flush(partial)
         partial.replace(path)
         _flush(path.parent)
     finally:
@@ -48,8 +47,13 @@ def plain_name(folder: Path) -> Iterator[str]:
 
 def write_json(path: Path, value: Any) -> None:
     with staged(path) as partial:
-        text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
-        partial.write_text(text + "\n", encoding="utf-8")
+        partial.write_text(json_text(value), encoding="utf-8")
+
+
+def json_text(value: Any) -> str:
+    return (
+        json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False, default=os.fspath) + "\n"
+    )
 
 
 def read_json(path: Path) -> Any:
@@ -61,6 +65,20 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def require_format(path: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path} was written by a newer after_tf (format {found}; this release reads up to "
+            f"{newest}). Upgrade after_tf."
+        )
+
+
+def flush(path: Path) -> None:
+    """Puts a file, or a folder and all that it holds, on the disk."""
+    for written in (*path.rglob("*"), path):
+        _flush(written)
 
 
 def _flush(path: Path) -> None:

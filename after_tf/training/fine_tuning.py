@@ -31,7 +31,8 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
         results.report()
 
 
-def _train(plan: RunPlan, progress: Progress) -> None:
+def start_trainer(plan: RunPlan, progress: Progress) -> Trainer:
+    """Says what is to be trained, and records it in the folder."""
     folder = plan.folder
     if folder.config.exists():
         precision = folder.read_config()["precision"]
@@ -47,7 +48,11 @@ def _train(plan: RunPlan, progress: Progress) -> None:
     if not folder.config.exists():
         storage.write_json(folder.config, plan.record(precision))
     storage.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
+    return trainer
 
+
+def _train(plan: RunPlan, progress: Progress) -> None:
+    folder, trainer = plan.folder, start_trainer(plan, progress)
     model = trainer.fit()
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         storage.remove(outdated)

@@ -1,0 +1,108 @@
+"""A run's data as sharded TFRecords of `tf.train.Example`, described by `examples.json`.
+
+An example has `text`, `text_pair` if the task has pairs, `label` (a class index, a score, or a 0 or
+1 for each class) and `row`, its place in the source. Auxiliary examples have `text` alone.
+"""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.findings import Finding
+from after_tf.data.run_data import RunData
+from after_tf.data.task import Split, Task, TaskData
+from after_tf.errors import InputError
+from after_tf.runtime import import_tensorflow
+
+DESCRIPTION = "examples.json"
+SHARD_ROWS = 50_000
+_AUXILIARY = "auxiliary"
+_TEXTS = ("text", "text_pair")
+
+
+def write_records(data: RunData, folder: Path) -> None:
+    labelled, splits = data.labelled, {}
+    for name, split in labelled.splits.items():
+        columns = dict(zip(_TEXTS, split.texts, strict=False))
+        shards = _write(folder, name, columns | {"label": split.labels, "row": split.row_numbers})
+        splits[name] = {"source": split.source, "rows": len(split), "shards": shards}
+    description = {
+        "task": dataclasses.asdict(labelled.task),
+        "splits": splits,
+        _AUXILIARY: _write(folder, _AUXILIARY, {"text": data.auxiliary}),
+        "rows_read": labelled.rows_read,
+        "label_counts": dict(labelled.label_counts),
+        "findings": [dataclasses.asdict(finding) for finding in labelled.findings],
+    }
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
+
+
+def read_records(folder: Path) -> RunData:
+    description = json.loads((folder / DESCRIPTION).read_bytes())
+    task = Task.from_json(description["task"])
+    texts = {name: ("string", ()) for name in _TEXTS[: len(task.text_columns)]}
+    classes = task.task_type == "classification"
+    shape = [task.num_outputs] if task.task_type == "multi_label" else []
+    features = {**texts, "label": ("int64" if classes else "float32", shape), "row": ("int64", [])}
+    splits = {}
+    for name, entry in description["splits"].items():
+        columns = _read(folder, entry["shards"], features)
+        labels = np.array(columns["label"], np.int32 if classes else np.float32)
+        rows = np.array(columns["row"], np.int64)
+        splits[name] = Split(tuple(columns[key] for key in texts), labels, entry["source"], rows)
+    findings = tuple(Finding(**{**f, "rows": tuple(f["rows"])}) for f in description["findings"])
+    labelled = TaskData(
+        task, splits, description["rows_read"], description["label_counts"], findings
+    )
+    return RunData(
+        labelled, _read(folder, description[_AUXILIARY], {"text": ("string", [])})["text"]
+    )
+
+
+def _write(folder: Path, name: str, columns: Mapping[str, Any]) -> list[str]:
+    import_tensorflow()
+    import tensorflow as tf
+
+    count = len(columns["text"])
+    starts = range(0, count, SHARD_ROWS)
+    shards = [f"{name}-{i:05}-of-{len(starts):05}.tfrecord" for i in range(len(starts))]
+    for shard, start in zip(shards, starts, strict=True):
+        with tf.io.TFRecordWriter(str(folder / shard)) as writer:
+            for row in range(start, min(start + SHARD_ROWS, count)):
+                example = tf.train.Example()
+                for key, column in columns.items():
+                    feature = example.features.feature[key]
+                    if key in _TEXTS:
+                        feature.bytes_list.value.append(column[row].encode())
+                    else:
+                        kind = (
+                            feature.float_list if column.dtype.kind == "f" else feature.int64_list
+                        )
+                        kind.value.extend(column[row : row + 1].ravel().tolist())
+                writer.write(example.SerializeToString(deterministic=True))
+    return shards
+
+
+def _read(
+    folder: Path, shards: Sequence[str], features: Mapping[str, tuple[str, Any]]
+) -> dict[str, list[Any]]:
+    import_tensorflow()
+    import tensorflow as tf
+
+    spec = {key: tf.io.FixedLenFeature(shape, dtype) for key, (dtype, shape) in features.items()}
+    columns: dict[str, list[Any]] = {key: [] for key in features}
+    for path in (folder / shard for shard in shards):
+        try:
+            for batch in tf.data.TFRecordDataset(str(path)).batch(4096):
+                for key, values in tf.io.parse_example(batch, spec).items():
+                    cells = values.numpy()
+                    columns[key].extend(map(bytes.decode, cells) if key in _TEXTS else cells)
+        except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:
+            raise InputError(
+                f"{path} is missing or damaged. Delete {folder} to have it written again."
+            ) from error
+    return columns

@@ -1,0 +1,48 @@
+"""The model card as Markdown, to travel with a served version."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from after_tf.reports.model_card import Fact, model_card
+from after_tf.reports.wording import interval, metric_name, number
+
+
+def render_card(
+    config: Mapping[str, Any], metrics: Mapping[str, Any], release: Sequence[str] = ()
+) -> str:
+    """`release` holds sentences on why the model was published."""
+    card = model_card(config, metrics)
+    scores = [
+        (
+            f"{split} {metric_name(metric, config['task_type'])}",
+            (
+                f"{number(entry[metric])} ({interval(entry['intervals'].get(metric))}) on "
+                f"{entry['rows']:,} rows; baseline {number(entry['baseline'][metric])}",
+            ),
+        )
+        for split in config["splits"]
+        if (entry := metrics.get(split))
+        for metric in config["metrics"]
+    ]
+    sections = {
+        "Scores, with 95% intervals": _facts(scores),
+        "Release": release,
+        "Data": _facts(card.data),
+        "Training": _facts(card.settings),
+        "Limits": card.limits,
+    }
+    parts = [f"# Model card: {_plain(config['task'])}"]
+    for heading, lines in sections.items():
+        if lines:
+            parts += [f"## {heading}", "\n".join(f"- {_plain(line)}" for line in lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _facts(facts: Sequence[Fact]) -> list[str]:
+    return [f"{name}: {', '.join(values)}" for name, values in facts]
+
+
+def _plain(text: str) -> str:
+    """Labels and column names are the user's, and must not become mark-up."""
+    return re.sub(r"[\\`*\[\]<>&~|$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

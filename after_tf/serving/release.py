@@ -1,0 +1,51 @@
+"""What a served version holds beside the SavedModel, all of it under `assets.extra`."""
+
+import dataclasses
+import datetime
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from after_tf.runs import digests, storage
+from after_tf.runs.folder import RunFolder
+
+FORMAT_VERSION = 1
+EXTRAS = "assets.extra"
+RECORD = f"{EXTRAS}/version.json"
+MODEL_CARD = f"{EXTRAS}/model_card.md"
+TRAINING_HASHES = f"{EXTRAS}/training_hashes.npy"
+
+
+def model_digest(saved_model: Path) -> str:
+    """The same for a run's export and for every version made from it."""
+    return digests.of_folder(saved_model, without=[EXTRAS])
+
+
+def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any] | None) -> None:
+    """Copies a run's export to a new folder, with its warm-up requests, card and record."""
+    from after_tf.serving.warmup import write_warmup
+
+    config, task = run.read_config(), run.read_task()
+    shutil.copytree(run.saved_model, target)
+    (target / EXTRAS).mkdir(exist_ok=True)
+    write_warmup(target, task, config["max_length"])
+    (target / MODEL_CARD).write_text(card, encoding="utf-8")
+    shutil.copyfile(run.training_hashes, target / TRAINING_HASHES)
+    record = {
+        "format_version": FORMAT_VERSION,
+        "published": timestamp(),
+        "model": model_digest(target),
+        "task": dataclasses.asdict(task),
+        "max_length": config["max_length"],
+        "backbone": config["backbone"],
+        "backbone_revision": config["backbone_revision"],
+        "splits": config["splits"],
+        "data_fingerprints": config["data_fingerprints"],
+        "pipeline": lineage,
+    }
+    storage.write_json(target / RECORD, record)
+
+
+def timestamp() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")

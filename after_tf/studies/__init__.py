@@ -1,0 +1,1 @@
+"""Experiments of many runs, each in a process of its own."""

@@ -1,0 +1,40 @@
+"""What all components have in common."""
+
+import abc
+import dataclasses
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from after_tf.config import FILE_OPTIONS, RunConfig
+from components.artifacts import Artifact
+
+DATA_OPTIONS = ("task", *FILE_OPTIONS, "data_dir", "auxiliary")
+# A backbone counts by its files. Devices and checkpoints leave the weights as they are.
+_IGNORED = ("backbone", "strategy", "checkpoint_steps", "output_dir")
+
+
+@dataclasses.dataclass(frozen=True)
+class Component(abc.ABC):
+    """`run` takes artifacts and `output`, a local folder, and returns an `OUTPUT` there.
+
+    Attributes:
+        RESUMES: Whether `run` carries on from what a killed run left in `output`.
+    """
+
+    OUTPUT: ClassVar[type[Artifact]]
+    RESUMES: ClassVar[bool] = False
+    run: ClassVar[Callable[..., Artifact]]
+
+    def parameters(self) -> dict[str, Any]:
+        """All that decides the output, apart from the inputs and the code."""
+        return dataclasses.asdict(self)
+
+
+def training_options(config: RunConfig) -> dict[str, Any]:
+    """The options that decide a model, given its examples and backbone, where they are set."""
+    return {
+        field.name: value
+        for field in dataclasses.fields(config)
+        if field.name not in (*DATA_OPTIONS, *_IGNORED)
+        and (value := getattr(config, field.name)) != field.default
+    }

@@ -1,0 +1,136 @@
+"""What is served and how it came to be, read from the serving folder.
+
+Each pushed version's record also says which model is the best so far and which were rolled back.
+That state therefore changes in the same rename as the served model, and no crash can part them.
+"""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from after_tf.config import PathLike
+from after_tf.data.task import Task
+from after_tf.errors import InputError, RefusedError
+from after_tf.runs import digests, locations
+from after_tf.serving import release
+from after_tf.serving.versions import ServingFolder, Version
+from components.artifacts import Model
+
+
+@dataclasses.dataclass(frozen=True)
+class Contender:
+    """A model that can be scored, and the texts that it must not be scored on."""
+
+    name: str
+    digest: str
+    task: Task
+    max_length: int
+    saved_model: PathLike
+    training_hashes: PathLike
+
+    @classmethod
+    def of_model(cls, name: str, model: Model) -> "Contender":
+        run = model.run
+        length = run.read_config()["max_length"]
+        return cls(
+            name, model.digest, run.read_task(), length, run.saved_model, run.training_hashes
+        )
+
+    @classmethod
+    def of_version(cls, name: str, version: Version) -> "Contender":
+        if (record := version.record) is None:
+            raise RefusedError(
+                f"{version.path} has no {release.RECORD}, so the rows that it was trained on are "
+                "unknown and nothing can be compared with it. Publish its run again with "
+                "`after-tf export`, or give the pipeline a new serving_dir."
+            )
+        task, hashes = Task.from_json(record["task"]), version.path / release.TRAINING_HASHES
+        return cls(name, record["model"], task, record["max_length"], version.path, hashes)
+
+    def trained_on(self) -> np.ndarray:
+        return np.load(locations.fetch(self.training_hashes), allow_pickle=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Deployment:
+    """A serving folder as it was when first looked at. `root` holds the artifacts that it names."""
+
+    serving_dir: PathLike
+    root: PathLike | None = None
+
+    @functools.cached_property
+    def versions(self) -> list[Version]:
+        return ServingFolder(self.serving_dir).versions()
+
+    @property
+    def served(self) -> Version | None:
+        return self.versions[-1] if self.versions else None
+
+    @property
+    def served_number(self) -> int | None:
+        return self.served.number if self.served else None
+
+    def version(self, number: int | None = None) -> Version:
+        """By default the one served."""
+        if not self.versions:
+            raise InputError(f"{self.serving_dir} has no versions yet.")
+        for version in reversed(self.versions):
+            if number in (None, version.number):
+                return version
+        numbers = ", ".join(str(version.number) for version in self.versions[-10:])
+        raise InputError(f"{self.serving_dir} has no version {number}. Its latest are {numbers}.")
+
+    @functools.cached_property
+    def latest_lineage(self) -> dict[str, Any]:
+        """Of the newest version that a pipeline wrote. A version exported by hand has none."""
+        return next(filter(None, map(lineage, reversed(self.versions))), {})
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        """The `version`, `model` digest and `artifact` of the best model ever blessed."""
+        return self.latest_lineage.get("best")
+
+    @property
+    def withdrawn(self) -> list[str]:
+        """The origins and digests of the models that were rolled back."""
+        return self.latest_lineage.get("withdrawn", [])
+
+    @property
+    def digest(self) -> str:
+        served = self.served and self.served.record
+        return digests.of_value([self.served_number, served, self.best, self.withdrawn])
+
+    def rivals(self, *, with_best: bool) -> dict[str, Contender]:
+        """`served`, and `best` where that is another model.
+
+        Raises:
+            RefusedError: One of them cannot be scored, so no model can be shown to be as good.
+        """
+        if self.served is None:
+            return {}
+        served = Contender.of_version(f"the served version {self.served.number}", self.served)
+        if not with_best or not self.best or self.best["model"] == served.digest:
+            return {"served": served}
+        name = f"the best so far, version {self.best['version']}"
+        for version in self.versions:
+            if version.record and version.record["model"] == self.best["model"]:
+                return {"served": served, "best": Contender.of_version(name, version)}
+        if kept := self.artifact(self.best["artifact"], Model.SUMMARY):
+            return {"served": served, "best": Contender.of_model(name, Model(kept))}
+        raise RefusedError(
+            f"The best model so far, version {self.best['version']}, has been deleted, so nothing "
+            "can be compared with it. Restore it, or set gate.against_best to false for one push."
+        )
+
+    def artifact(self, name: str | None, summary: str) -> PathLike | None:
+        """Where an artifact that a record names is, if it has been kept."""
+        if self.root is None or name is None:
+            return None
+        path = locations.locate(self.root) / name
+        return path if (path / summary).exists() else None
+
+
+def lineage(version: Version) -> dict[str, Any]:
+    return (version.record or {}).get("pipeline") or {}

@@ -1,0 +1,101 @@
+"""Scores the candidate, the served model and the best so far on the same unseen rows."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from after_tf.data.task import Split
+from after_tf.errors import InputError, RefusedError
+from after_tf.evaluation.assessment import assess
+from after_tf.evaluation.comparison import chance_score, compare
+from after_tf.evaluation.gate import Gate, hold_out
+from after_tf.evaluation.predictions import Predictions, write_predictions
+from after_tf.runs import locations
+from after_tf.runtime import import_tensorflow
+from components.artifacts import Blessing, Examples, Model
+from components.component import Component
+from components.deployment import Contender, Deployment
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluator(Component):
+    OUTPUT = Blessing
+
+    gate: Gate = dataclasses.field(default_factory=Gate)
+
+    def run(
+        self, *, examples: Examples, model: Model, deployment: Deployment, output: Path
+    ) -> Blessing:
+        if reason := _nothing_new(model, deployment):
+            verdict = {"description": reason, "objections": [], "push": False}
+        else:
+            verdict = self._judge(examples, model, deployment, output)
+            verdict["push"] = not verdict["objections"]
+        return Blessing.write(output, **verdict, model=model.digest, deployment=deployment.digest)
+
+    def _judge(
+        self, examples: Examples, model: Model, deployment: Deployment, output: Path
+    ) -> dict[str, Any]:
+        gate, data = self.gate, examples.read().labelled
+        candidate = Contender.of_model("the candidate", model)
+        task, rivals = candidate.task, deployment.rivals(with_best=gate.against_best)
+        if (data.task.label_names, data.task.is_pair) != (task.label_names, task.is_pair):
+            raise InputError(f"{examples.uri} has other labels or texts than {model.uri} takes.")
+        if rivals and (changes := list(gate.check_interface(task, rivals["served"].task))):
+            return {"description": "not scored", "objections": changes}
+        metric = gate.metric_for(task)
+        held_out = hold_out(data, [each.trained_on() for each in (candidate, *rivals.values())])
+        if too_few := list(gate.check_rows(held_out, task)):
+            return {"description": "not scored", "objections": too_few}
+
+        rows, prior = held_out.split, model.run.read_config()["label_prior"]
+        answers = _predict(candidate, rows)
+        write_predictions(output / "candidate.csv", rows, answers)
+        entry = assess(answers, rows.labels, prior=prior, chose_checkpoint=held_out.name == "dev")
+        objections = list(
+            gate.check_scores(task, entry, chance_score(answers, rows.labels, metric))
+        )
+        said = [f"{metric} {entry[metric]:.3f} on {held_out.describe()}"]
+        gains, comparisons = {"candidate": 0.0}, {}
+        for role, rival in rivals.items():
+            found = compare(answers, _predict(rival, rows), rows.labels, metric)
+            objections += gate.check_comparison(rival.name, metric, found)
+            if found:
+                gains[role], comparisons[role] = found.gain, dataclasses.asdict(found)
+                low, high = found.interval
+                said.append(f"{found.gain:+.3f} ({low:+.3f} to {high:+.3f}) against {rival.name}")
+        if held_out.name == "dev":
+            said.append("there is no test split, and dev flatters the model that it selected")
+        return {
+            "description": "; ".join(said),
+            "objections": objections,
+            "metric": metric,
+            "split": held_out.name,
+            "scores": entry,
+            "comparisons": comparisons,
+            "best": min(gains, key=gains.__getitem__) if gate.against_best else "candidate",
+        }
+
+
+def _nothing_new(model: Model, deployment: Deployment) -> str | None:
+    served = deployment.served
+    if served and served.record and served.record["model"] == model.digest:
+        return f"this model is served already, as version {served.number}"
+    if {model.origin, model.digest} & set(deployment.withdrawn):
+        return "this model was rolled back, and its data and settings have not changed"
+    return None
+
+
+def _predict(contender: Contender, rows: Split) -> Predictions:
+    import_tensorflow()
+    from after_tf.serving.predictor import Predictor
+
+    try:
+        export = locations.fetch(contender.saved_model)
+        predictor = Predictor(export, contender.task, contender.max_length)
+    except InputError as error:
+        raise RefusedError(
+            f"The export of {contender.name}, {contender.saved_model}, does not load, so it cannot "
+            "be scored. Restore it or, if it is served, roll back."
+        ) from error
+    return predictor(rows.texts)

@@ -1,0 +1,74 @@
+"""Stops a run before training if its data is unfit, or has changed more than data does."""
+
+import dataclasses
+from pathlib import Path
+
+from after_tf.data.checks import check_data
+from after_tf.data.drift import DriftLimits, measure_drift
+from after_tf.data.task import TaskData
+from after_tf.errors import InputError
+from after_tf.evaluation.gate import Gate, hold_out
+from components.artifacts import Anomalies, Examples, Statistics
+from components.component import Component
+from components.deployment import Deployment
+
+
+@dataclasses.dataclass(frozen=True)
+class ExampleValidator(Component):
+    """It also applies those rules of the `gate` that need no model, to spare a night's training.
+
+    Attributes:
+        limits: None measures drift and accepts it.
+    """
+
+    OUTPUT = Anomalies
+
+    limits: DriftLimits | None = dataclasses.field(default_factory=DriftLimits)
+    gate: Gate = dataclasses.field(default_factory=Gate)
+
+    def run(
+        self,
+        *,
+        examples: Examples,
+        statistics: Statistics,
+        output: Path,
+        baseline: Statistics | None = None,
+        deployment: Deployment | None = None,
+    ) -> Anomalies:
+        """`baseline` is the statistics of the data behind the served model."""
+        data = examples.read()
+        try:
+            findings, objections = check_data(data.labelled, data.auxiliary), []
+        except InputError as error:
+            findings, objections = (), [str(error)]
+
+        drifts = list(measure_drift(baseline.profile(), statistics.profile())) if baseline else []
+        excessive = [
+            f"{drift.statement} (validator.{drift.kind}: {drift.size:.3f}, against a limit of "
+            f"{getattr(self.limits, drift.kind):g})."
+            for drift in drifts
+            if self.limits and drift.exceeds(self.limits)
+        ]
+        if excessive:
+            objections += [*excessive, "If the data is right, run once with --accept_drift."]
+        objections += self._foreseen(data.labelled, deployment)
+
+        warnings = sum(finding.severity == "warning" for finding in findings)
+        compared = "compared with the served model's data" if baseline else "no drift to measure"
+        return Anomalies.write(
+            output,
+            description=f"{compared}; warnings: {warnings}",
+            objections=objections,
+            drift=[dataclasses.asdict(drift) for drift in drifts],
+            findings=[dataclasses.asdict(finding) for finding in findings],
+        )
+
+    def _foreseen(self, data: TaskData, deployment: Deployment | None) -> list[str]:
+        rivals = deployment.rivals(with_best=self.gate.against_best) if deployment else {}
+        if rivals and (
+            changes := list(self.gate.check_interface(data.task, rivals["served"].task))
+        ):
+            return changes
+        self.gate.metric_for(data.task)
+        held_out = hold_out(data, [rival.trained_on() for rival in rivals.values()])
+        return list(self.gate.check_rows(held_out, data.task))

@@ -1,0 +1,92 @@
+"""Publishes a blessed model as the next version."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from after_tf.config import PathLike
+from after_tf.errors import ExportError, LockedError, RefusedError
+from after_tf.runs import storage
+from after_tf.runtime import import_tensorflow
+from after_tf.serving import release
+from after_tf.serving.versions import ServingFolder
+from components.artifacts import Blessing, InfraBlessing, Model, PushedModel
+from components.component import Component
+from components.deployment import Deployment, lineage
+
+
+@dataclasses.dataclass(frozen=True)
+class Pusher(Component):
+    """There is no pushing without both blessings, given to this very model."""
+
+    OUTPUT = PushedModel
+
+    serving_dir: PathLike
+
+    def run(
+        self,
+        *,
+        model: Model,
+        blessing: Blessing,
+        infra_blessing: InfraBlessing,
+        output: Path,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> PushedModel:
+        """`provenance` goes into the version's record."""
+        for verdict in (blessing, infra_blessing):
+            verdict.require()
+            if verdict.summary["model"] != model.digest:
+                raise RefusedError(f"{verdict.uri} is about another model than {model.uri}.")
+        if not blessing.summary["push"]:
+            description = f"nothing to push: {blessing.describe()}"
+            return PushedModel.write(output, description=description, version=None)
+        serving = ServingFolder(self.serving_dir)
+        with serving.locked():
+            deployment = Deployment(self.serving_dir)
+            if deployment.digest != blessing.summary["deployment"]:
+                raise LockedError(
+                    f"Another process changed {self.serving_dir} after the model was judged, so "
+                    "it was not pushed. Run again."
+                )
+            number = serving.next_number()
+            record = _lineage(model, blessing, deployment, number, provenance or {})
+            import_tensorflow()
+            with serving.adding(number) as partial:
+                release.assemble(model.run, _card(model, blessing), partial, record)
+                if storage.read_json(partial / release.RECORD)["model"] != model.digest:
+                    raise ExportError(f"{model.uri} has changed since it was blessed. Delete it.")
+        description = f"pushed version {number} to {self.serving_dir}"
+        return PushedModel.write(output, description=description, version=number)
+
+
+def _card(model: Model, blessing: Blessing) -> str:
+    from after_tf.reports.card_text import render_card
+
+    config, metrics = model.run.read_config(), storage.read_json(model.run.metrics)
+    return render_card(config, metrics, [f"Passed the gate with {blessing.describe()}."])
+
+
+def _lineage(
+    model: Model,
+    blessing: Blessing,
+    deployment: Deployment,
+    number: int,
+    provenance: Mapping[str, Any],
+) -> dict[str, Any]:
+    def pointer(version: int, digest: str, entries: Mapping[str, Any]) -> dict[str, Any]:
+        artifact = entries.get("artifacts", {}).get("trainer")
+        return {"version": version, "model": digest, "artifact": artifact}
+
+    served, verdict = deployment.served, blessing.summary
+    best = {"candidate": pointer(number, model.digest, provenance), "best": deployment.best}
+    if served and served.record:
+        best["served"] = pointer(served.number, served.record["model"], lineage(served))
+    return {
+        **provenance,
+        "origin": model.origin,
+        "examples": model.summary["examples"],
+        "gate": verdict["description"],
+        "best": best[verdict["best"]],
+        "withdrawn": deployment.withdrawn,
+    }

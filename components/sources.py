@@ -1,0 +1,94 @@
+"""What a pipeline reads from outside, each with a digest of its content: files and the backbone."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
+from after_tf.config import RunConfig
+from after_tf.data.auxiliary import CORPORA
+from after_tf.data.catalogue import task_files
+from after_tf.data.tables import limits
+from after_tf.errors import InputError
+from after_tf.runs import digests, locations
+
+
+@dataclasses.dataclass(frozen=True)
+class Sources:
+    """The data files as they were at one moment.
+
+    Attributes:
+        config: Names the local copies in place of the files.
+        files: The `uri`, `bytes` and `sha256` of each. Downloaded data sets are not among them.
+        originals: The file that each copy stands for.
+    """
+
+    config: RunConfig
+    files: list[dict[str, Any]]
+    originals: dict[str, str]
+
+    @classmethod
+    def collect(cls, config: RunConfig, scratch: Path) -> "Sources":
+        """Labelled files are copied, so that what is read is what was hashed even as they grow."""
+        copies: dict[str, Path] = {}
+        changes: dict[str, Any] = {}
+        for option in ("train_file", "dev_file", "test_file"):
+            if (uri := getattr(config, option)) is not None:
+                source = locations.locate(uri)
+                if not source.exists() or source.is_dir():
+                    raise InputError(f"The {option}, {uri}, is not a file. Check the path.")
+                limits.check(str(uri), source.stat().length, limits.TABLE_BYTES, "bytes")
+                changes[option] = copies[os.fspath(uri)] = scratch / option / source.name
+                locations.copy_file(source, changes[option])
+
+        own = [source for source in config.auxiliary_sources if source not in CORPORA]
+        copies |= {source: locations.fetch(source) for source in own}
+        if own:
+            changes["auxiliary"] = [str(copies.get(s, s)) for s in config.auxiliary_sources]
+
+        corpora = [CORPORA[name].file for name in config.auxiliary_sources if name in CORPORA]
+        named = [
+            path for path in (*task_files(config.task or ""), *corpora) if not path.is_absolute()
+        ]
+        for path in named if config.data_folder else ():
+            source = locations.locate(config.data_folder or "") / str(path)
+            if locations.is_remote(source):
+                changes["data_dir"] = scratch / "data_dir"
+                copies[str(source)] = scratch / "data_dir" / path
+                locations.copy_file(source, copies[str(source)])
+            else:
+                copies[str(source)] = Path(source)
+
+        files = [
+            {"uri": uri, "bytes": path.stat().st_size, "sha256": digests.of_file(path)}
+            for uri, path in copies.items()
+            if path.is_file()  # The reader says what is wrong with any other.
+        ]
+        originals = {str(path): uri for uri, path in copies.items()}
+        return cls(dataclasses.replace(config, **changes), files, originals)
+
+    @property
+    def digest(self) -> str:
+        return digests.of_value(self.files)
+
+    def rename(self, text: str) -> str:
+        """Puts the files' own names in a message about their copies."""
+        for copy, original in self.originals.items():
+            text = text.replace(copy, original)
+        return text
+
+
+@dataclasses.dataclass(frozen=True)
+class Backbone:
+    checkpoint: Checkpoint
+
+    @classmethod
+    def find(cls, config: RunConfig) -> "Backbone":
+        name = config.backbone_name
+        local = str(locations.fetch(name)) if locations.is_remote(name) else name
+        return cls(dataclasses.replace(find_checkpoint(local), name=name))
+
+    @property
+    def digest(self) -> str:
+        return self.checkpoint.fingerprint

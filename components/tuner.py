@@ -1,0 +1,61 @@
+"""Chooses lambda and the learning rate on dev. The test rows are left for the gate."""
+
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Any
+
+from after_tf.config import RunConfig
+from after_tf.errors import InputError
+from after_tf.runs import digests
+from after_tf.studies.search import Choice, SearchSpace, search
+from after_tf.studies.trial import dev_score
+from after_tf.training.plan import plan_run
+from components.artifacts import Examples, Hyperparameters
+from components.component import Component, training_options
+from components.sources import Backbone
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuner(Component):
+    OUTPUT, RESUMES = Hyperparameters, True
+
+    config: RunConfig
+    space: SearchSpace = dataclasses.field(default_factory=SearchSpace)
+
+    def __post_init__(self) -> None:
+        if self.space.domain_weights and not self.config.auxiliary_sources:
+            raise InputError("tuner.domain_weights does nothing without train.auxiliary text.")
+
+    def parameters(self) -> dict[str, Any]:
+        return {**training_options(self.config), **dataclasses.asdict(self.space)}
+
+    def run(
+        self, *, examples: Examples, output: Path, backbone: Backbone | None = None
+    ) -> Hyperparameters:
+        backbone = backbone or Backbone.find(self.config)
+        plan = plan_run(self.config, examples.read(), backbone.checkpoint)
+        metric = plan.data.task.metrics[0]
+
+        def score(choice: Choice) -> float | None:
+            changes: dict[str, Any] = {**choice, "backbone": backbone.checkpoint.folder}
+            config = dataclasses.replace(self.config, **changes)
+            name = digests.of_value([training_options(config), examples.digest, backbone.digest])
+            found = dev_score(config, examples.folder, output / "trials" / name[:16])
+            result = "diverged" if found is None else f"dev {metric} {found:.3f}"
+            print(f"Trial with {_spell(choice)}: {result}", file=sys.stderr)
+            return found
+
+        values = self.space.values(self.config, plan.settings.learning_rate)
+        trials = search(values, score, max_trials=self.space.max_trials, seed=self.config.seed)
+        return Hyperparameters.write(
+            output,
+            description=f"{_spell(trials[0].choice)}, the best of {len(trials)}",
+            best=trials[0].choice,
+            metric=metric,
+            trials=[dataclasses.asdict(trial) for trial in trials],
+        )
+
+
+def _spell(choice: Choice) -> str:
+    return ", ".join(f"{name} {value:g}" for name, value in choice.items())

@@ -1,0 +1,1 @@
+"""Scheduled retraining: one definition, run locally or on Kubeflow Pipelines."""

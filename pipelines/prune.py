@@ -1,0 +1,63 @@
+"""Deletes old artifacts, and prints their paths. What is served, and the best model, are kept."""
+
+import sys
+from collections.abc import Iterator
+
+from absl import flags
+
+from after_tf.serving.versions import ServingFolder
+from components.deployment import Deployment, lineage
+from pipelines.command import pipeline_command
+from pipelines.config import PipelineConfig
+from pipelines.store import Store
+
+
+def prune_artifacts(config: PipelineConfig, keep_runs: int, *, dry_run: bool) -> Iterator[str]:
+    store = Store(config.root)
+    with store.locked():
+        deployment, runs = Deployment(config.serving_dir), list(store.runs().values())
+        kept = {step.artifact for run in runs[max(len(runs) - keep_runs, 0) :] for step in run}
+        kept |= {(deployment.best or {}).get("artifact")}
+        if deployment.served:
+            kept |= set(lineage(deployment.served).get("artifacts", {}).values())
+        for name in store.artifacts():
+            if name not in kept:
+                if not dry_run:
+                    store.discard(name)
+                yield str(store.root / name)
+
+
+def prune_versions(config: PipelineConfig, keep_versions: int, *, dry_run: bool) -> Iterator[str]:
+    serving = ServingFolder(config.serving_dir)
+    with serving.locked():
+        deployment = Deployment(config.serving_dir)
+        # The newest that a pipeline wrote says which is the best, and which were rolled back.
+        kept = [version.number for version in deployment.versions if lineage(version)][-1:]
+        kept += [deployment.best["version"]] if deployment.best else []
+        for version in deployment.versions[:-keep_versions]:
+            if version.record and version.number not in kept:
+                if not dry_run:
+                    serving.remove(version)
+                yield str(version.path)
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    described = "Keeps the artifacts of this many of the latest runs."
+    flags.DEFINE_integer("keep_runs", 7, described, lower_bound=0, flag_values=values)
+    described = "Also deletes all but this many of the latest versions. Default: none is deleted."
+    flags.DEFINE_integer("keep_versions", None, described, lower_bound=2, flag_values=values)
+    flags.DEFINE_bool("dry_run", False, "Prints the paths only.", flag_values=values)
+
+
+def main(config: PipelineConfig, values: flags.FlagValues) -> None:
+    for path in prune_artifacts(config, values.keep_runs, dry_run=values.dry_run):
+        print(path)
+    if values.keep_versions:
+        for path in prune_versions(config, values.keep_versions, dry_run=values.dry_run):
+            print(path)
+
+
+COMMAND = pipeline_command(__doc__, main, define_flags)
+
+if __name__ == "__main__":
+    COMMAND.run(sys.argv[1:])

@@ -1,0 +1,85 @@
+"""Serves an earlier model again, under the next version number, and prints that folder."""
+
+import sys
+
+from absl import flags
+
+from after_tf.errors import InputError
+from after_tf.runs import locations, storage
+from after_tf.runtime import import_tensorflow
+from after_tf.serving import release
+from after_tf.serving.versions import ServingFolder, Version
+from components.deployment import Deployment, lineage
+from pipelines.command import pipeline_command
+from pipelines.config import PipelineConfig
+
+
+def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
+    """The model that it replaces is withdrawn: the same data and settings will not push it again.
+
+    A run of the pipeline need not be waited for, as its Pusher notices the change.
+    """
+    serving = ServingFolder(config.serving_dir)
+    Deployment(config.serving_dir).version()  # Refuses a wrong folder before the lock creates it.
+    with serving.locked():
+        deployment = Deployment(config.serving_dir)
+        served = deployment.version()
+        withdrawn = {*deployment.withdrawn, *_marks(served)}
+        target = _previous(deployment, withdrawn) if number is None else deployment.version(number)
+        if target.record is None:
+            raise InputError(f"{target.path} has no {release.RECORD}, so it cannot be checked.")
+        if target.record["model"] in _marks(served):
+            raise InputError(f"The model of version {target.number} is served already.")
+        earlier = deployment.latest_lineage
+        entries = {
+            **lineage(target),
+            "rollback": {"from": served.number, "to": target.number},
+            "last_examples": earlier.get("last_examples") or earlier.get("examples"),
+            "best": deployment.best,
+            "withdrawn": sorted(withdrawn - _marks(target)),
+        }
+        import_tensorflow()
+        with serving.adding(new := serving.next_number()) as partial:
+            locations.copy_folder(target.path, partial)
+            if release.model_digest(partial) != target.record["model"]:
+                raise InputError(f"{target.path} is damaged. Choose another with --version.")
+            record = {**target.record, "published": release.timestamp(), "pipeline": entries}
+            storage.write_json(partial / release.RECORD, record)
+    return Version(new, serving.path / str(new))
+
+
+def _marks(version: Version) -> set[str]:
+    """What a model is known by: the digest of its export, and that of its data and settings."""
+    return set(filter(None, ((version.record or {}).get("model"), lineage(version).get("origin"))))
+
+
+def _previous(deployment: Deployment, withdrawn: set[str]) -> Version:
+    for version in reversed(deployment.versions[:-1]):
+        if not _marks(version) & withdrawn:
+            return version
+    raise InputError(
+        f"{deployment.serving_dir} has no earlier model that has not been rolled back. To serve "
+        "one that has, name it with --version."
+    )
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    described = "The version to serve again. Default: the last before the served model."
+    flags.DEFINE_integer("version", None, described, flag_values=values)
+
+
+def main(config: PipelineConfig, values: flags.FlagValues) -> None:
+    version = roll_back(config, values.version)
+    print(version.path)
+    change = lineage(version)["rollback"]
+    print(
+        f"Version {version.number} is the model of version {change['to']}, and replaces version "
+        f"{change['from']}.",
+        file=sys.stderr,
+    )
+
+
+COMMAND = pipeline_command(__doc__, main, define_flags)
+
+if __name__ == "__main__":
+    COMMAND.run(sys.argv[1:])

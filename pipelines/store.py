@@ -1,0 +1,144 @@
+"""The pipeline's root: artifacts by the key of what made them, and a record of every run.
+
+artifacts/<step>/<key>/     an artifact, which counts once its artifact.json is there
+history/<run>/<step>.json   what became of each step of a run
+"""
+
+import contextlib
+import dataclasses
+import datetime
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import filelock
+
+from after_tf.errors import InputError, LockedError
+from after_tf.runs import digests, locations, storage
+
+FORMAT_VERSION = 1
+KEY_LENGTH = 16
+_RECORD = "artifact.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class Execution:
+    """One step of one run. `running` is also what a killed step is left as.
+
+    Attributes:
+        artifact: Its folder, relative to the root.
+    """
+
+    step: str
+    status: Literal["running", "done", "cached", "refused", "failed"]
+    started: str
+    seconds: float = 0.0
+    artifact: str | None = None
+    message: str = ""
+
+
+class Store:
+    def __init__(self, root: str) -> None:
+        self.root = locations.locate(root)
+        self._local = Path(self.root)
+        if locations.is_remote(root):  # A bucket has no locks, so they hold on this machine only.
+            name = f"after-tf-{os.getuid()}-{digests.of_value(root)[:KEY_LENGTH]}"
+            self._local = Path(tempfile.gettempdir(), name)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self._local.mkdir(parents=True, exist_ok=True)
+            lock = filelock.FileLock(self._local / ".pipeline.lock")
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise LockedError(f"Another run of the pipeline holds {self.root}.") from None
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"Cannot use {self.root} as root: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder, always the same one, so that killed runs do not leave more and more."""
+        folder = self._local / ".pipeline-scratch"
+        storage.remove(folder)
+        folder.mkdir(mode=0o700, parents=True)
+        try:
+            yield folder
+        finally:
+            storage.remove(folder)
+
+    def record(self, artifact: str) -> dict[str, Any] | None:
+        """What made an artifact, if it was finished."""
+        path = self.root / artifact / _RECORD
+        if not path.exists():
+            return None
+        record = locations.read_json(path)
+        storage.require_format(path, record["format_version"], FORMAT_VERSION)
+        return record
+
+    def is_whole(self, artifact: str) -> bool:
+        """Whether it was finished, and no file of it has been lost or cut since."""
+        record, folder = self.record(artifact), self.root / artifact
+        return record is not None and all(
+            (folder / name).exists() and (folder / name).stat().length == size
+            for name, size in record["files"].items()
+        )
+
+    def commit(self, artifact: str, record: Mapping[str, Any]) -> None:
+        folder = self.root / artifact
+        names = (name for name in locations.files_in(folder) if "/." not in f"/{name}")
+        files = {name: (folder / name).stat().length for name in names}
+        entries = {"format_version": FORMAT_VERSION, **record, "files": files}
+        locations.write_json(folder / _RECORD, entries)
+
+    def discard(self, artifact: str) -> None:
+        """First makes it unfinished, so that a crash does not leave half of a finished one."""
+        folder = self.root / artifact
+        (folder / _RECORD).unlink(missing_ok=True)
+        folder.rmtree(missing_ok=True)
+
+    def artifacts(self) -> list[str]:
+        """Finished or not."""
+        return [
+            f"artifacts/{step}/{key}"
+            for step in self._entries("artifacts")
+            for key in self._entries(f"artifacts/{step}")
+            if re.fullmatch(f"[0-9a-f]{{{KEY_LENGTH}}}", key)
+        ]
+
+    def log(self, run_id: str, execution: Execution) -> None:
+        entries = {"format_version": FORMAT_VERSION, **dataclasses.asdict(execution)}
+        locations.write_json(self.root / "history" / run_id / f"{execution.step}.json", entries)
+
+    def executions(self, run_id: str) -> list[Execution]:
+        """In the order that they began."""
+        found = []
+        for name in self._entries(f"history/{run_id}"):
+            entries = locations.read_json(path := self.root / "history" / run_id / name)
+            storage.require_format(path, entries.pop("format_version"), FORMAT_VERSION)
+            found.append(Execution(**entries))
+        return sorted(found, key=lambda execution: execution.started)
+
+    def runs(self) -> dict[str, list[Execution]]:
+        """Oldest first."""
+        runs = {
+            name: steps for name in self._entries("history") if (steps := self.executions(name))
+        }
+        return dict(sorted(runs.items(), key=lambda run: run[1][0].started))
+
+    def _entries(self, name: str) -> list[str]:
+        folder = self.root / name
+        entries = folder.iterdir() if folder.is_dir() else ()
+        return sorted(entry.name for entry in entries if not entry.name.startswith("."))
+
+
+def new_run_id() -> str:
+    return f"{datetime.datetime.now(datetime.UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"

@@ -1,0 +1,51 @@
+"""Prints, as JSON, the data files, run and artifacts that a served version came from."""
+
+import json
+import sys
+from typing import Any
+
+from absl import flags
+
+from after_tf.errors import InputError
+from components.deployment import Deployment, lineage
+from pipelines.command import pipeline_command
+from pipelines.config import PipelineConfig
+from pipelines.store import Store
+
+_FROM_RECORD = ("published", "backbone", "backbone_revision", "splits", "data_fingerprints")
+_FROM_LINEAGE = ("run", "files", "gate", "rollback")
+_FROM_ARTIFACT = ("run", "created", "parameters", "input_artifacts", "code")
+
+
+def trace(config: PipelineConfig, number: int | None = None) -> dict[str, Any]:
+    """An artifact that has been pruned has a `path` alone."""
+    deployment, store = Deployment(config.serving_dir), Store(config.root)
+    version = deployment.version(number)
+    if version.record is None:
+        raise InputError(f"{version.path} has no record of where it came from.")
+    entries, artifacts = lineage(version), {}
+    for step, name in entries.get("artifacts", {}).items():
+        record = store.record(name) or {}
+        made_by = {key: record[key] for key in _FROM_ARTIFACT if key in record}
+        artifacts[step] = {"path": str(store.root / name), **made_by}
+    return {
+        "version": version.number,
+        "served": version == deployment.served,
+        **{key: version.record[key] for key in _FROM_RECORD},
+        **{key: entries[key] for key in _FROM_LINEAGE if key in entries},
+        "artifacts": artifacts,
+    }
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_integer("version", None, "Default: the one served.", flag_values=values)
+
+
+def main(config: PipelineConfig, values: flags.FlagValues) -> None:
+    print(json.dumps(trace(config, values.version), indent=2, ensure_ascii=False))
+
+
+COMMAND = pipeline_command(__doc__, main, define_flags)
+
+if __name__ == "__main__":
+    COMMAND.run(sys.argv[1:])
