@@ -1,46 +1,39 @@
-import keras
-import keras_nlp
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import tensorflow as tf
 from scipy import special
 
-from after_tf import AfterModel
-from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.backbones.families import load_tokenizer
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.serving.allowed_ops import forbidden_ops
-from after_tf.serving.saved_model import write_saved_model
 from after_tf.serving.verification import PROBE_TEXTS, query, verify_export
 
-CASES = {
-    "bert": ("bert-tiny", "BertBackbone", "classification", ("a", "b"), ("nein", "ja ✓")),
-    "distilbert": ("distilbert", "DistilBertBackbone", "multi_label", ("a",), ("x", "y", "z")),
-    "roberta": ("roberta-base", "RobertaBackbone", "regression", ("a", "b"), ()),
-}
+SERVING_PYTHON = os.environ.get("AFTER_TF_SERVING_PYTHON")
+needs_serving_python = pytest.mark.skipif(
+    not SERVING_PYTHON, reason="AFTER_TF_SERVING_PYTHON is not set"
+)
+PYTHONS = [
+    pytest.param(sys.executable, id="our_tensorflow"),
+    pytest.param(SERVING_PYTHON, id="tensorflow_2.18", marks=needs_serving_python),
+]
 
 
-def export(family, folder):
-    """A real tokenizer and a small random backbone, exported after a trip through model.keras."""
-    name, backbone, task_type, columns, labels = CASES[family]
-    task = Task("t", task_type, columns, "label", labels, ("accuracy",))
-    tokenizer = load_tokenizer(find_checkpoint(name), 32)
-    keras.utils.set_random_seed(0)
-    backbone = getattr(keras_nlp.models, backbone)(tokenizer.vocabulary_size, 2, 2, 8, 16)
-    model = AfterModel(backbone, task.num_outputs, task_type, tokenizer=tokenizer)
-    model.set_weights(
-        [weight * 30 if weight.ndim > 1 else weight for weight in model.get_weights()]
-    )
-    model.save(folder / "model.keras")
-    write_saved_model(keras.saving.load_model(folder / "model.keras"), task, folder / "export")
-    return model, task, folder / "export"
+@needs_serving_python
+@pytest.mark.parametrize("package", ["tensorflow", "tensorflow-text"])
+def test_the_serving_python_has_the_servers_release(package):
+    script = f"import importlib.metadata as m; print(m.version('{package}'))"
+    assert subprocess.check_output([SERVING_PYTHON, "-c", script], text=True).startswith("2.18.")
 
 
-@pytest.mark.parametrize("family", CASES)
-def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(family, tmp_path):
-    model, task, path = export(family, tmp_path)
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
+def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(export, family, python):
+    model, task, path = export(family)
     texts = {"text": list(PROBE_TEXTS), "text_pair": list(reversed(PROBE_TEXTS))}
     texts = dict(list(texts.items())[: len(task.text_columns)])
     tokens = model.tokenizer(*map(tf.constant, texts.values()))
@@ -56,6 +49,7 @@ def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(family, tmp
             {"signature": "serving_tokens", "inputs": tokens},
             {"signature": "serving_default", "inputs": {name: [] for name in texts}},
         ],
+        python=python,
     )
 
     classes = [list(task.label_names)] * len(logits)
