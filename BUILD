@@ -44,6 +44,7 @@ py_library(
             ":models",
             ":runs",
         ],
+        "studies": [":training"],
         "training": [
             ":reports",
             ":serving",
@@ -83,6 +84,26 @@ py_binary(
     deps = [":" + name for name in COMMANDS],
 )
 
+py_library(
+    name = "components_lib",
+    srcs = glob(["components/*.py"]),
+    deps = [":studies"],
+)
+
+py_binary(
+    name = "after-tf-pipeline",
+    srcs = glob(["pipelines/**/*.py"]),
+    data = glob(
+        ["pipelines/examples/*"],
+        exclude = ["**/*.py"],
+    ),
+    main = "pipelines/__main__.py",
+    deps = [
+        ":cli",
+        ":components_lib",
+    ],
+)
+
 [
     py_test(
         name = name + "_test",
@@ -97,16 +118,22 @@ py_binary(
             "tests/conftest.py",
         ],
         main = "tests/run_pytest.py",
-        deps = [":after-tf"],
+        deps = [
+            ":after-tf",
+            ":after-tf-pipeline",
+        ],
     )
     for name, pattern in {
         "backbones": "tests/after_tf/backbones/**/*.py",
         "commands": "tests/after_tf/*.py",
+        "components": "tests/components/*.py",
         "data": "tests/after_tf/data/**/*.py",
         "evaluation": "tests/after_tf/evaluation/**/*.py",
         "models": "tests/after_tf/models/**/*.py",
+        "pipelines": "tests/pipelines/*.py",
         "reports": "tests/after_tf/reports/**/*.py",
         "serving": "tests/after_tf/serving/**/*.py",
+        "studies": "tests/after_tf/studies/*.py",
         "training": "tests/after_tf/training/**/*.py",
     }.items()
 ]

@@ -71,7 +71,8 @@ def read_config(path: str | os.PathLike[str]) -> PipelineConfig:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(entries, dict):
         raise InputError(f"{path} must hold the keys root, serving_dir and train.")
-    entries = {key: value for key, value in entries.items() if value is not None}
+    known = {field.name for field in dataclasses.fields(PipelineConfig)}
+    entries = {k: value for k, value in entries.items() if value is not None or k not in known}
     try:
         config = pydantic.TypeAdapter(PipelineConfig).validate_python(entries)
     except pydantic.ValidationError as error:

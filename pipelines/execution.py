@@ -33,7 +33,8 @@ def execute(
         RefusedError: The artifact is a verdict with objections.
     """
     store, began = Store(config.root), time.monotonic()
-    execution = Execution(step.name, "running", timestamp())
+    made = {e.step: e.artifact or "" for e in store.executions(run_id) if e.step != step.name}
+    execution = Execution(step.name, len(made), "running", timestamp())
 
     def log(**changes: Any) -> None:
         nonlocal execution
@@ -43,7 +44,6 @@ def execute(
 
     try:
         with file_errors(), store.scratch() as scratch:
-            made = {each.step: each.artifact or "" for each in store.executions(run_id)}
             arguments = {**inputs, **step.look_up(Scene(config, run_id, inputs, scratch, made))}
             recipe = _recipe(step, arguments, run_id)
             name = f"artifacts/{step.name}/{digests.of_value(recipe)[:KEY_LENGTH]}"

@@ -34,6 +34,7 @@ class Execution:
     """
 
     step: str
+    position: int
     status: Literal["running", "done", "cached", "refused", "failed"]
     started: str
     seconds: float = 0.0
@@ -125,7 +126,7 @@ class Store:
             entries = locations.read_json(path := self.root / "history" / run_id / name)
             storage.require_format(path, entries.pop("format_version"), FORMAT_VERSION)
             found.append(Execution(**entries))
-        return sorted(found, key=lambda execution: execution.started)
+        return sorted(found, key=lambda execution: execution.position)
 
     def runs(self) -> dict[str, list[Execution]]:
         """Oldest first."""

@@ -74,13 +74,14 @@ class ServingFolder:
 
         The caller holds `locked`.
         """
-        self._write_models_config()
         if not self._remote:
             with storage.staged(Path(self.path, str(number))) as partial:
                 yield partial
+                self._write_models_config()
             return
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch, "version")
+            self._write_models_config()
             locations.copy_folder(Path(scratch, "version"), self.path / str(number), last=_GRAPH)
 
     def remove(self, version: Version) -> None:

@@ -74,24 +74,26 @@ def search(
     for name, each in values.items():
         space.Choice(name, each)
 
-    def run_trial(trial: Any) -> float:
-        choice = {name: trial.hyperparameters[name] for name in values}
-        try:
-            trials.append(Trial(choice, found := score(choice)))
-        except Exception as error:  # KerasTuner would print any other kind, and carry on.
-            raise keras_tuner.errors.FatalError from error
-        return -math.inf if found is None else found
-
     whole_grid = (max_trials or math.inf) >= math.prod(map(len, values.values()))
+    base: Any = keras_tuner.GridSearch if whole_grid else keras_tuner.RandomSearch
+
+    class Tuner(base):
+        def run_trial(self, trial: Any, **_: Any) -> float:
+            choice = {name: trial.hyperparameters[name] for name in values}
+            try:
+                trials.append(Trial(choice, found := score(choice)))
+            except Exception as error:  # KerasTuner would print any other kind, and carry on.
+                raise keras_tuner.errors.FatalError from error
+            return -math.inf if found is None else found
+
     with tempfile.TemporaryDirectory() as scratch:
-        tuner = (keras_tuner.GridSearch if whole_grid else keras_tuner.RandomSearch)(
+        tuner = Tuner(
             objective=keras_tuner.Objective("score", "max"),
             hyperparameters=space,
             max_trials=max_trials,
             seed=seed + 1,  # It takes 0 for no seed.
             directory=scratch,
         )
-        tuner.run_trial = lambda trial, **_: run_trial(trial)
         try:
             tuner.search(verbose=0)
         except keras_tuner.errors.FatalError as error:

@@ -169,7 +169,11 @@ def test_export_publishes_the_next_number(run_dir, tmp_path):
     done = command("export", f"--run_dir={run_dir}", f"--serving_dir={tmp_path}")
     assert done.stdout.strip() == str(tmp_path / "11")
     published, source = contents(tmp_path / "11"), contents(run_dir / "saved_model")
-    assert sorted(published.values()) == sorted(source.values())
+    extras = {path.name for path in published if path.parent.name == "assets.extra"}
+    assert extras >= {"tf_serving_warmup_requests", "model_card.md", "version.json"}
+    model = [content for path, content in published.items() if path.name not in extras]
+    assert sorted(model) == sorted(source.values())
+    assert f'base_path: "{tmp_path}"' in (tmp_path / "models.config").read_text()
 
 
 def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(run_dir, tmp_path):
