@@ -56,7 +56,8 @@ class Sources:
             if locations.is_remote(source):
                 changes["data_dir"] = scratch / "data_dir"
                 copies[str(source)] = scratch / "data_dir" / path
-                locations.copy_file(source, copies[str(source)])
+                if source.exists():
+                    locations.copy_file(source, copies[str(source)])
             else:
                 copies[str(source)] = Path(source)
 

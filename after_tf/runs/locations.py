@@ -16,7 +16,10 @@ from etils import epath
 from after_tf.config import PathLike
 from after_tf.errors import InputError
 from after_tf.runs import storage
+from after_tf.runs.bucket_path import BucketPath
 from after_tf.runtime import import_tensorflow
+
+_CHUNK = 2**24
 
 
 def is_remote(path: PathLike) -> bool:
@@ -33,7 +36,7 @@ def locate(path: PathLike) -> epath.Path:
     if not is_remote(path):
         return epath.Path(Path(path).expanduser())
     import_tensorflow()  # epath would import it for tf.io.gfile, noise and all.
-    return epath.Path(path)
+    return BucketPath(path)
 
 
 def files_in(folder: epath.Path) -> list[str]:
@@ -48,7 +51,8 @@ def files_in(folder: epath.Path) -> list[str]:
 def copy_file(source: PathLike, target: PathLike) -> None:
     locate(target).parent.mkdir(parents=True, exist_ok=True)
     with locate(source).open("rb") as reader, locate(target).open("wb") as writer:
-        shutil.copyfileobj(reader, writer, 2**24)
+        writer.write(reader.read(_CHUNK))  # gfile creates a file at its first write, even of b"".
+        shutil.copyfileobj(reader, writer, _CHUNK)
 
 
 def copy_folder(source: PathLike, target: PathLike, last: str = "") -> None:
