@@ -48,7 +48,6 @@ def _run(name: str, config: PipelineConfig, inputs: Mapping[str, Any], output: A
     )
     if locations.is_remote(folder) and not (config.kubeflow and config.kubeflow.on_vertex):
         # KFP's launcher fails a task whose output is in a bucket but outside the run's own prefix.
-        Path(output.path).parent.mkdir(parents=True, exist_ok=True)
         Path(output.path).write_text(f"{folder}\n", encoding="utf-8")
     else:
         output.uri = folder

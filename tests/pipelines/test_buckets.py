@@ -1,0 +1,179 @@
+"""gs:// paths, through epath and tf.io.gfile, with a local folder standing in for the bucket.
+
+TensorFlow's Cloud Storage client cannot be pointed at an emulator, so it is not run.
+"""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+import tensorflow as tf
+from etils.epath import backend, gpath
+
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.config import RunConfig
+from after_tf.errors import InputError
+from after_tf.runs import locations
+from after_tf.serving.verification import query
+from components import ExampleGen
+from components.deployment import Deployment
+from pipelines import history
+from pipelines.config import read_config
+from pipelines.prune import prune_artifacts
+from pipelines.rollback import roll_back
+from pipelines.run import run_pipeline
+from pipelines.task import run_task
+from pipelines.trace import trace
+
+CONFIG = """
+root: root
+serving_dir: gs://acme/served/
+train:
+  train_file: reviews.tsv
+  auxiliary: [gs://acme/unlabelled.txt]
+  backbone: gs://acme/backbone
+  max_steps: 150
+  batch_size: 32
+  learning_rate: 5e-4
+  max_length: 32
+  precision: float32
+gate:
+  margin: 0.2
+  worst_case: 0.3
+"""
+
+
+class Bucket:
+    """The gfile that epath calls: the real one, on a folder, with Cloud Storage's habits."""
+
+    def __init__(self, folder):
+        self.folder, self.written, self.failure = folder, [], None
+        folder.mkdir()
+
+    def local(self, uri):
+        if self.failure:
+            raise self.failure(None, None, "HTTP response code 503")
+        return self.folder / uri.removeprefix("gs://acme/")
+
+    def GFile(self, uri, mode):
+        if "w" in mode:
+            self.local(uri).parent.mkdir(parents=True, exist_ok=True)
+            self.written.append(uri)
+        return tf.io.gfile.GFile(self.local(uri), mode)
+
+    def listdir(self, uri):
+        return [entry.name + "/" * entry.is_dir() for entry in self.local(uri).iterdir()]
+
+    def isdir(self, uri):
+        return not self.failure and tf.io.gfile.isdir(self.local(uri))
+
+    def __getattr__(self, name):
+        return lambda uri: getattr(tf.io.gfile, name)(str(self.local(uri)))
+
+
+@pytest.fixture
+def bucket(tmp_path, monkeypatch):
+    stand_in = Bucket(tmp_path / "bucket")
+    monkeypatch.setattr(type(backend.tf_backend), "gfile", stand_in)
+    # Either of these could send epath to the real Cloud Storage.
+    monkeypatch.setattr(gpath, "_is_zonal_gcs_bucket", lambda _: False)
+    monkeypatch.setattr(gpath, "_is_tf_installed", lambda: True)
+    yield stand_in
+    locations._download.cache_clear()
+
+
+def put(name, text):
+    locations.write_text(locations.locate(f"gs://acme/{name}"), text)
+
+
+def test_this_build_of_tensorflow_has_the_gs_scheme():
+    assert "gs" in tf.io.gfile.get_registered_schemes()
+
+
+def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, data_dir):
+    lines = (data_dir / "glue/SST-2/train.tsv").read_text().splitlines(True)
+    put("nightly.yaml", CONFIG)
+    put("reviews.tsv", "".join(lines[:2501]))
+    put("unlabelled.txt", "".join(line.split("\t")[0] + "\n" for line in lines[-500:]))
+    locations.copy_folder(find_checkpoint("bert-tiny").folder, "gs://acme/backbone")
+    config = read_config("gs://acme/nightly.yaml")
+
+    assert run_pipeline(config)["pushed"] == 1
+    version = [uri for uri in bucket.written if uri.startswith("gs://acme/served/1/")]
+    assert len(version) > 4 and version[-1] == "gs://acme/served/1/saved_model.pb"
+    served = locations.locate("gs://acme/served")
+    assert 'base_path: "gs://acme/served"' in (served / "models.config").read_text()
+    files = {file["uri"] for file in trace(config)["files"]}
+    assert files == {"gs://acme/reviews.tsv", "gs://acme/unlabelled.txt"}
+
+    night = run_pipeline(config)
+    assert (night["steps"]["trainer"], night["pushed"]) == ("cached", None)
+
+    # An upload that was cut short, and then a model that someone else published.
+    put("served/2/variables/variables.index", "half")
+    assert Deployment(served).served_number == 1
+    locations.copy_folder(served / "1", served / "3")
+    record = locations.read_json(served / "3/assets.extra/version.json")
+    put("served/3/assets.extra/version.json", json.dumps(record | {"model": "x", "pipeline": None}))
+    assert roll_back(config).number == 4
+    assert bucket.written[-1] == "gs://acme/served/4/saved_model.pb"
+    request = {"signature": "serving_default", "inputs": {"text": ["a fine film"]}}
+    assert query(locations.fetch(served / "4"), [request])
+
+    pruned = list(prune_artifacts(config, 0, dry_run=False))
+    assert pruned and not any(locations.locate(path).exists() for path in pruned)
+    assert all("created" in artifact for artifact in trace(config)["artifacts"].values())
+    night = run_pipeline(config)
+    assert (night["steps"]["trainer"], night["pushed"], night["served"]) == ("cached", None, 4)
+
+
+def test_a_named_task_is_read_from_a_data_dir_in_a_bucket(bucket, data_dir, tmp_path):
+    def examples(folder):
+        config = RunConfig(task="rte", data_dir=folder, auxiliary="none")
+        shutil.rmtree(tmp_path / "examples", ignore_errors=True)
+        return ExampleGen(config).run(output=tmp_path / "examples").digest
+
+    with pytest.raises(InputError, match=r"needs gs://acme/data/glue/RTE/train\.tsv"):
+        examples("gs://acme/data")
+    locations.copy_folder(data_dir / "glue/RTE", "gs://acme/data/glue/RTE")
+    assert examples("gs://acme/data") == examples(data_dir)
+
+
+@pytest.mark.parametrize("vertex", [False, True])
+def test_an_output_moves_to_the_bucket_only_where_the_launcher_allows(bucket, tmp_path, vertex):
+    cluster = {"image": "x"} | ({"project": "acme", "location": "us-east1"} if vertex else {})
+    entries = {"root": "gs://acme/root", "serving_dir": "gs://acme/served", "kubeflow": cluster}
+    config = json.dumps(entries | {"train": {"task": "demo"}})
+    first, second = (
+        SimpleNamespace(uri=f"minio://run/{name}", path=tmp_path / name, metadata={})
+        for name in "ab"
+    )
+    run_task("example_gen", config, False, {}, first)
+    run_task("statistics_gen", config, False, {"examples": first}, second)
+    folder = second.metadata["folder"]
+    assert (locations.locate(folder) / "statistics.json").exists()
+    assert second.metadata["run"] == first.metadata["run"]
+    assert second.uri == (folder if vertex else "minio://run/b")
+    assert vertex or second.path.read_text().strip() == folder
+
+
+def test_empty_files_survive_the_way_there_and_back(bucket, tmp_path):
+    (tmp_path / "in/inner").mkdir(parents=True)
+    (tmp_path / "in/inner/empty").touch()
+    locations.copy_folder(tmp_path / "in", "gs://acme/copy")
+    assert (locations.fetch("gs://acme/copy") / "inner/empty").read_bytes() == b""
+
+
+@pytest.mark.parametrize("failure", [tf.errors.UnavailableError, tf.errors.PermissionDeniedError])
+def test_a_bucket_that_fails_is_not_taken_for_one_with_nothing_served(bucket, failure):
+    put("served/1/saved_model.pb", "graph")
+    bucket.failure = failure
+    with pytest.raises(OSError, match=r"503.*gs://acme/served"):
+        Deployment("gs://acme/served").rivals(with_best=True)
+
+
+def test_a_missing_config_is_named(bucket, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        history.COMMAND.run(["--config=gs://acme/none.yaml"])
+    assert "gs://acme/none.yaml: No such file" in capsys.readouterr().err
