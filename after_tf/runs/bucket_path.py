@@ -44,7 +44,7 @@ class BucketPath(gpath.PosixGPath):
             super().rmtree(missing_ok)
 
     @contextlib.contextmanager
-    def open(self, mode: str = "r", **options: Any) -> Iterator[Any]:  # type: ignore[override]
+    def open(self, mode: str = "r", **options: Any) -> Iterator[Any]:
         with self._os_errors(), super().open(mode, **options) as file:
             yield file
 
