@@ -19,8 +19,6 @@ from after_tf.runs import storage
 from after_tf.runs.bucket_path import BucketPath
 from after_tf.runtime import import_tensorflow
 
-_CHUNK = 2**24
-
 
 def is_remote(path: PathLike) -> bool:
     return "://" in os.fspath(path)
@@ -51,8 +49,7 @@ def files_in(folder: epath.Path) -> list[str]:
 def copy_file(source: PathLike, target: PathLike) -> None:
     locate(target).parent.mkdir(parents=True, exist_ok=True)
     with locate(source).open("rb") as reader, locate(target).open("wb") as writer:
-        writer.write(reader.read(_CHUNK))  # gfile creates a file at its first write, even of b"".
-        shutil.copyfileobj(reader, writer, _CHUNK)
+        shutil.copyfileobj(reader, writer, 2**24)
 
 
 def copy_folder(source: PathLike, target: PathLike, last: str = "") -> None:
