@@ -4,7 +4,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
-KUBEFLOW = ["kfp>=2.18.2,<3"]
+KUBEFLOW = ["kfp>=2.18.2,<3", "kfp-kubernetes>=2.18.2,<3"]
+VERTEX = [*KUBEFLOW, "google-cloud-aiplatform>=2.13,<3"]
 
 setup(
     name="after_tf",
@@ -57,7 +58,8 @@ setup(
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
         "kubeflow": KUBEFLOW,
-        "dev": ["import-linter", "mypy", "pytest", "pytest-xdist", "ruff", *KUBEFLOW],
+        "vertex": VERTEX,
+        "dev": ["import-linter", "mypy", "pytest", "pytest-xdist", "ruff", *VERTEX],
     },
     entry_points={
         "console_scripts": [

@@ -24,11 +24,13 @@ if TYPE_CHECKING:
     from after_tf.serving.predictor import Predictor
 
 
-def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run":
-    """Trains, or resumes, the run that `config` describes, through to a verified export."""
+def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run | Any":
+    """Trains, or resumes, the run that `config` describes, through to a verified export.
+
+    Among several workers, all but the chief get None.
+    """
     plan = plan_run(config)
-    launch(plan, quiet=quiet)
-    return Run(plan.folder.path)
+    return Run(plan.folder.path) if launch(plan, quiet=quiet) else None
 
 
 def load(run_dir: PathLike) -> "Run":

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from after_tf.errors import InputError
 
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
-STRATEGIES = ("auto", "mirrored")
+STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
 TaskType = Literal["classification", "multi_label", "regression"]
 TASK_TYPES = get_args(TaskType)
 FILE_OPTIONS = (
@@ -34,8 +34,11 @@ class Recipe:
     """Hyperparameters.
 
     Attributes:
-        batch_size: Labelled rows an update. As many auxiliary rows come on top.
+        batch_size: Labelled rows an update. Auxiliary rows come on top.
         plain_batch_size: The same, in a run with no auxiliary text.
+        auxiliary_ratio: Auxiliary rows for each labelled one.
+        crop_auxiliary: Whether they are cut to the lengths of the labelled rows.
+        lora_rate_factor: With LoRA the learning rate is this many times as high.
         min_steps: Small data gets more epochs, up to `max_epochs`, to reach this many updates.
         learning_rates: The peak rate for backbones up to each width.
         evaluations: How often dev is scored: in each epoch, or in the whole run.
@@ -56,6 +59,9 @@ class Recipe:
     select_by: str
     balance: float
     standardize_scores: bool
+    auxiliary_ratio: float = 1.0
+    crop_auxiliary: bool = False
+    lora_rate_factor: float = 10.0
     domain_weight: float = 0.1
     max_length: int = 128
     dropout: float = 0.1
@@ -116,6 +122,8 @@ class RunConfig:
     data_dir: PathLike | None = None
     auxiliary: str | Sequence[PathLike] | None = None
     domain_weight: float | None = None
+    auxiliary_ratio: float | None = None
+    crop_auxiliary: bool | None = None
     backbone: PathLike | None = None
     recipe: str = "default"
     batch_size: int | None = None
@@ -125,9 +133,12 @@ class RunConfig:
     max_length: int | None = None
     dropout: float | None = None
     balance: float | None = None
+    lora_rank: int | None = None
     seed: int = 0
     precision: str = "auto"
     strategy: str = "auto"
+    accumulation_steps: int = 1
+    static_shapes: bool | None = None
     output_dir: PathLike | None = None
     checkpoint_steps: int | None = None
 
@@ -147,7 +158,8 @@ class RunConfig:
         choices = {"recipe": tuple(RECIPES), "precision": PRECISIONS, "strategy": STRATEGIES}
         for name, allowed in choices.items():
             self._require(name, getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
-        for name in ("batch_size", "max_steps", "max_length", "checkpoint_steps"):
+        counts = ("batch_size", "max_steps", "max_length", "lora_rank", "accumulation_steps")
+        for name in (*counts, "checkpoint_steps"):
             value = getattr(self, name)
             valid = value is None or (isinstance(value, int) and 0 < value < 2**31)
             self._require(name, valid, "a whole number above 0")
@@ -157,6 +169,10 @@ class RunConfig:
         self._require("domain_weight", math.isfinite(self.domain_weight or 0), "a finite number")
         if self.domain_weight and self.auxiliary is None and not self.auxiliary_sources:
             raise InputError("--domain_weight does nothing without --auxiliary text. Name some.")
+        ratio = 1 if self.auxiliary_ratio is None else self.auxiliary_ratio
+        self._require("auxiliary_ratio", 0 < ratio <= 1, "above 0 and at most 1")
+        if self.strategy == "tpu" and self.static_shapes is False:
+            raise InputError("A TPU needs --static_shapes. Leave that flag out.")
         self._require("dropout", 0 <= (self.dropout or 0) < 1, "at least 0 and below 1")
         self._require("seed", 0 <= self.seed < 2**31, "between 0 and 2147483647")
 
@@ -207,6 +223,9 @@ class Settings:
 
     recipe: str
     domain_weight: float
+    auxiliary_ratio: float
+    crop_auxiliary: bool
+    lora_rank: int | None
     batch_size: int
     steps: int
     steps_per_epoch: int
@@ -249,9 +268,21 @@ def resolve(config: RunConfig, *, rows: int, width: int, longest: int) -> Settin
         )
     domain_weight = recipe.domain_weight if config.domain_weight is None else config.domain_weight
     suited_rate = next(rate for widest, rate in recipe.learning_rates if width <= widest)
+    if config.lora_rank:
+        suited_rate = float(f"{suited_rate * recipe.lora_rate_factor:.6g}")
+    if (config.lora_rank or 0) > width:
+        raise InputError(f"--lora_rank is at most {width} for the backbone {config.backbone_name}.")
+    if config.accumulation_steps > batch_size:
+        raise InputError(f"--accumulation_steps cannot be more than the batch size, {batch_size}.")
+    crop = recipe.crop_auxiliary if config.crop_auxiliary is None else config.crop_auxiliary
     return Settings(
         recipe=config.recipe,
         domain_weight=float(domain_weight) if adversarial else 0.0,
+        auxiliary_ratio=float(config.auxiliary_ratio or recipe.auxiliary_ratio)
+        if adversarial
+        else 1.0,
+        crop_auxiliary=adversarial and crop,
+        lora_rank=config.lora_rank,
         batch_size=batch_size,
         steps=steps,
         steps_per_epoch=per_epoch,

@@ -22,7 +22,8 @@ def main(values: flags.FlagValues) -> None:
     if values.dry_run:
         print(json.dumps(dry_run(config), indent=2, ensure_ascii=False))
         return
-    run = fine_tune(config)
+    if (run := fine_tune(config)) is None:  # A worker other than the chief.
+        return
     print(json.dumps({"run_dir": str(run.run_dir), **run.metrics}, indent=2, ensure_ascii=False))
     for name in run.config["splits"]:
         if name != "train":

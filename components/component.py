@@ -9,8 +9,8 @@ from after_tf.config import FILE_OPTIONS, RunConfig
 from components.artifacts import Artifact
 
 DATA_OPTIONS = ("task", *FILE_OPTIONS, "data_dir", "auxiliary")
-# A backbone counts by its files. Devices and checkpoints leave the weights as they are.
-_IGNORED = ("backbone", "strategy", "checkpoint_steps", "output_dir")
+# A backbone counts by its files. The others say how the work is laid out, not what it is.
+_IGNORED = ("backbone", "strategy", "accumulation_steps", "static_shapes", "checkpoint_steps")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +35,6 @@ def training_options(config: RunConfig) -> dict[str, Any]:
     return {
         field.name: value
         for field in dataclasses.fields(config)
-        if field.name not in (*DATA_OPTIONS, *_IGNORED)
+        if field.name not in (*DATA_OPTIONS, *_IGNORED, "output_dir")
         and (value := getattr(config, field.name)) != field.default
     }

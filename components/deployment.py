@@ -102,6 +102,15 @@ class Deployment:
         served = self.served and self.served.record
         return digests.of_value([self.served_number, served, self.best, self.withdrawn])
 
+    def require_whole(self) -> None:
+        if not (self.served and self.served.record):
+            return
+        if release.model_digest(locations.fetch(self.served.path)) != self.served.record["model"]:
+            raise RefusedError(
+                f"The files of the served version, {self.served.path}, are not those that were "
+                "published. Roll back, or delete that folder and run again."
+            )
+
     def rivals(self, *, with_best: bool) -> dict[str, Contender]:
         """`served`, and `best` where that is another model.
 

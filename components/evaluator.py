@@ -7,14 +7,14 @@ from typing import Any
 from after_tf.data.task import Split
 from after_tf.errors import InputError, RefusedError
 from after_tf.evaluation.assessment import assess
-from after_tf.evaluation.comparison import chance_score, compare
+from after_tf.evaluation.comparison import chance_score
 from after_tf.evaluation.gate import Gate, hold_out
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.runs import locations
 from after_tf.runtime import import_tensorflow
 from components.artifacts import Blessing, Examples, Model
 from components.component import Component
-from components.deployment import Contender, Deployment
+from components.deployment import Contender, Deployment, lineage
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Evaluator(Component):
         said = [f"{metric} {entry[metric]:.3f} on {held_out.describe()}"]
         gains, comparisons = {"candidate": 0.0}, {}
         for role, rival in rivals.items():
-            found = compare(answers, _predict(rival, rows), rows.labels, metric)
-            objections += gate.check_comparison(rival.name, metric, found)
+            found, against = gate.contest(answers, _predict(rival, rows), rows.labels, rival.name)
+            objections += against
             if found:
                 gains[role], comparisons[role] = found.gain, dataclasses.asdict(found)
                 low, high = found.interval
@@ -83,6 +83,8 @@ def _nothing_new(model: Model, deployment: Deployment) -> str | None:
         return f"this model is served already, as version {served.number}"
     if {model.origin, model.digest} & set(deployment.withdrawn):
         return "this model was rolled back, and its data and settings have not changed"
+    if served and not lineage(served) and deployment.latest_lineage.get("origin") == model.origin:
+        return f"this model was pushed, and then replaced by hand with version {served.number}"
     return None
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from after_tf.data.checks import check_data
-from after_tf.data.drift import DriftLimits, measure_drift
+from after_tf.data.drift import Drift, DriftLimits, measure_drift
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
 from after_tf.evaluation.gate import Gate, hold_out
@@ -33,9 +33,10 @@ class ExampleValidator(Component):
         statistics: Statistics,
         output: Path,
         baseline: Statistics | None = None,
+        accepted: Statistics | None = None,
         deployment: Deployment | None = None,
     ) -> Anomalies:
-        """`baseline` is the statistics of the data behind the served model."""
+        """The data must resemble `baseline`, the served model's, or else the `accepted` data."""
         data = examples.read()
         try:
             findings, objections = check_data(data.labelled, data.auxiliary), []
@@ -43,18 +44,14 @@ class ExampleValidator(Component):
             findings, objections = (), [str(error)]
 
         drifts = list(measure_drift(baseline.profile(), statistics.profile())) if baseline else []
-        excessive = [
-            f"{drift.statement} (validator.{drift.kind}: {drift.size:.3f}, against a limit of "
-            f"{getattr(self.limits, drift.kind):g})."
-            for drift in drifts
-            if self.limits and drift.exceeds(self.limits)
-        ]
-        if excessive:
+        if accepted and self._excessive(drifts):
+            drifts = list(measure_drift(accepted.profile(), statistics.profile()))
+        if excessive := self._excessive(drifts):
             objections += [*excessive, "If the data is right, run once with --accept_drift."]
         objections += self._foreseen(data.labelled, deployment)
 
         warnings = sum(finding.severity == "warning" for finding in findings)
-        compared = "compared with the served model's data" if baseline else "no drift to measure"
+        compared = "compared with earlier data" if baseline else "no drift to measure"
         return Anomalies.write(
             output,
             description=f"{compared}; warnings: {warnings}",
@@ -62,6 +59,14 @@ class ExampleValidator(Component):
             drift=[dataclasses.asdict(drift) for drift in drifts],
             findings=[dataclasses.asdict(finding) for finding in findings],
         )
+
+    def _excessive(self, drifts: list[Drift]) -> list[str]:
+        return [
+            f"{drift.statement} (validator.{drift.kind}: {drift.size:.3f}, against a limit of "
+            f"{getattr(self.limits, drift.kind):g})."
+            for drift in drifts
+            if self.limits and drift.exceeds(self.limits)
+        ]
 
     def _foreseen(self, data: TaskData, deployment: Deployment | None) -> list[str]:
         rivals = deployment.rivals(with_best=self.gate.against_best) if deployment else {}

@@ -63,11 +63,12 @@ class PipelineConfig:
 
 def read_config(path: str | os.PathLike[str]) -> PipelineConfig:
     """Relative paths in the file start from its folder, so that it runs alike from anywhere."""
+    file = locations.locate(path)
     try:
-        entries = yaml.YAML(typ="safe").load(locations.locate(path).read_bytes())
+        entries = yaml.YAML(typ="safe").load(file.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(entries, dict):
         raise InputError(f"{path} must hold the keys root, serving_dir and train.")
@@ -78,7 +79,7 @@ def read_config(path: str | os.PathLike[str]) -> PipelineConfig:
     except pydantic.ValidationError as error:
         faults = {fault["loc"][:2]: _explain(fault) for fault in reversed(error.errors())}
         raise InputError(f"In {path}: {' '.join(reversed(faults.values()))}") from None
-    folder = locations.locate(path).parent
+    folder = file.parent
     return _anchored(config, str(folder if locations.is_remote(path) else Path(folder).absolute()))
 
 
@@ -96,6 +97,8 @@ def _explain(fault: Any) -> str:
         return str(fault["ctx"]["error"]).replace(" --", " train.").replace("--", "train.", 1)
     if fault["type"] == "dataclass_type":
         return f"{key} must be a section of keys and values."
+    if key == "gate.class_floors":
+        return f'{key} must be a number, or labels with numbers, such as {{"true": 0.5}}.'
     if fault["type"] == "sequence_str":
         return f"{key} must be a list, such as [{fault['input']}]."
     return f"{key} cannot be {fault['input']!r:.60} ({fault['msg'].lower()})."
@@ -111,7 +114,7 @@ def _anchored(config: PipelineConfig, folder: str) -> PipelineConfig:
     def anchor(path: Any) -> str:
         if locations.is_remote(path):
             return str(path)
-        return os.path.join(folder, Path(path).expanduser())  # noqa: PTH118 - Keeps a URL's //.
+        return os.path.join(folder, os.path.expanduser(path))  # noqa: PTH111, PTH118
 
     train = config.train
     changes: dict[str, Any] = {
@@ -120,12 +123,10 @@ def _anchored(config: PipelineConfig, folder: str) -> PipelineConfig:
     if train.auxiliary is not None:
         names = (*CORPORA, "none")
         changes["auxiliary"] = [s if s in names else anchor(s) for s in as_list(train.auxiliary)]
-    if (
-        train.backbone
-        and train.backbone not in SHORT_NAMES
-        and Path(anchor(train.backbone)).is_dir()
-    ):
-        changes["backbone"] = anchor(train.backbone)
+    if train.backbone and train.backbone not in SHORT_NAMES:
+        beside = anchor(train.backbone)
+        if not locations.is_remote(train.backbone) and locations.locate(beside).is_dir():
+            changes["backbone"] = beside
     return dataclasses.replace(
         config,
         root=anchor(config.root),

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import components
-from components.artifacts import Artifact, Statistics
+from components.artifacts import Artifact
 from components.component import Component
-from components.deployment import Deployment, lineage
+from components.deployment import Deployment
 from components.sources import Backbone, Sources
+from pipelines.baselines import baselines
 from pipelines.config import PipelineConfig
 
 
@@ -73,7 +74,7 @@ def define(config: PipelineConfig) -> list[Step]:
             "example_validator",
             components.ExampleValidator(config.validator, config.gate),
             examples | {"statistics": "statistics_gen"},
-            _blessed_data,
+            _baselines,
         ),
         *fitting,
         Step("evaluator", components.Evaluator(config.gate), examples | model, _deployment),
@@ -97,22 +98,15 @@ def _backbone(scene: Scene) -> dict[str, Any]:
 
 
 def _deployment(scene: Scene) -> dict[str, Any]:
-    return {"deployment": scene.deployment}
-
-
-def _blessed_data(scene: Scene) -> dict[str, Any]:
-    """Drift is measured from the served model's data, so a rollback also takes its data back."""
     deployment = scene.deployment
-    if deployment.served is None:
-        return {}
-    record = lineage(deployment.served)
-    # Data that has passed stays passed, though it took --accept_drift or was rolled back since.
-    if scene.inputs["examples"].digest in (record.get("examples"), record.get("last_examples")):
-        return {}
-    kept = deployment.artifact(
-        record.get("artifacts", {}).get("statistics_gen"), Statistics.SUMMARY
+    deployment.require_whole()
+    return {"deployment": deployment}
+
+
+def _baselines(scene: Scene) -> dict[str, Any]:
+    return baselines(
+        scene.config, scene.deployment, scene.inputs["examples"], scene.made["statistics_gen"]
     )
-    return {"deployment": deployment} | ({"baseline": Statistics(kept)} if kept else {})
 
 
 def _provenance(scene: Scene) -> dict[str, Any]:

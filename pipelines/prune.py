@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from absl import flags
 
+from after_tf.errors import InputError
 from after_tf.serving.versions import ServingFolder
 from components.deployment import Deployment, lineage
+from pipelines.baselines import accepted
 from pipelines.command import pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Store
@@ -17,7 +19,14 @@ def prune_artifacts(config: PipelineConfig, keep_runs: int, *, dry_run: bool) ->
     with store.locked():
         deployment, runs = Deployment(config.serving_dir), list(store.runs().values())
         kept = {step.artifact for run in runs[max(len(runs) - keep_runs, 0) :] for step in run}
-        kept |= {(deployment.best or {}).get("artifact")}
+        if not deployment.versions and any(run[-1].step == "pusher" for run in runs):
+            raise InputError(
+                f"{config.serving_dir} has no versions, though the pipeline has pushed, so there "
+                "is no telling what is served. Nothing was deleted."
+            )
+        kept |= {(deployment.best or {}).get("artifact"), accepted(store, deployment)}
+        # After a rollback to any version, drift is measured from its statistics.
+        kept |= {lineage(v).get("artifacts", {}).get("statistics_gen") for v in deployment.versions}
         if deployment.served:
             kept |= set(lineage(deployment.served).get("artifacts", {}).values())
         for name in store.artifacts():

@@ -30,13 +30,20 @@ def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
             raise InputError(f"{target.path} has no {release.RECORD}, so it cannot be checked.")
         if target.record["model"] in _marks(served):
             raise InputError(f"The model of version {target.number} is served already.")
+        if _marks(target) & set(deployment.withdrawn):  # Undoing a rollback faults no model.
+            withdrawn, bests = set(deployment.withdrawn), [lineage(target).get("best")]
+        else:
+            bests = [deployment.best, lineage(target).get("best")]
+        withdrawn -= _marks(target)
+        # A model that was rolled back may owe its score to the very fault, so it sets no bar.
+        best = next((each for each in bests if each and each["model"] not in withdrawn), None)
         earlier = deployment.latest_lineage
         entries = {
             **lineage(target),
             "rollback": {"from": served.number, "to": target.number},
             "last_examples": earlier.get("last_examples") or earlier.get("examples"),
-            "best": deployment.best,
-            "withdrawn": sorted(withdrawn - _marks(target)),
+            "best": best,
+            "withdrawn": sorted(withdrawn),
         }
         import_tensorflow()
         with serving.adding(new := serving.next_number()) as partial:
@@ -50,7 +57,9 @@ def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
 
 def _marks(version: Version) -> set[str]:
     """What a model is known by: the digest of its export, and that of its data and settings."""
-    return set(filter(None, ((version.record or {}).get("model"), lineage(version).get("origin"))))
+    if version.record is None:
+        return {release.model_digest(locations.fetch(version.path))}
+    return set(filter(None, (version.record["model"], lineage(version).get("origin"))))
 
 
 def _previous(deployment: Deployment, withdrawn: set[str]) -> Version:

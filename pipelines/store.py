@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import filelock
+from etils import epath
 
 from after_tf.errors import InputError, LockedError
 from after_tf.runs import digests, locations, storage
@@ -78,12 +79,7 @@ class Store:
 
     def record(self, artifact: str) -> dict[str, Any] | None:
         """What made an artifact, if it was finished."""
-        path = self.root / artifact / _RECORD
-        if not path.exists():
-            return None
-        record = locations.read_json(path)
-        storage.require_format(path, record["format_version"], FORMAT_VERSION)
-        return record
+        return _read(self.root / artifact / _RECORD)
 
     def is_whole(self, artifact: str) -> bool:
         """Whether it was finished, and no file of it has been lost or cut since."""
@@ -123,9 +119,8 @@ class Store:
         """In the order that they began."""
         found = []
         for name in self._entries(f"history/{run_id}"):
-            entries = locations.read_json(path := self.root / "history" / run_id / name)
-            storage.require_format(path, entries.pop("format_version"), FORMAT_VERSION)
-            found.append(Execution(**entries))
+            if entries := _read(self.root / "history" / run_id / name):
+                found.append(Execution(**entries))
         return sorted(found, key=lambda execution: execution.position)
 
     def runs(self) -> dict[str, list[Execution]]:
@@ -139,6 +134,17 @@ class Store:
         folder = self.root / name
         entries = folder.iterdir() if folder.is_dir() else ()
         return sorted(entry.name for entry in entries if not entry.name.startswith("."))
+
+
+def _read(path: epath.Path) -> dict[str, Any] | None:
+    """A record that is damaged counts as never written, so that it stops no later night."""
+    try:
+        record = locations.read_json(path) if path.exists() else {}
+        version = int(record.pop("format_version"))
+    except (InputError, AttributeError, KeyError, TypeError):
+        return None
+    storage.require_format(path, version, FORMAT_VERSION)
+    return record
 
 
 def new_run_id() -> str:

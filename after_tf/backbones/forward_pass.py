@@ -124,7 +124,11 @@ class ForwardPass:
         return kernel(self._project(dense, x), bias, residual, scale, offset, self._key())
 
     def _project(self, dense: Any, x: tf.Tensor) -> tf.Tensor:
-        return x @ tf.cast(tf.reshape(read(dense.kernel), [x.shape[-1], -1]), self.dtype)
+        kernel = read(dense._kernel)
+        if dense.lora_enabled:
+            change = read(dense.lora_kernel_a) @ read(dense.lora_kernel_b)
+            kernel += dense.lora_alpha / dense.lora_rank * change
+        return x @ tf.cast(tf.reshape(kernel, [x.shape[-1], -1]), self.dtype)
 
     def _split_heads(self, dense: Any, x: tf.Tensor, route: _Route) -> tf.Tensor:
         bias = tf.cast(tf.reshape(read(dense.bias), [-1]), self.dtype)

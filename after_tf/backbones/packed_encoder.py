@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from after_tf.backbones.forward_pass import ForwardPass, read
-from after_tf.backbones.packing import pack
+from after_tf.backbones.packing import Packing, pack
 
 
 @keras.saving.register_keras_serializable(package="after_tf")
@@ -87,7 +87,10 @@ class PackedEncoder(keras.layers.Layer):
                 shape, tf.cast(seed, tf.int32), None, None, tf.int32, alg="philox"
             )
             keys = iter(tf.unstack(tf.bitcast(bits, tf.uint32)))
-        packing = pack(inputs["padding_mask"], few_shapes=training)
+        if "packing" in inputs:  # Made beforehand, in static shapes.
+            packing = Packing(**inputs["packing"])
+        else:
+            packing = pack(inputs["padding_mask"], few_shapes=training)
         forward = ForwardPass(self.backbone, self.activation, self.compute_dtype, packing, keys)
         x = forward.embed(inputs)
         *layers, last = self.backbone.transformer_layers

@@ -39,22 +39,30 @@ class Packing:
     token_cells: tf.Tensor
 
 
-def pack(padding_mask: tf.Tensor, *, few_shapes: bool) -> Packing:
+def pack(
+    padding_mask: tf.Tensor,
+    *,
+    few_shapes: bool,
+    at_least: tuple[tf.Tensor, tf.Tensor] | None = None,
+) -> Packing:
     """Lays out a padded batch. Column 0, which holds the summary token, always counts as real.
 
     With `few_shapes`, sizes are rounded up so that XLA, which compiles once per shape, meets
-    few of them.
+    few of them. With `at_least`, a number of tokens and of rows, every batch of this padded shape
+    that fits those gets the very same sizes.
     """
     padded_width = tf.shape(padding_mask)[1]
     mask = tf.cast(padding_mask, tf.bool) | (tf.range(padded_width) == 0)
     lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
     total = tf.reduce_sum(lengths)
-    longest = tf.maximum(tf.reduce_max(lengths), 1)
+    longest = padded_width if at_least else tf.maximum(tf.reduce_max(lengths), 1)
     width = _row_width(longest) if few_shapes else longest
     size = _round_up(total + 1, _token_step(total)) if few_shapes else total + 1
 
     # The filler is packed as one more example, of one token.
     first_slots, rows = _first_fit_decreasing(tf.concat([lengths, [1]], 0), width)
+    if at_least:
+        size, rows = tf.maximum(size, at_least[0]), tf.maximum(rows, at_least[1])
     first_tokens = tf.cumsum(lengths, exclusive=True)
     tokens = tf.range(size)
     examples = tf.searchsorted(tf.cumsum(lengths), tokens, side="right")

@@ -40,6 +40,11 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
         _NUMBER,
         "Lambda, the adversary's strength. Default: 0.1. Below 0 is multi-task.",
     ),
+    "auxiliary_ratio": (_NUMBER, "Auxiliary rows for each labelled row, above 0 and at most 1."),
+    "crop_auxiliary": (
+        flags.DEFINE_bool,
+        "Cuts auxiliary rows to the lengths of the labelled ones; --nocrop_auxiliary does not.",
+    ),
     "backbone": (
         _TEXT,
         f"{', '.join(SHORT_NAMES)}, a Hugging Face id, a KerasNLP preset or a folder. "
@@ -56,9 +61,15 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "max_length": (_WHOLE, "Tokens kept of a text or pair."),
     "dropout": (_NUMBER, "The dropout rate of the backbone and the heads."),
     "balance": (_NUMBER, "How far rare classes are weighted up: 0 not at all, 1 to equal shares."),
+    "lora_rank": (_WHOLE, "Trains LoRA adapters of this rank in place of the whole backbone."),
     "seed": (_WHOLE, "Fixes the heads, the data order, the auxiliary sample and dropout."),
     "precision": (_TEXT, f"{', '.join(PRECISIONS)}. auto takes what the hardware does natively."),
     "strategy": (_TEXT, f"{', '.join(STRATEGIES)}. auto uses every GPU."),
+    "accumulation_steps": (_WHOLE, "Takes each batch in this many parts, to save memory."),
+    "static_shapes": (
+        flags.DEFINE_bool,
+        "Compiles the whole step with XLA. Default: on GPUs and TPUs, and not on CPUs.",
+    ),
     "output_dir": (
         _TEXT,
         "The run folder; the same command resumes it. Default: runs/<task>-<fingerprint>.",

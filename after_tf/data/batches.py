@@ -34,17 +34,24 @@ class Tokens:
             np.concatenate([self.first_lengths, other.first_lengths]),
         )
 
-    def padder(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
-        """A function from row indices to a backbone's inputs, padded to the longest of them."""
+    def padder(self) -> Callable[..., dict[str, tf.Tensor]]:
+        """A function from row indices to a backbone's inputs, padded to the longest of them.
+
+        Given `like`, other rows, each is cut to the length of its counterpart, and keeps the token
+        that ends it.
+        """
         starts = tf.constant(np.cumsum(self.lengths, dtype=np.int64) - self.lengths)
         lengths = tf.constant(self.lengths, tf.int64)
         first_lengths = tf.constant(self.first_lengths, tf.int64)
 
-        def pad(rows: tf.Tensor) -> dict[str, tf.Tensor]:
-            sizes = tf.gather(lengths, rows)[:, None]
+        def pad(rows: tf.Tensor, like: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+            sizes = whole = tf.gather(lengths, rows)[:, None]
+            if like is not None:
+                sizes = tf.minimum(whole, tf.gather(lengths, like)[:, None])
             columns = tf.range(tf.reduce_max(sizes))
             mask = tf.cast(columns < sizes, tf.int32)
-            places = tf.gather(starts, rows)[:, None] + tf.minimum(columns, sizes - 1)
+            offsets = tf.where(columns < sizes - 1, columns, whole - 1)
+            places = tf.gather(starts, rows)[:, None] + offsets
             second = tf.cast(columns >= tf.gather(first_lengths, rows)[:, None], tf.int32)
             return {
                 "token_ids": tf.gather(self.ids, places) * mask,
@@ -96,10 +103,14 @@ def training_batches(
     batch_size: int,
     seed: int,
     start: int = 0,
+    auxiliary_ratio: float = 1.0,
+    crop_auxiliary: bool = False,
 ) -> tf.data.Dataset:
     """Endless `(inputs, {"task": labels, "domain": domains})`, from update number `start`.
 
-    A batch is `batch_size` task rows (fewer at the end of an epoch), then as many auxiliary rows.
+    A batch is `batch_size` task rows (fewer at the end of an epoch), then `auxiliary_ratio` as
+    many auxiliary rows, which `crop_auxiliary` cuts to the lengths of those task rows.
+
     Both are reshuffled each epoch. The order depends on the seed and the update's number alone, so
     a resumed run needs no iterator state, and task rows come in the same order with any corpus.
     """
@@ -121,13 +132,17 @@ def training_batches(
 
     @tf.autograph.experimental.do_not_convert
     def assemble(pairs: tf.Tensor) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
-        rows = tf.reshape(tf.transpose(pairs), [-1])
+        rows = like = pairs[:, 0]
+        if auxiliary is not None:
+            wanted = tf.math.ceil(tf.cast(tf.size(rows), tf.float64) * auxiliary_ratio - 1e-9)
+            chosen = pairs[: tf.maximum(tf.cast(wanted, tf.int32), 1)]
+            rows, like = tf.concat([rows, chosen[:, 1]], 0), tf.concat([rows, chosen[:, 0]], 0)
         is_auxiliary = rows >= count
         targets = {
             "task": tf.gather(all_labels, tf.where(is_auxiliary, 0, rows)),
             "domain": tf.cast(is_auxiliary, tf.int32),
         }
-        return pad(rows), targets
+        return pad(rows, like if crop_auxiliary else None), targets
 
     epoch, skipped = divmod(start, -(-count // batch_size))
     rows = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)

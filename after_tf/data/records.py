@@ -44,7 +44,7 @@ def write_records(data: RunData, folder: Path) -> None:
 def read_records(folder: Path) -> RunData:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     task = Task.from_json(description["task"])
-    texts = {name: ("string", ()) for name in _TEXTS[: len(task.text_columns)]}
+    texts = dict.fromkeys(_TEXTS[: len(task.text_columns)], ("string", ()))
     classes = task.task_type == "classification"
     shape = [task.num_outputs] if task.task_type == "multi_label" else []
     features = {**texts, "label": ("int64" if classes else "float32", shape), "row": ("int64", [])}

@@ -1,6 +1,7 @@
 """Two models on the same rows. Resampling the rows of both together cancels most of the noise."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 
@@ -30,30 +31,34 @@ class Comparison:
 
 
 def compare(
-    first: Predictions, second: Predictions, labels: np.ndarray, metric: str
+    first: Predictions,
+    second: Predictions,
+    labels: np.ndarray,
+    metric: str,
+    *,
+    shared_only: bool = True,
 ) -> Comparison | None:
     """`labels` are in the first model's terms. Classes are matched by name.
 
-    Only classes that both models know and that occur are scored, so that a new class can neither
-    hide a loss on the others nor count as one. A row wrongly given the new class is still an error.
-    Returns None if that leaves no rows.
+    With `shared_only`, the models choose among the classes that both know, on the rows that have
+    one, so that a new class can neither hide a loss on the others nor count as one. A macro average
+    is over the classes that occur. Returns None if there are none.
     """
     scorers: list[LabelScorer | RegressionScorer]
     if first.task.task_type == "regression":
         scorers = [RegressionScorer(model, labels) for model in (first, second)]
     else:
-        names = dict.fromkeys((*first.task.label_names, *second.task.label_names))
-        task = dataclasses.replace(first.task, label_names=tuple(names))
-        shared = np.isin(list(names), first.task.label_names) & np.isin(
-            list(names), second.task.label_names
-        )
-        values = [_widen(model, task) for model in (first, second)]
+        ours, theirs = first.task.label_names, set(second.task.label_names)
+        kept = np.array([name in theirs or not shared_only for name in ours])
+        task = dataclasses.replace(first.task, label_names=tuple(itertools.compress(ours, kept)))
+        values = [_columns(model, task) for model in (first, second)]
         if labels.ndim == 2:
-            labels = labels[:, shared[: labels.shape[1]]]
-            values, counted = [each[:, shared] for each in values], labels.sum(axis=0) > 0
+            labels = labels[:, kept]
+            counted = labels.sum(axis=0) > 0
         else:
-            values, labels = [each[shared[labels]] for each in values], labels[shared[labels]]
-            counted = np.bincount(labels, minlength=len(names)) > 0
+            rows = kept[labels]
+            values, labels = [each[rows] for each in values], (np.cumsum(kept) - 1)[labels[rows]]
+            counted = np.bincount(labels, minlength=kept.sum()) > 0
         if not counted.any():
             return None
         scorers = [LabelScorer(Predictions(task, each), labels, counted) for each in values]
@@ -81,8 +86,8 @@ def chance_score(predictions: Predictions, labels: np.ndarray, metric: str) -> f
     return float(np.mean([score(predictions, each)[metric] for each in shuffled]))
 
 
-def _widen(predictions: Predictions, task: Task) -> np.ndarray:
-    values = np.zeros((len(predictions.values), task.num_outputs))
-    places = {name: index for index, name in enumerate(task.label_names)}
-    values[:, [places[name] for name in predictions.task.label_names]] = predictions.values
-    return values
+def _columns(predictions: Predictions, task: Task) -> np.ndarray:
+    """The probabilities of the task's classes: 0 for one that the model does not know."""
+    places = {name: index for index, name in enumerate(predictions.task.label_names)}
+    padded = np.pad(predictions.values, [(0, 0), (0, 1)])
+    return padded[:, [places.get(name, -1) for name in task.label_names]]

@@ -14,11 +14,12 @@ from after_tf.data.findings import list_values
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import text_hashes
 from after_tf.errors import InputError
-from after_tf.evaluation.comparison import Comparison
+from after_tf.evaluation.comparison import Comparison, compare
 from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
 from after_tf.evaluation.predictions import Predictions
 
 _CLASS_ROWS = 10
+_CORRELATIONS = ("pearson", "spearman")
 _ROUNDING = 1e-9
 
 
@@ -121,6 +122,8 @@ class Gate:
                     f"clearly beat the {name}, {rival:.3f}."
                 )
                 break
+        if metric in _CORRELATIONS and entry["mae"] >= entry["baseline"]["mae"]:
+            yield f"Its mae, {entry['mae']:.3f}, does not beat the {constant}."
         if self.floor is not None and sign * entry[metric] < sign * self.floor - _ROUNDING:
             yield f"Its {metric}, {entry[metric]:.3f}, misses gate.floor, {self.floor:g}."
         for label, floor in self._floors(task).items():
@@ -128,7 +131,26 @@ class Gate:
                 what = f"{self.class_metric} on {label!r}"
                 yield f"Its {what}, {value:.3f}, misses its floor, {floor:g}."
 
-    def check_comparison(self, rival: str, metric: str, found: Comparison | None) -> Iterator[str]:
+    def contest(
+        self, candidate: Predictions, other: Predictions, labels: np.ndarray, rival: str
+    ) -> tuple[Comparison | None, list[str]]:
+        """The paired comparison on the labels that both know, and any objections."""
+        task, metric = candidate.task, self.metric_for(candidate.task)
+        found = compare(candidate, other, labels, metric)
+        if set(task.label_names) != set(other.task.label_names):
+            overall = compare(candidate, other, labels, metric, shared_only=False)
+            shared = self._check(rival, f"{metric} on the labels that both know", found)
+            return found, [*shared, *self._check(rival, f"{metric} on all labels", overall)]
+        objections = list(self._check(rival, metric, found))
+        if metric in _CORRELATIONS:  # They overlook scores that are all too high, or too spread.
+            ours, theirs = (score(each, labels)["mae"] for each in (candidate, other))
+            if ours - theirs > self.worst_case * np.abs(labels - labels.mean()).mean():
+                objections.append(
+                    f"Its mae, {ours:.3f}, is far above that of {rival}, {theirs:.3f}."
+                )
+        return found, objections
+
+    def _check(self, rival: str, metric: str, found: Comparison | None) -> Iterator[str]:
         if found is None or found.rows < self.min_rows:
             yield f"Too few held-out rows have a label that {rival} knows to compare the two."
         elif found.gain < -self.margin - _ROUNDING:

@@ -74,6 +74,10 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
         "Backbone": public_name(config["backbone"]),
         "Revision": (config["backbone_revision"] or "")[:12],
         "Method": f"{method}, domain weight {weight:g}" if weight else "plain fine-tuning",
+        "Auxiliary rows": config["auxiliary"]
+        and f"{config['auxiliary_ratio']:g} for each labelled row"
+        + ", cut to its length" * config["crop_auxiliary"],
+        "LoRA rank": config["lora_rank"],
         "Recipe": config["recipe"],
         "Updates": f"{metrics['steps']:,} of {config['batch_size']:,} labelled rows each",
         "Epochs": f"{config['epochs']:.3g}",

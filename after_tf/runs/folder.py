@@ -12,7 +12,9 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError, LockedError
 from after_tf.runs import storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# The settings that format 1 lacks, at the values that its runs were trained with.
+LATER_SETTINGS = {"auxiliary_ratio": 1.0, "crop_auxiliary": False, "lora_rank": None}
 _LOCK = ".lock"
 
 
@@ -41,7 +43,7 @@ class RunFolder:
                 f"{self.path} is not a run folder: it has no config.json written by train."
             ) from error
         storage.require_format(self.path, version, FORMAT_VERSION)
-        return config
+        return config | {key: config.get(key, value) for key, value in LATER_SETTINGS.items()}
 
     def read_task(self) -> Task:
         config = self.read_config()

@@ -15,6 +15,7 @@ from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress, describe
 from after_tf.training.results import Results
 from after_tf.training.trainer import Trainer
+from after_tf.training.workers import Workers
 
 
 def complete_run(plan: RunPlan, progress: Progress) -> None:
@@ -34,11 +35,12 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
 def start_trainer(plan: RunPlan, progress: Progress) -> Trainer:
     """Says what is to be trained, and records it in the folder."""
     folder = plan.folder
+    strategy = hardware.make_strategy(plan.config.strategy)
     if folder.config.exists():
         precision = folder.read_config()["precision"]
     else:
         precision = hardware.choose_precision(plan.settings.precision)
-    strategy = hardware.make_strategy(plan.config.strategy)
+    Workers(strategy).from_chief(precision)
     progress.say(describe(plan, precision, strategy.num_replicas_in_sync))
     progress.list_findings(plan.findings)
 

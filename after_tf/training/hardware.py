@@ -1,23 +1,64 @@
 """Which devices a run uses, and at what precision."""
 
+import functools
+import json
 import os
 import time
 from pathlib import Path
 
 import tensorflow as tf
 
+from after_tf.errors import InputError
+
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
+    """For `multi_worker` and `tpu`, call it before anything else has used TensorFlow."""
+    if name == "multi_worker":
+        return _multi_worker_strategy()
+    if name == "tpu":
+        return _tpu_strategy()
     gpus = tf.config.list_logical_devices("GPU")
     if name == "mirrored" or len(gpus) > 1:
         return tf.distribute.MirroredStrategy(gpus or tf.config.list_logical_devices("CPU"))
     return tf.distribute.get_strategy()
 
 
+@functools.cache
+def _multi_worker_strategy() -> tf.distribute.Strategy:
+    try:
+        settings = json.loads(os.environ["TF_CONFIG"])
+        settings["cluster"][settings["task"]["type"]][int(settings["task"]["index"])]
+        if not set(settings["cluster"]) <= {"chief", "worker"}:
+            raise ValueError
+    except (KeyError, IndexError, TypeError, ValueError):
+        raise InputError(
+            "--strategy=multi_worker needs TF_CONFIG to list the workers and name this one, as in "
+            '{"cluster": {"worker": ["host1:2222", "host2:2222"]}, "task": {"type": "worker", '
+            '"index": 0}}.'
+        ) from None
+    return tf.distribute.MultiWorkerMirroredStrategy()
+
+
+@functools.cache
+def _tpu_strategy() -> tf.distribute.Strategy:
+    """The TPU of this machine, as on a TPU VM or a Kubernetes TPU node."""
+    if not tf.config.list_physical_devices("TPU"):
+        raise InputError(
+            "--strategy=tpu found no TPU on this machine. It needs a TPU VM, with a build of "
+            "TensorFlow for TPUs."
+        )
+    resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
+    tf.config.experimental_connect_to_cluster(resolver)
+    tf.tpu.experimental.initialize_tpu_system(resolver)
+    return tf.distribute.TPUStrategy(resolver)
+
+
 def choose_precision(requested: str) -> str:
     """Resolves `auto` to the narrowest type that the hardware multiplies natively."""
     if requested != "auto":
         return requested
+    if tf.config.get_visible_devices("TPU"):
+        return "mixed_bfloat16"
     if gpus := tf.config.get_visible_devices("GPU"):
         details = map(tf.config.experimental.get_device_details, gpus)
         oldest = min(detail.get("compute_capability") or (0, 0) for detail in details)
@@ -32,7 +73,7 @@ def choose_precision(requested: str) -> str:
 
 
 def on_cpu() -> bool:
-    return not tf.config.list_logical_devices("GPU")
+    return not any(map(tf.config.list_logical_devices, ("GPU", "TPU")))
 
 
 def matmul_rate(precision: str) -> float:

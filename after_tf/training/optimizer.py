@@ -46,13 +46,14 @@ class AdamW:
         self.loss_scale = tf.Variable(_FIRST_LOSS_SCALE if scale_loss else 1.0, trainable=False)
 
     @property
-    def variables(self) -> list[tf.Variable]:
-        return [*self._means, *self._squares, self._updates, self.loss_scale]
+    def checkpointed(self) -> list[tf.Variable]:
+        """In the order that checkpoints store them."""
+        return [*self.weights, *self._means, *self._squares, self._updates, self.loss_scale]
 
     def apply(self, replica_gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> tf.Tensor:
         """Sums the replicas' gradients and updates; returns whether training can go on.
 
-        Call it outside `strategy.run`. Gradients that are not finite change no weight.
+        Call it across replicas. Gradients that are not finite change no weight.
         """
         settings, extended = self._settings, self._strategy.extended
         pairs = list(zip(replica_gradients, self.weights, strict=True))
@@ -82,11 +83,16 @@ class AdamW:
         return finite | (loss_scale > 1)
 
 
+def _update(weight: tf.Variable, mean: tf.Variable, square: tf.Variable, *rest: tf.Tensor) -> None:
+    # Given a distributed variable, tf.function goes on using the first that it met of that shape.
+    _update_in_place(weight.handle, mean.handle, square.handle, *rest)
+
+
 @tf.function(jit_compile=True, autograph=False)
-def _update(
-    weight: tf.Variable,
-    mean: tf.Variable,
-    square: tf.Variable,
+def _update_in_place(
+    weight_handle: tf.Tensor,
+    mean_handle: tf.Tensor,
+    square_handle: tf.Tensor,
     gradient: tf.Tensor,
     decay: tf.Tensor,
     finite: tf.Tensor,
@@ -95,10 +101,14 @@ def _update(
     corrections: tf.Tensor,
     epsilon: tf.Tensor,
 ) -> None:
+    handles = weight_handle, mean_handle, square_handle
+    weight, mean, square = (
+        tf.raw_ops.ReadVariableOp(resource=h, dtype=tf.float32) for h in handles
+    )
     gradient = gradient * scale
     m = tf.where(finite, _BETA_1 * mean + (1 - _BETA_1) * gradient, mean)
     v = tf.where(finite, _BETA_2 * square + (1 - _BETA_2) * tf.square(gradient), square)
     direction = m * corrections[0] / (tf.sqrt(v * corrections[1]) + epsilon) + decay * weight
-    mean.assign(m)
-    square.assign(v)
-    weight.assign(tf.where(finite, weight - rate * direction, weight))
+    weight = tf.where(finite, weight - rate * direction, weight)
+    for handle, value in zip(handles, (weight, m, v), strict=True):
+        tf.raw_ops.AssignVariableOp(resource=handle, value=value)

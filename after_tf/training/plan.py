@@ -15,7 +15,7 @@ from after_tf.data.findings import Finding
 from after_tf.data.run_data import RunData, data_dir, load_labelled, load_run_data
 from after_tf.data.task import TaskData
 from after_tf.runs import digests
-from after_tf.runs.folder import FORMAT_VERSION, RunFolder, task_entries
+from after_tf.runs.folder import FORMAT_VERSION, LATER_SETTINGS, RunFolder, task_entries
 from after_tf.runs.storage import local_path
 from after_tf.training.targets import Targets, choose_targets
 
@@ -62,6 +62,7 @@ class RunPlan:
             "label_prior": label_prior(self.data.task, self.data.splits["train"].labels),
             "class_weights": self.targets.class_weights,
             "strategy": self.config.strategy,
+            "accumulation_steps": self.config.accumulation_steps,
             "checkpoint_steps": self.config.checkpoint_steps,
             "versions": {
                 "after_tf": after_tf.__version__,
@@ -90,7 +91,9 @@ def plan_run(
     }
     del identity["task"]  # For users' own data it is the name of a file.
     identity["requested_precision"] = identity.pop("precision")
-    name = f"{data.task.name}-{digests.of_columns([sorted(identity.items())])[:10]}"
+    # Settings that are as they always were stay out of the name, so that old runs keep theirs.
+    naming = [item for item in sorted(identity.items()) if item not in LATER_SETTINGS.items()]
+    name = f"{data.task.name}-{digests.of_columns([naming])[:10]}"
     folder = RunFolder(local_path(config.output_dir or Path("runs", name)))
     targets = choose_targets(data.task, data.splits["train"], settings)
     return RunPlan(

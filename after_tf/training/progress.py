@@ -11,9 +11,6 @@ from after_tf.data.findings import Finding
 from after_tf.training.plan import RunPlan
 
 _LINE_SECONDS = 30
-_LONG_RUN_SECONDS = 3600
-_QUICKER_BACKBONES = (("minilm", 6, 384), ("bert-tiny", 2, 128))
-_MATMUL_SHARE = 0.6  # Of a run's time on a CPU, roughly.
 
 
 class Progress:
@@ -77,6 +74,10 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         method = (
             f"{name}, lambda {settings.domain_weight:g}, {len(plan.auxiliary):,} rows of {corpora}"
         )
+        method += f", {settings.auxiliary_ratio:g} for each labelled row"
+        method += " and cut to its length" * settings.crop_auxiliary
+    if settings.lora_rank:
+        method = f"LoRA of rank {settings.lora_rank}; {method}"
     chosen_by = "loss" if settings.select_by == "loss" else task.metrics[0]
     return (
         f"Task      {task.name} ({task.task_type}): {rows}\n"
@@ -91,20 +92,3 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         f"dropout {settings.dropout:g}, seed {settings.seed}; keeps the best dev {chosen_by}\n"
         f"Folder    {plan.folder.path}"
     )
-
-
-def quicker_choice(tokens: float, layers: int, width: int, matmul_rate: float) -> str | None:
-    """Advice, if training on this many tokens would keep a CPU busy for over an hour."""
-
-    def seconds(layers: int, width: int) -> float:
-        # A layer has 12 width^2 weights, each used in 6 operations a token.
-        return 72 * (layers - 0.8) * width**2 * tokens / (matmul_rate * _MATMUL_SHARE)
-
-    expected = seconds(layers, width)
-    if expected < _LONG_RUN_SECONDS:
-        return None
-    smaller = [
-        f"--backbone={name}" for name, *size in _QUICKER_BACKBONES if seconds(*size) < expected
-    ]
-    choices = ", ".join([*smaller, "or fewer updates with --max_steps"])
-    return f"This will take roughly {expected / 3600:.1f} hours on this CPU. Quicker: {choices}."

@@ -2,15 +2,19 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from after_tf.models.after_model import AfterModel
 from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
 from after_tf.training.optimizer import AdamW
+from after_tf.training.shards import Sharder
 
-Tensors = Mapping[str, tf.Tensor]
+Tensors = Mapping[str, Any]
+Gradients = tuple[list[tf.Tensor], tf.Tensor]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,10 +27,11 @@ class StepResult:
 
 
 class TrainStep:
-    """Every replica is handed the whole batch and takes its share of the rows.
+    """A batch is cut into `accumulation_steps` shards a replica, whose gradients are summed.
 
-    Losses are divided by the whole batch's counts, so the summed gradient is the same however
-    many replicas there are.
+    Args:
+        static_width: With the longest that a row can be, shapes are static and XLA compiles each
+            shard's whole forward and backward pass, as GPUs prefer and TPUs require.
     """
 
     def __init__(
@@ -34,61 +39,88 @@ class TrainStep:
         model: AfterModel,
         optimizer: AdamW,
         strategy: tf.distribute.Strategy,
-        batch_spec: tuple[Mapping[str, tf.TensorSpec], Mapping[str, tf.TensorSpec]],
         *,
         adversarial: bool,
         seed: int,
         class_weights: Sequence[float] | None = None,
+        accumulation_steps: int = 1,
+        static_width: int | None = None,
     ) -> None:
         self._model, self._optimizer, self._strategy = model, optimizer, strategy
-        self._adversarial, self._seed, self._class_weights = adversarial, seed, class_weights
-        signature = [*batch_spec, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
-        self._step = tf.function(self._update, input_signature=signature, autograph=False)
+        self._seed, self._class_weights = seed, class_weights
+        self._turns, self._static = accumulation_steps, bool(static_width)
+        self._shards = strategy.num_replicas_in_sync * accumulation_steps
+        self._deal = Sharder(self._shards, adversarial=adversarial, width=static_width)
+        self._gradients: Callable[..., Gradients] = self._shard_gradients
+        if static_width:
+            self._gradients = tf.function(self._shard_gradients, jit_compile=True, autograph=False)
+        self._update = tf.function(self._distributed_update, autograph=False)
+        self._traces: dict[str, Any] = {}
 
     def __call__(self, inputs: Tensors, targets: Tensors, step: int, rate: float) -> StepResult:
-        *totals, examples, finite = self._step(inputs, targets, step, rate).numpy().tolist()
-        task_loss, domain_loss, accuracy = totals
+        batch = self._deal(inputs, targets)
+        arguments = tf.nest.map_structure(tf.constant, (batch, np.int32(step), np.float32(rate)))
+        task_loss, domain_loss, accuracy, finite = self._trace(batch)(*arguments).numpy().tolist()
         finite = bool(finite) and math.isfinite(task_loss + domain_loss)
-        return StepResult(task_loss, domain_loss, accuracy, round(examples), finite)
+        examples = int(np.count_nonzero(np.asarray(targets["domain"]) == MAIN_DOMAIN))
+        return StepResult(task_loss, domain_loss, accuracy, examples, finite)
 
-    def _update(
-        self, inputs: Tensors, targets: Tensors, step: tf.Tensor, rate: tf.Tensor
-    ) -> tf.Tensor:
-        share = tf.autograph.experimental.do_not_convert(self._replica_gradients)
-        gradients, totals = self._strategy.run(share, (inputs, targets, step))
-        finite = self._optimizer.apply(gradients, rate)
-        totals = self._strategy.reduce(tf.distribute.ReduceOp.SUM, totals, axis=None)
+    def _trace(self, batch: Tensors) -> Any:
+        """One for all batches or, with static shapes, one for each time that they grow."""
+        shapes = {name: (None,) * value.ndim for name, value in batch.items() if name != "packing"}
+        specs = tf.nest.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype), batch)
+        if not self._static:
+            specs = {name: tf.TensorSpec(shapes[name], spec.dtype) for name, spec in specs.items()}
+        if (key := str(specs)) not in self._traces:
+            scalars = tf.TensorSpec([], tf.int32), tf.TensorSpec([])
+            self._traces[key] = self._update.get_concrete_function(specs, *scalars)
+        return self._traces[key]
+
+    def _distributed_update(self, batch: Tensors, step: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
+        update = tf.autograph.experimental.do_not_convert(self._replica_update)
+        totals = self._strategy.run(update, (batch, step, rate))
+        return self._strategy.reduce(tf.distribute.ReduceOp.SUM, totals, axis=None)
+
+    def _replica_update(self, batch: Tensors, step: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
+        context = tf.distribute.get_replica_context()
+        first = tf.cast(context.replica_id_in_sync_group, tf.int32) * self._turns
+
+        def of_shard(turn: tf.Tensor | int) -> Gradients:
+            shard = tf.nest.map_structure(lambda x: tf.gather(x, first + turn), batch)
+            return self._gradients(
+                shard, tf.stack([self._seed, step * self._shards + first + turn])
+            )
+
+        def accumulate(turn: tf.Tensor, sums: Gradients) -> tuple[tf.Tensor, Gradients]:
+            return turn + 1, tf.nest.map_structure(tf.add, sums, of_shard(turn))
+
+        if self._turns == 1:
+            gradients, totals = of_shard(0)
+        else:  # One turn at a time, so that only one shard's activations are held.
+            zeros = [tf.zeros(weight.shape) for weight in self._optimizer.weights], tf.zeros([3])
+            _, (gradients, totals) = tf.while_loop(
+                lambda turn, _: turn < self._turns, accumulate, (0, zeros), parallel_iterations=1
+            )
+        # Inside the replicas' computation, so that on a TPU the update never leaves the device.
+        apply = tf.autograph.experimental.do_not_convert(
+            lambda _, gradients, rate: self._optimizer.apply(gradients, rate)
+        )
+        finite = context.merge_call(apply, (gradients, rate))
         return tf.concat([totals, [tf.cast(finite, tf.float32)]], 0)
 
-    def _replica_gradients(
-        self, inputs: Tensors, targets: Tensors, step: tf.Tensor
-    ) -> tuple[list[tf.Tensor], tf.Tensor]:
-        context = tf.distribute.get_replica_context()
-        replica, replicas = context.replica_id_in_sync_group, context.num_replicas_in_sync
-        count = tf.size(targets["domain"])
-        labelled = tf.reduce_sum(tf.cast(targets["domain"] == MAIN_DOMAIN, tf.float32))
-
-        # A replica that would be left empty gets a row of weight zero, as an empty mean is NaN.
-        rows = tf.range(replica, tf.maximum(count, replicas), replicas)
-        present = tf.cast(rows < count, tf.float32)
-        inputs, targets = tf.nest.map_structure(
-            lambda x: tf.gather(x, rows % count), (inputs, targets)
-        )
-        main = present * tf.cast(targets["domain"] == MAIN_DOMAIN, tf.float32)
-        domain_shares = present * float(self._adversarial) / tf.cast(count, tf.float32)
-
+    def _shard_gradients(self, shard: Tensors, seed: tf.Tensor) -> Gradients:
+        weights = self._optimizer.weights
         with tf.GradientTape() as tape:
-            seed = tf.stack([self._seed, step * replicas + replica])
-            outputs = self._model(inputs, training=True, seed=seed)
+            outputs = self._model(shard, training=True, seed=seed)
             task_rows = task_losses(
-                self._model.task_type, outputs["task"], targets["task"], self._class_weights
+                self._model.task_type, outputs["task"], shard["task"], self._class_weights
             )
-            task_loss = tf.reduce_sum(task_rows * main) / labelled
-            domain_rows = domain_losses(outputs["domain"], targets["domain"])
-            domain_loss = tf.reduce_sum(domain_rows * domain_shares)
+            task_loss = tf.reduce_sum(task_rows * shard["task_share"])
+            domain_rows = domain_losses(outputs["domain"], shard["domain"])
+            domain_loss = tf.reduce_sum(domain_rows * shard["domain_share"])
             loss = (task_loss + domain_loss) * self._optimizer.loss_scale
-        gradients = tape.gradient(loss, self._optimizer.weights)
+        gradients = tape.gradient(loss, weights)
 
-        guessed = tf.argmax(outputs["domain"], -1, tf.int32) == targets["domain"]
-        accuracy = tf.reduce_sum(tf.cast(guessed, tf.float32) * domain_shares)
-        return gradients, tf.stack([task_loss, domain_loss, accuracy, tf.reduce_sum(main)])
+        guessed = tf.argmax(outputs["domain"], -1, tf.int32) == shard["domain"]
+        accuracy = tf.reduce_sum(tf.cast(guessed, tf.float32) * shard["domain_share"])
+        return gradients, tf.stack([task_loss, domain_loss, accuracy])

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import filelock
 import keras
@@ -21,6 +22,8 @@ from after_tf.serving.saved_model import write_saved_model
 from after_tf.studies.search import SearchSpace
 from components import Deployment, Evaluator, ExampleGen, InfraValidator, Pusher, Trainer, Tuner
 from components.artifacts import InfraBlessing, Model
+from pipelines.config import PipelineConfig
+from pipelines.rollback import roll_back
 
 OPTIONS = {"task": "demo", "backbone": "bert-tiny", "precision": "float32", "max_length": 32}
 CONFIG = after_tf.RunConfig(**OPTIONS, auxiliary="none", max_steps=100, learning_rate=1e-3)
@@ -116,13 +119,32 @@ def test_a_blessing_holds_for_one_model_and_one_state_of_serving(model, worse, j
 
 
 def test_a_version_exported_by_hand_is_defended_and_one_of_unknown_origin_too(
-    model, worse, judge, tmp_path
+    model, worse, judge, push, tmp_path
 ):
+    push(worse[1], judge(worse[1]))
     version = after_tf.load(model.run.path).export(tmp_path / "served")
-    assert "the served version 1" in judge(worse[0]).objections[0]
+    assert "replaced by hand" in judge(worse[1]).describe()
+    assert "the served version 2" in judge(worse[0]).objections[0]
     shutil.rmtree(version / "assets.extra")
     with pytest.raises(RefusedError, match="after-tf export"):
         judge(worse[0])
+
+
+def test_rolling_back_withdraws_a_model_and_its_bar_and_rolling_forward_restores_both(
+    model, worse, judge, push, tmp_path
+):
+    served = tmp_path / "served"
+    config = PipelineConfig(root=str(tmp_path), serving_dir=str(served), train=CONFIG)
+    for each in (worse[0], model):
+        push(each, judge(each))
+    for number, expected in ((None, worse[0]), (2, model), (None, worse[0])):
+        assert model_digest(Path(roll_back(config, number).path)) == expected.digest
+        assert Deployment(served).best["model"] == expected.digest
+    assert push(model, judge(model)) is None
+
+    (served / "5/variables/variables.index").unlink()
+    with pytest.raises(RefusedError, match="not those that were published"):
+        Deployment(served).require_whole()
 
 
 def test_an_export_that_does_not_load_is_refused(model, tmp_path):

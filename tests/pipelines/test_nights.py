@@ -187,6 +187,7 @@ def scrambled_labels_are_refused_by_the_validator_and_past_it_by_the_gate(team):
     with team.serving_untouched():
         assert "have another label" in team.command("run", status=3).stderr
         assert "does not clearly beat" in team.command("run", "--accept_drift", status=3).stderr
+        team.command("run", status=3)  # The drift stays accepted, and the model refused.
     last = team.last_run()
     assert (last["status"], last["steps"][-1]["step"]) == ("refused", "evaluator")
 
@@ -198,8 +199,8 @@ def kills_and_a_full_disk_leave_serving_whole_and_the_next_run_correct(team):
         team.kill("example_gen", "open .*examples.json")
         team.kill("statistics_gen", "open .*partial-statistics.json")
         team.kill("example_validator", "rename .*example_validator/.*artifact.json")
+        team.fill_disk("trainer", spare=30_000_000)
         team.kill("trainer", "rename .*partial-step-200")
-        team.fill_disk("trainer", spare=20_000_000)
         team.kill("evaluator", "open .*partial-blessing.json")
         team.kill("infra_validator", "open .*requests")
         team.fill_disk("pusher", spare=5_000_000)
@@ -240,9 +241,13 @@ def pruning_spares_what_is_served(team):
     with team.serving_untouched():
         listed = team.command("prune", "--keep_runs=1", "--dry_run").stdout
         assert team.command("prune", "--keep_runs=1").stdout == listed
-    assert len(list(models.iterdir())) == 2  # The served one, and the best.
+    assert len(list(models.iterdir())) == 2  # The served one, and that of the last run.
     assert all("code" in a for a in json.loads(team.command("trace").stdout)["artifacts"].values())
     team.command("prune", "--keep_versions=2")
-    assert sorted(team.versions()) == [3, 4]
+    assert sorted(team.versions()) == [2, 3, 4]  # Version 2 is the best that still stands.
     with team.serving_untouched():
+        next(team.folder.glob("root/history/*/trainer.json")).write_text("{}")
         assert team.night()["steps"]["trainer"] == "cached"
+        shutil.rmtree(team.folder / "root")
+        team.save(team.rows[:3000])
+        assert "cannot be checked for drift" in team.command("run", status=3).stderr

@@ -75,3 +75,22 @@ def test_batches_by_length_hold_each_row_once_within_the_budget():
     batches = by_length(lengths, 1000)
     assert sorted(np.concatenate(batches)) == list(range(500))
     assert all(0 < lengths[rows].sum() < 1000 + 128 for rows in batches)
+
+
+def test_cropped_auxiliary_rows_have_the_task_rows_lengths_and_still_end_properly(tokenizer):
+    main = tokenize(tokenizer.encode, [["w10 " * count for count in range(1, 8)]])
+    other = tokenize(tokenizer.encode, [["w100 w101 w102 w103 w104"] * 7])
+    batches = training_batches(
+        main,
+        np.zeros(7, "int32"),
+        other,
+        batch_size=6,
+        seed=0,
+        auxiliary_ratio=0.5,
+        crop_auxiliary=True,
+    )
+    for (inputs, targets), labelled in zip(batches.take(2), (6, 1), strict=True):
+        rows = [row[row > 0].tolist() for row in inputs["token_ids"].numpy()]
+        assert targets["domain"].numpy().tolist() == [0] * labelled + [1] * -(-labelled // 2)
+        for task_row, row in zip(rows, rows[labelled:], strict=False):
+            assert row == [2, *range(100, 105)][: len(task_row) - 1] + [3]  # noqa: RUF005

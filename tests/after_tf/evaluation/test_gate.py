@@ -33,8 +33,8 @@ def objections(gate, predictions, labels=LABELS):
 
 
 def against(gate, first, second, labels=LABELS):
-    found = compare(first, second, labels, "accuracy")
-    return " ".join(gate.check_comparison("it", "accuracy", found))
+    gate = dataclasses.replace(gate, metric="accuracy")
+    return " ".join(gate.contest(first, second, labels, "it")[1])
 
 
 def test_guessing_is_refused_though_its_macro_f1_beats_the_majority_baseline():
@@ -81,14 +81,25 @@ def test_the_paired_interval_is_that_of_the_rows_that_differ():
     assert found.interval == pytest.approx(0.03 + 1.645 * error * np.array([-1, 1]), abs=0.002)
 
 
-def test_classes_are_matched_by_name_and_a_new_one_hides_no_loss():
+def test_a_new_class_neither_hides_a_loss_nor_counts_as_one():
     labels = np.repeat([0, 1, 2], 100)  # A new class, then a and b.
-    decisions = labels.copy()
-    decisions[100:120] = 0
     served = answers(np.repeat([0, 1, 0], 100), ("b", "a"))
-    found = compare(answers(decisions, ("new", "a", "b")), served, labels, "macro_f1")
-    expected = metrics.f1_score(labels[100:], decisions[100:], labels=[1, 2], average="macro")
-    assert (found.rows, found.second) == (200, 1) and found.first == pytest.approx(expected)
+
+    def objections_to(rows, probabilities):
+        candidate = answers(labels, ("new", "a", "b"))
+        candidate.values[rows] = probabilities
+        return " ".join(Gate().contest(candidate, served, labels, "it")[1])
+
+    assert not objections_to(slice(100, 120), [0.6, 0.4, 0])
+    assert "on the labels that both know" in objections_to(slice(100, 120), [0, 0.4, 0.6])
+    swamped = np.eye(3)[labels[100:]] * 0.4 + [0.6, 0, 0]
+    assert "on all labels" in objections_to(slice(100, None), swamped)
+
+
+def test_scores_that_correlate_but_are_all_too_high_are_refused(simulate):
+    close, labels, _ = simulate("regression", 300)
+    shifted = Predictions(close.task, close.values + 1)
+    assert "Its mae" in Gate(metric="pearson").contest(shifted, close, labels, "it")[1][0]
 
 
 def test_multi_label_models_are_compared_on_the_labels_they_share(simulate):

@@ -10,6 +10,9 @@ from after_tf.reports.run_report import ScoredSplit
 
 SETTINGS = {
     "recipe": "default",
+    "auxiliary_ratio": 1.0,
+    "crop_auxiliary": False,
+    "lora_rank": None,
     "domain_weight": 0.0,
     "batch_size": 16,
     "epochs": 3.0,

@@ -1,46 +1,162 @@
+"""However an update is laid out, over devices, processes or turns, it is the same update."""
+
 import json
+import os
+import signal
+import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
+import pytest
 
-# Logical devices can be set only before TensorFlow starts, hence a process of its own. The demo's
-# 300 rows in batches of 299 end each epoch on a batch of one row, which leaves a replica empty.
+import after_tf
+from after_tf.training.shards import balance
+
+# Batches of 299 end each epoch of the demo's 300 rows on one row, which leaves shards empty. Every
+# gradient of these first updates is long enough to be clipped.
+OPTIONS = {
+    "task": "demo",
+    "backbone": "bert-tiny",
+    "recipe": "paper",
+    "dropout": 0,
+    "max_steps": 6,
+    "max_length": 16,
+    "batch_size": 299,
+    "auxiliary_ratio": 0.1,
+    "learning_rate": 1e-4,
+    "precision": "float32",
+}
+# Logical devices can be set only before TensorFlow starts, hence a process of its own.
 SCRIPT = """
-import sys
+import json, sys
 import numpy as np
 import tensorflow as tf
 cpu, = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from after_tf import RunConfig, fine_tune
+from after_tf import RunConfig
 from after_tf.training.hardware import make_strategy
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
 from after_tf.training.trainer import Trainer
 
-assert make_strategy("mirrored").num_replicas_in_sync == 2
-for auxiliary, batch_size in (("demo", 7), ("none", 299)):
-    flags = dict(task="demo", backbone="bert-tiny", recipe="paper", dropout=0, max_steps=4,
-                 learning_rate=1e-4, auxiliary=auxiliary, batch_size=batch_size,
-                 precision="float32")
-    for count in (1, 2):
-        name = f"{sys.argv[1]}/{auxiliary}-{count}"
-        config = RunConfig(**flags, strategy="mirrored", output_dir=name)
-        if (auxiliary, count) == ("demo", 2):
-            model = fine_tune(config).load_model()
-        else:
-            strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"][:count])
-            model = Trainer(plan_run(config), strategy, "float32", Progress()).fit()
-        np.save(name + ".npy", np.concatenate([w.numpy() for w in model.weights], axis=None))
+def config(name, **changes):
+    return RunConfig(**json.loads(sys.argv[2]) | changes, output_dir=f"{sys.argv[1]}/{name}")
+
+def trainer(name, devices, precision="float32", **changes):
+    strategy = make_strategy("mirrored")
+    assert strategy.num_replicas_in_sync == 2
+    if devices == 1:  # No strategy at all, so that a fault of distribution cannot be on both sides.
+        strategy = tf.distribute.get_strategy()
+    return Trainer(plan_run(config(name, **changes)), strategy, precision, Progress())
+
+def save(name, model):
+    weights = np.concatenate([w.numpy() for w in model.weights], axis=None)
+    np.save(f"{sys.argv[1]}/{name}.npy", weights)
+
+one = trainer("one", 1)
+save("untrained", one.model)
+save("one", one.fit())
+save("two", trainer("two", 2).fit())
+save("accumulated", trainer("accumulated", 1, accumulation_steps=3).fit())
+save("static", trainer("static", 2, accumulation_steps=2, static_shapes=True).fit())
+
+# One replica's only row has a label so far off that its gradient overflows in float16.
+half = trainer("half", 2, "mixed_float16", auxiliary="none", batch_size=2)
+step, optimizer, (inputs, targets) = half.make_step(), half._optimizer, next(iter(half.batches()))
+half.model.task_head.bias.assign([30.0, 0, 0, 0])
+optimizer.loss_scale.assign(2.0**24)
+def copies(variable):
+    return [part.numpy().tolist() for part in variable.values]
+seen = []
+for labels in ([0, 1], [0, 0]):
+    result = step(inputs, {**targets, "task": tf.constant(labels)}, 0, 0.1)
+    seen.append([result.finite, copies(optimizer.loss_scale), copies(optimizer._updates)])
+print(json.dumps(seen))
 """
 
 
-def test_one_and_two_devices_give_the_same_weights(tmp_path):
-    done = subprocess.run([sys.executable, "-c", SCRIPT, tmp_path], capture_output=True, text=True)
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("layouts")
+    line = [sys.executable, "-c", SCRIPT, folder, json.dumps(OPTIONS)]
+    done = subprocess.run(line, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "2 devices" in done.stderr
-    for name in ("demo", "none"):
-        one, two = (np.load(tmp_path / f"{name}-{count}.npy") for count in (1, 2))
-        np.testing.assert_allclose(one, two, atol=5e-6, equal_nan=False)
-        state = json.loads((tmp_path / f"{name}-2/checkpoints/state.json").read_text())
-        assert state["best_step"] > 2
+    return folder, done
+
+
+def assert_same_as_one_device(folder, weights):
+    one, untrained = np.load(folder / "one.npy"), np.load(folder / "untrained.npy")
+    assert np.abs(one - untrained).max() > 1e-3
+    np.testing.assert_allclose(weights, one, atol=1e-5, equal_nan=False)
+
+
+@pytest.mark.parametrize("layout", ["two", "accumulated", "static"])
+def test_devices_accumulation_and_static_shapes_give_the_same_weights(trained, layout):
+    folder, _ = trained
+    assert_same_as_one_device(folder, np.load(folder / f"{layout}.npy"))
+
+
+def test_an_overflow_on_one_replica_is_skipped_by_both(trained):
+    overflowed, fitted = json.loads(trained[1].stdout)
+    assert overflowed == [True, [2**23] * 2, [0, 0]]
+    assert fitted == [True, [2**23] * 2, [1, 1]]
+
+
+def start_workers(folder):
+    """Each has a run folder of its own, as on machines that share no disk."""
+    with socket.socket() as first, socket.socket() as second:
+        for listener in (first, second):
+            listener.bind(("127.0.0.1", 0))
+        addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]
+    flags = [f"--{name}={value}" for name, value in OPTIONS.items()]
+    line = [sys.executable, "-m", "after_tf.train", "--strategy=multi_worker", *flags]
+    tasks = [{"type": "worker", "index": index} for index in range(2)]
+    return [
+        subprocess.Popen(
+            [*line, "--checkpoint_steps=1", f"--output_dir={folder}/{task['index']}"],
+            env={
+                **os.environ,
+                "TF_CONFIG": json.dumps({"cluster": {"worker": addresses}, "task": task}),
+            },
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for task in tasks
+    ]
+
+
+def finish(workers):
+    try:
+        return [(*worker.communicate(timeout=300), worker.returncode) for worker in workers]
+    finally:
+        for worker in workers:
+            worker.kill()
+
+
+def test_two_workers_recover_from_a_kill_and_give_the_same_weights(trained, tmp_path):
+    chief, other = workers = start_workers(tmp_path)
+    while not (tmp_path / "0/checkpoints/state.json").exists() and chief.poll() is None:
+        time.sleep(0.002)
+    other.send_signal(signal.SIGKILL)
+    (_, said, status), _ = finish(workers)
+    assert status == 1 and "Another worker has stopped" in said, said
+
+    (printed, said, status), follower = finish(start_workers(tmp_path))
+    assert (status, follower[0], follower[2]) == (0, "", 0), said + follower[1]
+    assert "2 devices" in said and json.loads(printed)["resumed_from_step"] >= 1
+    assert not (tmp_path / "1").exists()
+    model = after_tf.load(tmp_path / "0").load_model()
+    weights = np.concatenate([w.numpy() for w in model.weights], axis=None)
+    assert_same_as_one_device(trained[0], weights)
+
+
+def test_shards_are_balanced_by_tokens_and_not_by_rows():
+    generator = np.random.default_rng(0)
+    for count in (2, 3, 8):
+        lengths = np.concatenate([generator.integers(3, 20, 32), generator.integers(30, 128, 32)])
+        shards = balance(lengths, count)
+        assert sorted(np.concatenate(shards)) == list(range(64))
+        assert np.ptp([lengths[rows].sum() for rows in shards]) <= 0.02 * lengths.sum() / count

@@ -8,7 +8,7 @@ from after_tf import RunConfig
 from after_tf.config import resolve
 from after_tf.data.batches import training_batches
 from after_tf.errors import DivergedError
-from after_tf.training import trainer as trainer_module
+from after_tf.training import supervisor
 from after_tf.training.checkpoints import Checkpoints, TrainingState
 from after_tf.training.optimizer import AdamW
 from after_tf.training.plan import plan_run
@@ -29,7 +29,7 @@ def history(folder):
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(trainer_module, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(supervisor, "CHECKPOINT_SECONDS", 0)
     # The first update has a rate of 0, and the second wrecks the weights while leaving them finite.
     run = trainer(tmp_path, learning_rate=1e30, max_steps=20)
     before = run.model.task_head.kernel.numpy()
@@ -65,7 +65,6 @@ def test_dropout_follows_the_step_and_class_weights_scale_the_loss(tmp_path):
             run.model,
             optimizer,
             strategy,
-            batches.element_spec,
             adversarial=False,
             seed=0,
             class_weights=weights,

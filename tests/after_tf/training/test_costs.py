@@ -1,4 +1,4 @@
-from after_tf.training.progress import quicker_choice
+from after_tf.training.costs import quicker_choice
 
 SST2_TOKENS = 3 * 67349 * 65
 

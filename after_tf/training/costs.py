@@ -1,0 +1,86 @@
+"""What a run will cost in time and memory, and what to do when that is too much."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from after_tf.data.batches import Tokens
+from after_tf.errors import AfterError
+from after_tf.training import hardware
+from after_tf.training.plan import RunPlan
+
+_LONG_RUN_SECONDS = 3600
+_QUICKER_BACKBONES = (("minilm", 6, 384), ("bert-tiny", 2, 128))
+_MATMUL_SHARE = 0.6  # Of a run's time on a CPU, roughly.
+_LESS_MEMORY = (
+    "Raise --accumulation_steps, which gives the same updates and resumes the same run, or start "
+    "one with --lora_rank=8, a lower --max_length or a smaller --backbone."
+)
+
+
+@contextlib.contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.ResourceExhaustedError, MemoryError) as error:
+        raise AfterError(f"Training ran out of memory. {_LESS_MEMORY}") from error
+
+
+def advise(
+    plan: RunPlan, tokens: Mapping[str, Tokens], auxiliary: Tokens | None, precision: str, step: int
+) -> list[str]:
+    """Warnings for a run on a CPU, where Linux kills a process that runs out of memory."""
+    if not hardware.on_cpu():
+        return []
+    settings, layers, width = plan.settings, plan.checkpoint.num_layers, plan.checkpoint.width
+    row = tokens["train"].lengths.mean()
+    if auxiliary is not None:
+        longest = row if settings.crop_auxiliary else np.inf
+        row += settings.auxiliary_ratio * min(auxiliary.lengths.mean(), longest)
+    batch, updates = row * min(settings.batch_size, len(tokens["train"])), settings.steps - step
+    # Scoring costs a third of training, and dev is scored twice more at the end.
+    scoring = (updates // settings.evaluation_steps + 2) * tokens["dev"].lengths.sum() / 3
+    advice = [
+        quicker_choice(batch * updates + scoring, layers, width, hardware.matmul_rate(precision))
+    ]
+
+    # A layer keeps about 20 numbers for each token and unit of width, for the backward pass.
+    size = 4 if precision == "float32" else 2
+    needed = batch / plan.config.accumulation_steps * layers * width * 20 * size
+    if needed > (free := _free_memory()):
+        advice.append(
+            f"A batch needs roughly {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "
+            f"free, so this run is likely to be killed. {_LESS_MEMORY}"
+        )
+    return [line for line in advice if line]
+
+
+def _free_memory() -> float:
+    """Bytes, within the container's limit if there is one."""
+    limits = [np.inf]
+    with contextlib.suppress(OSError):
+        kilobytes = Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]
+        limits.append(int(kilobytes) * 1024)
+    with contextlib.suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+def quicker_choice(tokens: float, layers: int, width: int, matmul_rate: float) -> str | None:
+    """Advice, if training on this many tokens would keep a CPU busy for over an hour."""
+
+    def seconds(layers: int, width: int) -> float:
+        # A layer has 12 width^2 weights, each used in 6 operations a token.
+        return 72 * (layers - 0.8) * width**2 * tokens / (matmul_rate * _MATMUL_SHARE)
+
+    expected = seconds(layers, width)
+    if expected < _LONG_RUN_SECONDS:
+        return None
+    smaller = [
+        f"--backbone={name}" for name, *size in _QUICKER_BACKBONES if seconds(*size) < expected
+    ]
+    choices = ", ".join([*smaller, "or fewer updates with --max_steps"])
+    return f"This will take roughly {expected / 3600:.1f} hours on this CPU. Quicker: {choices}."

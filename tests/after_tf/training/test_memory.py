@@ -1,0 +1,60 @@
+"""LoRA, and what a user is told when memory runs out."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import after_tf
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.backbones.families import load_encoder
+from after_tf.backbones.lora import enable_lora
+
+
+def test_lora_learns_and_is_merged_into_the_query_and_value_weights(tmp_path):
+    config = after_tf.RunConfig(
+        task="demo", backbone="bert-tiny", lora_rank=4, max_steps=120, output_dir=tmp_path
+    )
+    run = after_tf.fine_tune(config, quiet=True)
+    assert run.metrics["dev"]["accuracy"] > 0.55
+    history = map(json.loads, (tmp_path / "history.jsonl").read_text().splitlines())
+    unmerged = next(r["dev_accuracy"] for r in history if r["step"] == run.metrics["selected_step"])
+    assert run.metrics["dev"]["accuracy"] == pytest.approx(unmerged, abs=0.021)
+
+    before, after = load_encoder(find_checkpoint("bert-tiny")), run.load_model().encoder
+    pairs = zip(before.weights, after.weights, strict=True)
+    changed = {"/".join(a.path.split("/")[-2:]) for a, b in pairs if (a.numpy() != b.numpy()).any()}
+    assert changed == {
+        f"{layer}/{weight}"
+        for layer in ("query", "value", "pooled_dense")
+        for weight in ("kernel", "bias")
+    }
+
+
+def test_the_packed_pass_applies_adapters_as_kerasnlp_does_and_their_start_is_seeded():
+    first, second = (load_encoder(find_checkpoint("bert-tiny")) for _ in range(2))
+    for encoder in (first, second):
+        enable_lora(encoder, 2, seed=7)
+    for ours, again in zip(first.trainable_weights, second.trainable_weights, strict=True):
+        np.testing.assert_array_equal(ours.numpy(), again.numpy())
+        if ours.name == "lora_kernel_b":
+            ours.assign(tf.random.stateless_normal(ours.shape, [0, 1]))
+    ids = tf.constant([[101, 2023, 2003, 2204, 102]])
+    inputs = {"token_ids": ids, "segment_ids": ids * 0, "padding_mask": tf.ones_like(ids)}
+    np.testing.assert_allclose(first(inputs), first.backbone(inputs)["pooled_output"], atol=1e-5)
+    assert np.abs(first(inputs) - second(inputs)).max() > 0.01
+
+
+def test_running_out_of_memory_names_the_flags_that_help(tmp_path):
+    rows = (f"{'word ' * 510}{row},{row % 2}\n" for row in range(1500))
+    (tmp_path / "long.csv").write_text("text,label\n" + "".join(rows))
+    flags = "--backbone=bert-tiny --max_length=512 --batch_size=1000 --precision=float32"
+    flags += f" --train_file={tmp_path}/long.csv --output_dir={tmp_path}/run"
+    line = f"ulimit -d 3000000; exec {sys.executable} -m after_tf.train {flags}"
+    done = subprocess.run(["bash", "-c", line], capture_output=True, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+    assert re.search("out of memory.*--accumulation_steps.*--lora_rank", done.stderr)
