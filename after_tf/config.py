@@ -85,6 +85,8 @@ RECIPES = {
         select_by="metric",
         balance=0.5,
         standardize_scores=True,
+        auxiliary_ratio=0.5,
+        crop_auxiliary=True,
     ),
     "paper": Recipe(
         batch_size=14,

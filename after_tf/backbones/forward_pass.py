@@ -37,7 +37,7 @@ class _Route:
 class _Attention:
     queries: _Route
     keys: _Route
-    visible: tf.Tensor
+    bias: tf.Tensor
 
 
 class ForwardPass:
@@ -58,12 +58,14 @@ class ForwardPass:
 
         rows = _Route.build(packing.slot_tokens, packing.token_slots, heads)
         owners = packing.slot_examples
-        self.among_rows = _Attention(rows, rows, owners[:, :, None] == owners[:, None, :])
+        self.among_rows = _Attention(
+            rows, rows, kernels.attention_bias(owners[:, :, None] == owners[:, None, :])
+        )
         examples = tf.range(tf.size(packing.first_tokens))
         self.from_first_tokens = _Attention(
             _Route.build(examples[:, None], examples, heads),
             _Route.build(packing.example_tokens, packing.token_cells, heads),
-            packing.example_mask[:, None, :],
+            kernels.attention_bias(packing.example_mask[:, None, :]),
         )
 
     def embed(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
@@ -103,7 +105,7 @@ class ForwardPass:
         weigh = self._kernel(
             kernels.attention_weights, fused, rate=self.backbone.dropout, scale=self.head_size**-0.5
         )
-        weights = weigh(tf.matmul(queries, keys, transpose_b=True), plan.visible, self._key())
+        weights = weigh(tf.matmul(queries, keys, transpose_b=True), plan.bias, self._key())
         mixed = self._move(weights @ values, plan.queries.to_tokens, plan.queries.to_slots)
         mixed = tf.reshape(mixed, [-1, self.hidden])
         x = self._close(attention._output_dense, layer._self_attention_layer_norm, mixed, x, fused)

@@ -11,8 +11,15 @@ from typing import Any
 
 import tensorflow as tf
 
+
+def _gelu(x: tf.Tensor) -> tf.Tensor:
+    # tf.nn.gelu goes through erfc, which takes twice as long. In this form the graph optimiser
+    # also merges it into the matrix product before it.
+    return 0.5 * x * (1.0 + tf.math.erf(x * 0.7071067811865476))
+
+
 ACTIVATIONS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
-    "gelu": tf.nn.gelu,
+    "gelu": _gelu,
     "gelu_tanh": functools.partial(tf.nn.gelu, approximate=True),
     "relu": tf.nn.relu,
 }
@@ -72,19 +79,24 @@ def add_and_normalize(
     rate: float,
     epsilon: float,
 ) -> tf.Tensor:
-    summed = dropout(_float32(x) + bias, key, rate) + _float32(residual)
+    summed = dropout(tf.nn.bias_add(_float32(x), bias), key, rate) + _float32(residual)
     return tf.cast(_layer_norm(summed, scale, offset, epsilon), x.dtype)
 
 
 def activate(x: tf.Tensor, bias: tf.Tensor, *, activation: str) -> tf.Tensor:
-    return tf.cast(ACTIVATIONS[activation](_float32(x) + bias), x.dtype)
+    return tf.cast(ACTIVATIONS[activation](tf.nn.bias_add(_float32(x), bias)), x.dtype)
+
+
+def attention_bias(visible: tf.Tensor) -> tf.Tensor:
+    """What to add to the scores so that only `visible` [rows, queries, keys] keys count."""
+    return (1.0 - tf.cast(visible[:, None], tf.float32)) * _MASKED
 
 
 def attention_weights(
-    scores: tf.Tensor, visible: tf.Tensor, key: tf.Tensor | None, *, rate: float, scale: float
+    scores: tf.Tensor, bias: tf.Tensor, key: tf.Tensor | None, *, rate: float, scale: float
 ) -> tf.Tensor:
-    """Softmax over `scores` [rows, heads, queries, keys] where `visible` [rows, queries, keys]."""
-    weights = tf.nn.softmax(tf.where(visible[:, None], _float32(scores) * scale, _MASKED))
+    """Softmax over `scores` [rows, heads, queries, keys]."""
+    weights = tf.nn.softmax(_float32(scores) * scale + tf.stop_gradient(bias))
     return tf.cast(dropout(weights, key, rate), scores.dtype)
 
 

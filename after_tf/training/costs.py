@@ -1,6 +1,7 @@
 """What a run will cost in time and memory, and what to do when that is too much."""
 
 import contextlib
+import resource
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -59,8 +60,9 @@ def advise(
 
 
 def _free_memory() -> float:
-    """Bytes, within the container's limit if there is one."""
-    limits = [np.inf]
+    """Bytes, within the limits of the process and its container."""
+    set_limits = (resource.getrlimit(k)[0] for k in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    limits = [np.inf, *(limit for limit in set_limits if limit != resource.RLIM_INFINITY)]
     with contextlib.suppress(OSError):
         kilobytes = Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]
         limits.append(int(kilobytes) * 1024)

@@ -60,7 +60,7 @@ class AdamW:
         gradients = extended.batch_reduce_to(tf.distribute.ReduceOp.SUM, pairs)
         local = [self._strategy.experimental_local_results(g)[0] for g in gradients]
         loss_scale = tf.identity(self.loss_scale)
-        norm = tf.linalg.global_norm(local) / loss_scale
+        norm = tf.sqrt(tf.reduce_sum(list(map(_sum_of_squares, local)))) / loss_scale
         finite = tf.math.is_finite(norm)
         scale = settings.clip_norm / tf.maximum(norm, settings.clip_norm) / loss_scale
 
@@ -81,6 +81,15 @@ class AdamW:
         growth = tf.where(updates % _LOSS_SCALE_PATIENCE == 0, 2.0, 1.0)
         self.loss_scale.assign(loss_scale * tf.where(finite, growth, 0.5))
         return finite | (loss_scale > 1)
+
+
+def _sum_of_squares(gradient: tf.Tensor) -> tf.Tensor:
+    return 2 * tf.nn.l2_loss(gradient) if gradient.dtype == tf.float32 else _widened_sum(gradient)
+
+
+@tf.function(jit_compile=True, autograph=False)
+def _widened_sum(gradient: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.square(tf.cast(gradient, tf.float32)))
 
 
 def _update(weight: tf.Variable, mean: tf.Variable, square: tf.Variable, *rest: tf.Tensor) -> None:
@@ -105,7 +114,7 @@ def _update_in_place(
     weight, mean, square = (
         tf.raw_ops.ReadVariableOp(resource=h, dtype=tf.float32) for h in handles
     )
-    gradient = gradient * scale
+    gradient = tf.cast(gradient, tf.float32) * scale
     m = tf.where(finite, _BETA_1 * mean + (1 - _BETA_1) * gradient, mean)
     v = tf.where(finite, _BETA_2 * square + (1 - _BETA_2) * tf.square(gradient), square)
     direction = m * corrections[0] / (tf.sqrt(v * corrections[1]) + epsilon) + decay * weight

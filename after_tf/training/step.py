@@ -120,7 +120,18 @@ class TrainStep:
             domain_loss = tf.reduce_sum(domain_rows * shard["domain_share"])
             loss = (task_loss + domain_loss) * self._optimizer.loss_scale
         gradients = tape.gradient(loss, weights)
+        if self._shards == 1:
+            gradients = list(map(_before_widening, gradients))
 
         guessed = tf.argmax(outputs["domain"], -1, tf.int32) == shard["domain"]
         accuracy = tf.reduce_sum(tf.cast(guessed, tf.float32) * shard["domain_share"])
         return gradients, tf.stack([task_loss, domain_loss, accuracy])
+
+
+def _before_widening(gradient: tf.Tensor) -> tf.Tensor:
+    """A kernel's gradient in the 16 bits that its matrix product gave, if it was then only cast.
+
+    The optimiser casts as it reads, which spares a pass over memory. A sum of shards needs float32.
+    """
+    op = gradient.op.inputs[0].op if gradient.op.type == "Reshape" else gradient.op
+    return tf.reshape(op.inputs[0], gradient.shape) if op.type == "Cast" else gradient

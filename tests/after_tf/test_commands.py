@@ -14,6 +14,7 @@ import pytest
 from sklearn import metrics
 
 import after_tf
+from after_tf.reports.card_text import render_card
 
 FLAGS = ["--task=demo", "--backbone=bert-tiny", "--max_steps=100", "--learning_rate=1e-3"]
 LABELS = ["account", "billing", "delivery", "product_fault"]
@@ -212,3 +213,18 @@ def test_help_dry_runs_and_usage_errors_do_not_import_tensorflow(arguments, stat
     said = [row for row in (done.stdout + done.stderr).splitlines() if "import time:" not in row]
     assert done.returncode == status and expected in "\n".join(said)
     assert " tensorflow\n" not in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_folder_of_format_1_opens_and_is_known_to_its_command(run_dir, tmp_path):
+    copy = shutil.copytree(run_dir, tmp_path / "run")
+    config = json.loads((copy / "config.json").read_text()) | {"format_version": 1}
+    for later in ("auxiliary_ratio", "crop_auxiliary", "lora_rank", "accumulation_steps"):
+        del config[later]
+    (copy / "config.json").write_text(json.dumps(config))
+    run = after_tf.load(copy)
+    assert (run.config["auxiliary_ratio"], run.config["crop_auxiliary"]) == (1, False)
+    assert "1 for each labelled row" in render_card(run.config, run.metrics)
+    refused = command("train", *FLAGS, f"--output_dir={copy}", status=2)
+    assert "its auxiliary_ratio is 1.0, not 0.5" in refused.stderr
+    as_it_was = ("--auxiliary_ratio=1", "--nocrop_auxiliary")
+    assert "already finished" in command("train", *FLAGS, *as_it_was, f"--output_dir={copy}").stderr

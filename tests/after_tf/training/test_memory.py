@@ -13,6 +13,8 @@ import after_tf
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
 from after_tf.backbones.lora import enable_lora
+from after_tf.errors import AfterError
+from after_tf.training.costs import memory_errors
 
 
 def test_lora_learns_and_is_merged_into_the_query_and_value_weights(tmp_path):
@@ -56,5 +58,15 @@ def test_running_out_of_memory_names_the_flags_that_help(tmp_path):
     flags += f" --train_file={tmp_path}/long.csv --output_dir={tmp_path}/run"
     line = f"ulimit -d 3000000; exec {sys.executable} -m after_tf.train {flags}"
     done = subprocess.run(["bash", "-c", line], capture_output=True, text=True)
-    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
-    assert re.search("out of memory.*--accumulation_steps.*--lora_rank", done.stderr)
+    # A CPU run is killed without a word, so the advice has to come first.
+    assert done.returncode and re.search(
+        "to be killed.*--accumulation_steps.*--lora_rank", done.stderr
+    )
+
+
+def test_an_allocation_that_fails_names_them_too():
+    with (
+        pytest.raises(AfterError, match=r"memory.*--accumulation_steps.*--lora_rank"),
+        memory_errors(),
+    ):
+        tf.random.uniform([2**25, 2**25])

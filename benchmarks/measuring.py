@@ -1,0 +1,88 @@
+"""Runs a contender in a process of its own. Both environments can import this."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).parent
+BATCH = 32
+
+
+def run(script, **request):
+    """Scripts named `*_torch.py` run in the Python that AFTER_TF_REFERENCE_PYTHON names."""
+    python = os.environ["AFTER_TF_REFERENCE_PYTHON"] if "torch" in script else sys.executable
+    request = json.dumps(request | {"launched": time.time()}, default=str)
+    done = subprocess.run([python, HERE / script, request], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def request():
+    return json.loads(sys.argv[1])
+
+
+def since_launch():
+    return time.time() - request()["launched"]
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def time_steps(step, batches, warm_up):
+    """The first `warm_up` batches are met once before the timed pass, to leave compiling out."""
+    step(batches[0])
+    first_step = since_launch()
+    for batch in batches[1:warm_up]:
+        step(batch)
+    return {"first_step": first_step, "seconds": [timed(step, batch) for batch in batches]}
+
+
+def report(**results):
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(json.dumps(results | {"peak": peak}))
+
+
+def print_table(columns, rows):
+    for cells in (columns, ["---"] * len(columns), *rows):
+        print(f"| {' | '.join(cells)} |")
+    print(flush=True)
+
+
+def load_batches(request):
+    with np.load(request["batches"]) as arrays:
+        return [
+            {key.partition("/")[2]: arrays[key] for key in arrays if key.startswith(f"{step}/")}
+            for step in range(request["steps"])
+        ]
+
+
+def best_rate(product, sizes):
+    """Operations a second in the quickest of many products with a feed-forward layer's weights."""
+    rates = []
+    for rows in (1024, 4096):
+        for inner, outer in (sizes, sizes[::-1]):
+            multiply = product((rows, inner), (inner, outer))
+            rates.append(2 * rows * inner * outer / min(timed(multiply) for _ in range(10)))
+    return {"rate": max(rates)}
+
+
+def time_answers(answer, request):
+    """The first texts, one at a time and then in batches as they come."""
+    texts = json.loads(Path(request["folder"], "texts.json").read_text())
+    batches = [texts[start : start + BATCH] for start in range(0, 10 * BATCH, BATCH)]
+    for batch in (batches[0], texts[:1], texts[1:2]):
+        answer(batch)
+    return {
+        "singles": [timed(answer, [text]) for text in texts[:100]],
+        "batches": [timed(answer, batch) for batch in batches],
+    }
