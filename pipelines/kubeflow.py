@@ -35,7 +35,7 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"This command needs {module}. Install it with: pip install 'after_tf[{extra}]'"
+            f"This command needs {module}. In a clone of after_tf, run: pip install '.[{extra}]'"
         ) from error
 
 

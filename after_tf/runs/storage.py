@@ -7,7 +7,10 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, BinaryIO
+
+import numpy as np
 
 from after_tf.errors import InputError
 
@@ -54,6 +57,11 @@ def json_text(value: Any) -> str:
     return (
         json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False, default=os.fspath) + "\n"
     )
+
+
+def write_array(file: BinaryIO, array: np.ndarray) -> None:
+    """One .npy record. Given a real file, NumPy writes through C, and loses why a write failed."""
+    np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
 def read_json(path: Path) -> Any:

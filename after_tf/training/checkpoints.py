@@ -52,7 +52,7 @@ class Checkpoints:
         self._drop_uncommitted(f"{kind}-*")
         with storage.staged(self._folder / f"{kind}-{step}") as partial, partial.open("wb") as file:
             for variable in variables:  # One .npy record after another, so that none is held twice.
-                np.save(file, variable.numpy(), allow_pickle=False)
+                storage.write_array(file, np.asarray(variable.numpy()))
 
     def read(self, kind: str, step: int | None, variables: Sequence[tf.Variable]) -> None:
         path = self._folder / f"{kind}-{step}"

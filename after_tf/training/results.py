@@ -80,8 +80,8 @@ class Results:
         page = render_run_report(config, metrics, history, findings, scored)
         with storage.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
-        with storage.staged(folder.training_hashes) as partial:
-            np.save(partial, np.unique(text_hashes(self._splits["train"])), allow_pickle=False)
+        with storage.staged(folder.training_hashes) as partial, partial.open("wb") as file:
+            storage.write_array(file, np.unique(text_hashes(self._splits["train"])))
         storage.write_json(folder.metrics, metrics)
 
     def _score(self, name: str) -> ScoredSplit:

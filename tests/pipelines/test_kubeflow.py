@@ -210,4 +210,4 @@ COMMAND.run(sys.argv[1:])
     line = [sys.executable, "-c", script, f"--config={path}"]
     done = subprocess.run(line, capture_output=True, text=True)
     assert done.returncode == 2 and "--config" in done.stdout
-    assert "after_tf[kubeflow]" in done.stderr and "Traceback" not in done.stderr
+    assert ".[kubeflow]" in done.stderr and "Traceback" not in done.stderr
