@@ -13,7 +13,7 @@ demo: .venv/installed
 # Tests on real data sets run where AFTER_TF_DATA_DIR is set, and skip elsewhere.
 test: .venv/installed $(REFERENCE)/installed
 	TF_NUM_INTRAOP_THREADS=1 AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python \
-		$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
+		$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

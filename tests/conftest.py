@@ -7,6 +7,11 @@ import pytest
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the other worker has all the rest to do meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_nights.py")
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder of real data sets."""

@@ -202,7 +202,7 @@ def kills_and_a_full_disk_leave_serving_whole_and_the_next_run_correct(team):
         team.fill_disk("trainer", spare=30_000_000)
         team.kill("trainer", "rename .*partial-step-200")
         team.kill("evaluator", "open .*partial-blessing.json")
-        team.kill("infra_validator", "open .*requests")
+        team.kill("infra_validator", "open .*/tmp[^/]*/0$")  # Its first request.
         team.fill_disk("pusher", spare=5_000_000)
         team.kill("pusher", "open .*served/.partial-3/variables")
     team.kill("pusher", "open .*partial-pushed_model.json")  # The version is out, and unrecorded.
