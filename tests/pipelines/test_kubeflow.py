@@ -76,13 +76,13 @@ def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
         pipeline()
     logs = "".join(capsys.readouterr())
     assert "Error: The data was refused" in logs and "Traceback" not in logs
-    *_, steps = (runs := Store(config.root).runs()).values()
+    *_, (run_id, steps) = (runs := Store(config.root).runs()).items()
     assert len(runs) == 3
     assert [(step.step, step.status) for step in steps[2:]] == [("example_validator", "refused")]
     assert [version.name for version in (tmp_path / "served").glob("[0-9]*")] == ["1"]
 
     def validate(accept_drift):
-        """The validator's container, started as a cluster would start it."""
+        """The validator's container, started as a cluster would retry it."""
         given = {
             key: {"artifacts": [{"type": {"schemaTitle": kind}, "uri": "", "metadata": metadata}]}
             for key, kind, step in zip(
@@ -91,7 +91,7 @@ def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
                 steps,
                 strict=False,
             )
-            for metadata in [{"run": "again", "folder": f"{config.root}/{step.artifact}"}]
+            for metadata in [{"run": run_id, "folder": f"{config.root}/{step.artifact}"}]
         }
         values = {"config": config.to_json(), "accept_drift": accept_drift}
         output = {"artifacts": [{"type": {"schemaTitle": "system.Artifact"}, "uri": "./out"}]}
