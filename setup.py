@@ -29,6 +29,7 @@ setup(
         "chardet>=7.8,<8",
         "etils[epath]>=1.13,<2",
         "filelock>=3.13",
+        "h5py>=3.11",
         "huggingface-hub>=1.0,<3",
         "jinja2>=3.1",
         "keras>=3.15.1,<3.16",  # 3.16 breaks the import of keras-nlp 0.32.
@@ -59,7 +60,15 @@ setup(
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
         "kubeflow": KUBEFLOW,
         "vertex": VERTEX,
-        "dev": ["import-linter", "mypy", "pytest", "pytest-xdist", "ruff", *VERTEX],
+        "dev": [
+            "import-linter",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "sentencepiece",
+            *VERTEX,
+        ],
     },
     entry_points={
         "console_scripts": [

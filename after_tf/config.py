@@ -45,6 +45,8 @@ class Recipe:
         select_by: The checkpoint kept has the lowest dev `loss` or the best headline `metric`.
         balance: A class `n` times smaller than the largest weighs `n ** balance` times as much.
         standardize_scores: Whether regression trains on scores of mean 0 and variance 1.
+        shared_dropout: Whether the two heads see the summary through one dropout mask.
+        lowercase: Lower-cases the input of a cased XLNet.
     """
 
     batch_size: int
@@ -65,6 +67,8 @@ class Recipe:
     domain_weight: float = 0.1
     max_length: int = 128
     dropout: float = 0.1
+    shared_dropout: bool = False
+    lowercase: bool = False
     weight_decay: float = 0.01
     adam_epsilon: float = 1e-6
     warmup_fraction: float = 0.1
@@ -103,6 +107,22 @@ RECIPES = {
         standardize_scores=False,
     ),
 }
+_FAMILY_RECIPES = {
+    ("paper", "xlnet"): dataclasses.replace(
+        RECIPES["paper"],
+        batch_size=13,
+        plain_batch_size=26,
+        bias_correction=True,
+        shared_dropout=True,
+        lowercase=True,
+        weight_decay=0.0,
+        warmup_fraction=0.0,
+    ),
+}
+
+
+def recipe_for(name: str, family: str) -> Recipe:
+    return _FAMILY_RECIPES.get((name, family), RECIPES[name])
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -126,6 +146,10 @@ class RunConfig:
     domain_weight: float | None = None
     auxiliary_ratio: float | None = None
     crop_auxiliary: bool | None = None
+    pair_auxiliary: bool = False
+    separate_domains: bool = False
+    domain_ramp: bool = False
+    deployment_file: PathLike | None = None
     backbone: PathLike | None = None
     recipe: str = "default"
     batch_size: int | None = None
@@ -135,6 +159,8 @@ class RunConfig:
     max_length: int | None = None
     dropout: float | None = None
     balance: float | None = None
+    reinit_layers: int = 0
+    average_weights: bool = False
     lora_rank: int | None = None
     seed: int = 0
     precision: str = "auto"
@@ -169,8 +195,16 @@ class RunConfig:
             value = getattr(self, name)
             self._require(name, value is None or 0 < value < math.inf, "a number above 0")
         self._require("domain_weight", math.isfinite(self.domain_weight or 0), "a finite number")
-        if self.domain_weight and self.auxiliary is None and not self.auxiliary_sources:
-            raise InputError("--domain_weight does nothing without --auxiliary text. Name some.")
+        for name in ("domain_weight", "pair_auxiliary", "domain_ramp"):
+            if getattr(self, name) and self.auxiliary is None and not self.auxiliary_sources:
+                raise InputError(f"--{name} does nothing without --auxiliary text. Name some.")
+        if self.deployment_file and self.auxiliary is not None:
+            raise InputError("--deployment_file takes the place of --auxiliary. Give one of them.")
+        if self.separate_domains and len(self.auxiliary_sources) < 2:
+            raise InputError("--separate_domains needs two or more corpora in --auxiliary.")
+        self._require("reinit_layers", self.reinit_layers >= 0, "0 or more")
+        if self.reinit_layers and self.lora_rank:
+            raise InputError("--lora_rank would freeze the layers that --reinit_layers draws anew.")
         ratio = 1 if self.auxiliary_ratio is None else self.auxiliary_ratio
         self._require("auxiliary_ratio", 0 < ratio <= 1, "above 0 and at most 1")
         if self.strategy == "tpu" and self.static_shapes is False:
@@ -195,6 +229,8 @@ class RunConfig:
     @property
     def auxiliary_sources(self) -> tuple[str, ...]:
         """Corpus names and files. Empty for plain fine-tuning."""
+        if self.deployment_file:
+            return (os.fspath(self.deployment_file),)
         if self.auxiliary is None:
             if self.train_file:  # We do not know its language, or what licences its owner needs.
                 return ()
@@ -216,90 +252,4 @@ def as_list(value: Any) -> list[str]:
         [str(value)]
         if isinstance(value, str | os.PathLike | int)
         else [str(item) for item in value]
-    )
-
-
-@dataclasses.dataclass(frozen=True)
-class Settings:
-    """Every value that decides a run's weights, given its data and checkpoint."""
-
-    recipe: str
-    domain_weight: float
-    auxiliary_ratio: float
-    crop_auxiliary: bool
-    lora_rank: int | None
-    batch_size: int
-    steps: int
-    steps_per_epoch: int
-    warmup_steps: int
-    evaluation_steps: int
-    select_by: str
-    balance: float
-    standardize_scores: bool
-    learning_rate: float
-    bias_correction: bool
-    weight_decay: float
-    adam_epsilon: float
-    clip_norm: float
-    dropout: float
-    max_length: int
-    seed: int
-    precision: str
-
-
-def resolve(config: RunConfig, *, rows: int, width: int, longest: int) -> Settings:
-    """Applies the recipe to `rows` labelled rows and a backbone of this width and length limit."""
-    recipe = RECIPES[config.recipe]
-    adversarial = bool(config.auxiliary_sources)
-    batch_size = config.batch_size or (
-        recipe.batch_size if adversarial else recipe.plain_batch_size
-    )
-    per_epoch = math.ceil(rows / batch_size)
-    if config.epochs:
-        steps = min(math.ceil(config.epochs * per_epoch), config.max_steps or 2**31)
-    else:
-        epochs = min(max(recipe.epochs, math.ceil(recipe.min_steps / per_epoch)), recipe.max_epochs)
-        steps = config.max_steps or epochs * per_epoch
-    if recipe.evaluations_per_epoch:
-        evaluation_steps = max(per_epoch // recipe.evaluations, 1)
-    else:
-        evaluation_steps = max(math.ceil(steps / recipe.evaluations), min(per_epoch, 50))
-    if (config.max_length or 0) > longest:
-        raise InputError(
-            f"--max_length is at most {longest} for the backbone {config.backbone_name}."
-        )
-    domain_weight = recipe.domain_weight if config.domain_weight is None else config.domain_weight
-    suited_rate = next(rate for widest, rate in recipe.learning_rates if width <= widest)
-    if config.lora_rank:
-        suited_rate = float(f"{suited_rate * recipe.lora_rate_factor:.6g}")
-    if (config.lora_rank or 0) > width:
-        raise InputError(f"--lora_rank is at most {width} for the backbone {config.backbone_name}.")
-    if config.accumulation_steps > batch_size:
-        raise InputError(f"--accumulation_steps cannot be more than the batch size, {batch_size}.")
-    crop = recipe.crop_auxiliary if config.crop_auxiliary is None else config.crop_auxiliary
-    return Settings(
-        recipe=config.recipe,
-        domain_weight=float(domain_weight) if adversarial else 0.0,
-        auxiliary_ratio=float(config.auxiliary_ratio or recipe.auxiliary_ratio)
-        if adversarial
-        else 1.0,
-        crop_auxiliary=adversarial and crop,
-        lora_rank=config.lora_rank,
-        batch_size=batch_size,
-        steps=steps,
-        steps_per_epoch=per_epoch,
-        warmup_steps=int(steps * recipe.warmup_fraction),
-        evaluation_steps=evaluation_steps,
-        select_by=recipe.select_by,
-        balance=float(recipe.balance if config.balance is None else config.balance),
-        standardize_scores=recipe.standardize_scores,
-        learning_rate=float(config.learning_rate or suited_rate),
-        bias_correction=recipe.bias_correction,
-        weight_decay=recipe.weight_decay,
-        adam_epsilon=recipe.adam_epsilon,
-        clip_norm=recipe.clip_norm,
-        dropout=float(recipe.dropout if config.dropout is None else config.dropout),
-        max_length=config.max_length or min(recipe.max_length, longest),
-        seed=config.seed,
-        precision=config.precision,
     )

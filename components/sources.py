@@ -30,10 +30,10 @@ class Sources:
 
     @classmethod
     def collect(cls, config: RunConfig, scratch: Path) -> "Sources":
-        """Labelled files are copied, so that what is read is what was hashed even as they grow."""
+        """The task's files are copied, so that what is read is what was hashed as they grow."""
         copies: dict[str, Path] = {}
         changes: dict[str, Any] = {}
-        for option in ("train_file", "dev_file", "test_file"):
+        for option in ("train_file", "dev_file", "test_file", "deployment_file"):
             if (uri := getattr(config, option)) is not None:
                 source = locations.locate(uri)
                 if not source.exists() or source.is_dir():
@@ -42,12 +42,13 @@ class Sources:
                 changes[option] = copies[os.fspath(uri)] = scratch / option / source.name
                 locations.copy_file(source, changes[option])
 
-        own = [source for source in config.auxiliary_sources if source not in CORPORA]
+        given = () if config.deployment_file else config.auxiliary_sources
+        own = [source for source in given if source not in CORPORA]
         copies |= {source: locations.fetch(source) for source in own}
         if own:
             changes["auxiliary"] = [str(copies.get(s, s)) for s in config.auxiliary_sources]
 
-        corpora = [CORPORA[name].file for name in config.auxiliary_sources if name in CORPORA]
+        corpora = [CORPORA[name].file for name in given if name in CORPORA]
         named = [
             path for path in (*task_files(config.task or ""), *corpora) if not path.is_absolute()
         ]

@@ -20,7 +20,7 @@ from after_tf.runs import locations
 from after_tf.studies.search import SearchSpace
 from pipelines.cluster import Cluster
 
-_TRAIN_PATHS = ("train_file", "dev_file", "test_file", "data_dir")
+_TRAIN_PATHS = ("train_file", "dev_file", "test_file", "deployment_file", "data_dir")
 
 
 @pydantic.with_config(extra="forbid", coerce_numbers_to_str=True)

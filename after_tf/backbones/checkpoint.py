@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from after_tf.backbones.weight_files import HDF5_FILE, read_hdf5, read_safetensors
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 
-FAMILY_NAMES = ("bert", "distilbert", "roberta")
+FAMILY_NAMES = ("bert", "distilbert", "roberta", "xlnet")
 
 SHORT_NAMES = {
     "bert-base-uncased": "google-bert/bert-base-uncased",
@@ -22,9 +23,11 @@ SHORT_NAMES = {
     "bert-tiny": "google/bert_uncased_L-2_H-128_A-2",
     "distilbert": "distilbert/distilbert-base-uncased",
     "roberta-base": "FacebookAI/roberta-base",
+    "xlnet-base-cased": "xlnet/xlnet-base-cased",
 }
 
 _HUB_SECONDS = 20
+_XLNET_LENGTH = 512  # Its positions are relative. This is the length that it was trained on.
 _FILES = [
     "config.json",
     "model.safetensors",
@@ -67,14 +70,16 @@ class Checkpoint:
 
     @property
     def num_layers(self) -> int:
-        return self._size("num_hidden_layers", "n_layers", "num_layers")
+        return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers")
 
     @property
     def width(self) -> int:
-        return self._size("hidden_size", "dim", "hidden_dim")
+        return self._size("hidden_size", "dim", "d_model", "hidden_dim")
 
     @property
     def max_length(self) -> int:
+        if self.family == "xlnet":
+            return _XLNET_LENGTH
         reserved = 2 if self.config.get("model_type") == "roberta" else 0
         return self._size("max_position_embeddings", "max_sequence_length") - reserved
 
@@ -87,25 +92,18 @@ class Checkpoint:
 
     def tensors(self) -> dict[str, np.ndarray]:
         """The weights, named without the model's prefix and with today's layer-norm names."""
-        import ml_dtypes  # noqa: F401  (Teaches NumPy bfloat16.)
-        import safetensors.numpy
-
-        files = sorted(self.folder.glob("model.safetensors")) or sorted(
-            self.folder.glob("model-*.safetensors")
-        )
-        if not files:
+        tensors: dict[str, np.ndarray] = {}
+        for file in _safetensors(self.folder):
+            tensors |= read_safetensors(file)
+        if _needs_hdf5(self.folder, self.config) and (self.folder / HDF5_FILE).exists():
+            tensors = read_hdf5(self.folder / HDF5_FILE)
+        if not tensors:
             raise InputError(
                 f"The backbone {self.name} has no model.safetensors. Pickled weights are never "
                 "loaded: save the model again with Transformers' save_pretrained and pass that "
                 "folder as --backbone."
             )
-        tensors = {}
-        for file in files:
-            try:
-                tensors.update(safetensors.numpy.load_file(file))
-            except safetensors.SafetensorError as error:
-                raise InputError(f"{file} is damaged ({error}). Fetch it again.") from error
-        prefix = f"{self.config['model_type']}."
+        prefix = "transformer." if self.family == "xlnet" else f"{self.family}."
         return {
             name.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): value
             for name, value in tensors.items()
@@ -126,7 +124,9 @@ def find_checkpoint(name: str) -> Checkpoint:
     elif not folder.is_dir():
         folder = _download_preset(name)
     config = _read_config(name, folder)
-    fingerprint = _hash_files(folder)
+    fingerprint = _hash_files(
+        folder, [*_FILES, HDF5_FILE] if _needs_hdf5(folder, config) else _FILES
+    )
     return Checkpoint(name, folder, commit or fingerprint, fingerprint, config)
 
 
@@ -135,6 +135,11 @@ def _read_config(name: str, folder: Path) -> dict[str, Any]:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise InputError(f"The backbone {name} has no readable config.json: {error}") from error
+    if config.get("class_name") == "XLNetBackbone":
+        raise InputError(
+            f"The backbone {name} is KerasNLP's XLNet, whose outputs depend on the batch. Use "
+            "--backbone=xlnet-base-cased, or a folder that Transformers saved."
+        )
     if _family(config) not in FAMILY_NAMES:
         raise InputError(
             f"The backbone {name} is of type {_family(config) or 'unknown'}. The supported types "
@@ -172,8 +177,9 @@ def _download(repository: str) -> Path:
             ) from error
         return Path(folder)
 
-    _read_config(repository, fetch(["config.json"]))  # Refuses other types before their weights.
-    return fetch(_FILES)
+    config = _read_config(repository, fetch(["config.json"]))  # Refuses other types early.
+    folder = fetch(_FILES)
+    return fetch([HDF5_FILE]) if _needs_hdf5(folder, config) else folder
 
 
 def _download_preset(name: str) -> Path:
@@ -198,9 +204,18 @@ def _download_preset(name: str) -> Path:
     return folder
 
 
-def _hash_files(folder: Path) -> str:
+def _safetensors(folder: Path) -> list[Path]:
+    return sorted(folder.glob("model.safetensors")) or sorted(folder.glob("model-*.safetensors"))
+
+
+def _needs_hdf5(folder: Path, config: dict[str, Any]) -> bool:
+    """XLNet's own repositories date from before safetensors, and their other file is a pickle."""
+    return _family(config) == "xlnet" and not _safetensors(folder)
+
+
+def _hash_files(folder: Path, patterns: list[str]) -> str:
     digest = hashlib.sha256()
-    for path in sorted({p for pattern in _FILES for p in folder.glob(pattern)}):
+    for path in sorted({p for pattern in patterns for p in folder.glob(pattern)}):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:40]

@@ -6,29 +6,32 @@ from typing import Any
 
 import keras_nlp
 
-from after_tf.backbones import bert, distilbert, roberta
+from after_tf.backbones import bert, distilbert, roberta, xlnet
 from after_tf.backbones.byte_pair import BytePairTokenizer
 from after_tf.backbones.checkpoint import Checkpoint
+from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.packed_encoder import PackedEncoder
 from after_tf.backbones.tokenizer import Tokenizer
+from after_tf.backbones.unigram import UnigramTokenizer
 from after_tf.backbones.wordpiece import WordPieceTokenizer
 from after_tf.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True)
 class Family:
-    convert: Callable[[Checkpoint, float, int], PackedEncoder]
-    tokenizer: type[WordPieceTokenizer | BytePairTokenizer]
+    convert: Callable[[Checkpoint, float, int], Encoder]
+    tokenizer: type[WordPieceTokenizer | BytePairTokenizer | UnigramTokenizer]
 
 
 FAMILIES = {
     "bert": Family(bert.convert, WordPieceTokenizer),
     "distilbert": Family(distilbert.convert, WordPieceTokenizer),
     "roberta": Family(roberta.convert, BytePairTokenizer),
+    "xlnet": Family(xlnet.convert, UnigramTokenizer),
 }
 
 
-def load_encoder(checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0) -> PackedEncoder:
+def load_encoder(checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0) -> Encoder:
     """The pretrained encoder. `seed` draws the pooler where the checkpoint has none."""
     family = FAMILIES[checkpoint.family]
     if not checkpoint.is_preset:
@@ -42,8 +45,11 @@ def load_encoder(checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0)
     return encoder
 
 
-def load_tokenizer(checkpoint: Checkpoint, max_length: int) -> Tokenizer:
+def load_tokenizer(checkpoint: Checkpoint, max_length: int, lowercase: bool = False) -> Tokenizer:
+    """`lowercase` is for XLNet. The other families' files decide for themselves."""
     family = FAMILIES[checkpoint.family]
+    if family.tokenizer is UnigramTokenizer:
+        return UnigramTokenizer.from_folder(checkpoint.folder, max_length, lowercase)
     if not checkpoint.is_preset:
         return family.tokenizer.from_folder(checkpoint.folder, max_length)
     if not (checkpoint.folder / "tokenizer.json").exists():

@@ -69,17 +69,17 @@ class ForwardPass:
         )
 
     def embed(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
-        def look_up(table: Any, name: str) -> tf.Tensor:
+        def embedded(table: Any, name: str) -> tf.Tensor:
             # The extra id is the filler's when the batch is empty.
             ids = tf.pad(tf.reshape(tf.cast(inputs[name], tf.int32), [-1]), [[0, 1]])
-            return _look_up(read(table), tf.gather(ids, self.packing.source))
+            return look_up(read(table), tf.gather(ids, self.packing.source))
 
         backbone = self.backbone
         positions = getattr(backbone, "embeddings", backbone).position_embedding
-        x = look_up(backbone.token_embedding.embeddings, "token_ids")
-        x += _look_up(read(positions.position_embeddings), self.packing.positions)
+        x = embedded(backbone.token_embedding.embeddings, "token_ids")
+        x += look_up(read(positions.position_embeddings), self.packing.positions)
         if hasattr(backbone, "segment_embedding"):
-            x += look_up(backbone.segment_embedding.embeddings, "segment_ids")
+            x += embedded(backbone.segment_embedding.embeddings, "segment_ids")
         norm = backbone.embeddings_layer_norm
         kernel = self._kernel(
             kernels.normalize_embeddings,
@@ -161,7 +161,7 @@ class ForwardPass:
         return None if self.keys is None else next(self.keys)
 
 
-def _look_up(table: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+def look_up(table: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
     # The reshape makes the table's gradient dense. Keras's Adam takes the wrong step on a sparse
     # gradient with repeated indices, and every batch repeats tokens.
-    return tf.gather(tf.reshape(table, table.shape), ids)
+    return tf.gather(tf.reshape(table, [table.shape[0] or -1, *table.shape[1:]]), ids)

@@ -45,7 +45,7 @@ def dropout(x: tf.Tensor, key: tf.Tensor | None, rate: float) -> tf.Tensor:
     return x * (tf.cast(kept, x.dtype) / (1 - rate))
 
 
-def _layer_norm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor, epsilon: float) -> tf.Tensor:
+def layer_norm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor, epsilon: float) -> tf.Tensor:
     centred = x - tf.reduce_mean(x, -1, keepdims=True)
     variance = tf.reduce_mean(tf.square(centred), -1, keepdims=True)
     return centred * tf.math.rsqrt(variance + epsilon) * scale + offset
@@ -65,7 +65,7 @@ def normalize_embeddings(
     epsilon: float,
     dtype: str,
 ) -> tf.Tensor:
-    return tf.cast(dropout(_layer_norm(x, scale, offset, epsilon), key, rate), dtype)
+    return tf.cast(dropout(layer_norm(x, scale, offset, epsilon), key, rate), dtype)
 
 
 def add_and_normalize(
@@ -80,7 +80,7 @@ def add_and_normalize(
     epsilon: float,
 ) -> tf.Tensor:
     summed = dropout(tf.nn.bias_add(_float32(x), bias), key, rate) + _float32(residual)
-    return tf.cast(_layer_norm(summed, scale, offset, epsilon), x.dtype)
+    return tf.cast(layer_norm(summed, scale, offset, epsilon), x.dtype)
 
 
 def activate(x: tf.Tensor, bias: tf.Tensor, *, activation: str) -> tf.Tensor:

@@ -1,17 +1,18 @@
 """One forward pass, without padding, for every BERT-like KerasNLP backbone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from after_tf.backbones.encoder import Encoder, new_pooler
 from after_tf.backbones.forward_pass import ForwardPass, read
 from after_tf.backbones.packing import Packing, pack
 
 
 @keras.saving.register_keras_serializable(package="after_tf")
-class PackedEncoder(keras.layers.Layer):
+class PackedEncoder(Encoder):
     """Summarises each row of a padded batch, doing arithmetic on real tokens only.
 
     It takes a backbone's usual inputs (`token_ids`, `padding_mask` and, for BERT, `segment_ids`)
@@ -34,33 +35,25 @@ class PackedEncoder(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.backbone = backbone
-        self.supports_jit = False  # The number of tokens depends on the data.
+        self.width = backbone.hidden_dim
+        self.reads_segments = hasattr(backbone, "segment_embedding")
         first = backbone.transformer_layers[0]
         names = {"gelu_approximate": "gelu_tanh", "_gelu_tanh": "gelu_tanh"}
         name = first._feedforward_intermediate_dense.activation.__name__
         self.activation = activation or names.get(name, name)
         self.layer_norm_epsilon = layer_norm_epsilon or backbone.embeddings_layer_norm.epsilon
         self._configure_backbone()
-        self.seed_generator = keras.random.SeedGenerator()
         if not hasattr(backbone, "pooled_dense"):
-            self.new_pooler = keras.layers.Dense(
-                backbone.hidden_dim,
-                activation="tanh",
-                kernel_initializer=keras.initializers.TruncatedNormal(stddev=0.02),
-                dtype="float32",
-                name="pooler",
-            )
-            self.new_pooler.build((None, backbone.hidden_dim))
+            self.new_pooler = new_pooler(self.width)
         self.built = True
 
     @property
     def pooler(self) -> keras.layers.Dense:
         return getattr(self.backbone, "pooled_dense", None) or self.new_pooler
 
-    def reset_pooler(self, seed: int) -> None:
-        """Draws the weights of a pooler that the checkpoint did not have."""
-        kernel = self.pooler.kernel
-        kernel.assign(keras.random.truncated_normal(kernel.shape, stddev=0.02, seed=seed))
+    @property
+    def blocks(self) -> Sequence[keras.layers.Layer]:
+        return self.backbone.transformer_layers
 
     def _configure_backbone(self) -> None:
         # KerasNLP's backbones hard-code both settings, and BertBackbone's tanh GELU is not the
@@ -79,29 +72,33 @@ class PackedEncoder(keras.layers.Layer):
         seed: tf.Tensor | None = None,
     ) -> tf.Tensor:
         """`seed`, two integers, fixes the dropout masks."""
-        keys = None
-        if training:
-            seed = self.seed_generator.next() if seed is None else seed
-            shape = [3 * self.backbone.num_layers + 1, 2]
-            bits = tf.random.stateless_uniform(
-                shape, tf.cast(seed, tf.int32), None, None, tf.int32, alg="philox"
-            )
-            keys = iter(tf.unstack(tf.bitcast(bits, tf.uint32)))
+        x = self._run(inputs, training, seed, first_tokens_only=True)
+        pooler = self.pooler
+        return tf.tanh(tf.cast(x, tf.float32) @ read(pooler.kernel) + read(pooler.bias))
+
+    def token_states(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        """The last layer's output for every real token, row after row."""
+        x = self._run(inputs, False, None, first_tokens_only=False)
+        return tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32)
+
+    def _run(
+        self,
+        inputs: Mapping[str, tf.Tensor],
+        training: bool,
+        seed: tf.Tensor | None,
+        first_tokens_only: bool,
+    ) -> tf.Tensor:
+        keys = self._dropout_keys(3 * len(self.blocks) + 1, seed) if training else None
         if "packing" in inputs:  # Made beforehand, in static shapes.
             packing = Packing(**inputs["packing"])
         else:
             packing = pack(inputs["padding_mask"], few_shapes=training)
         forward = ForwardPass(self.backbone, self.activation, self.compute_dtype, packing, keys)
         x = forward.embed(inputs)
-        *layers, last = self.backbone.transformer_layers
+        *layers, last = self.blocks
         for layer in layers:
             x = forward.layer(layer, x)
-        x = forward.layer(last, x, first_tokens_only=True)
-        pooler = self.pooler
-        return tf.tanh(tf.cast(x, tf.float32) @ read(pooler.kernel) + read(pooler.bias))
-
-    def compute_output_spec(self, inputs: Mapping[str, Any], **_: Any) -> keras.KerasTensor:
-        return keras.KerasTensor((inputs["token_ids"].shape[0], self.backbone.hidden_dim))
+        return forward.layer(last, x, first_tokens_only)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -22,7 +22,12 @@ class Tokenizer(keras.layers.Layer):
     or files, so an export has nothing of it to track.
 
     A subclass defines `tokenize`, and passes its own constructor's `arguments` to be saved.
+
+    Attributes:
+        closing: How many special tokens end a row.
     """
+
+    closing = 1
 
     def __init__(
         self,
@@ -47,13 +52,21 @@ class Tokenizer(keras.layers.Layer):
         self.max_length = max_length
         self.vocabulary_size = vocabulary_size
         self.pad_id = pad_id
-        self._special_ids = tf.constant([start_id, end_id, *pair_start_ids])
+        self.special_ids = (start_id, end_id, *pair_start_ids)
+        self._special_ids = tf.constant(self.special_ids)
         self._pair_start_length = len(pair_start_ids)
         self._pair_segment_id = pair_segment_id
         # Keras takes a string in a config for the custom object of that name, and a dictionary
         # with the keys "class_name" and "config" for an object. A vocabulary can hold any word.
         self._arguments = json.dumps(arguments, default=vars)
         self.built = True
+
+    @property
+    def mask_id(self) -> int:
+        name = json.loads(self._arguments).get("mask_token", "<mask>")
+        if len(ids := self.tokenize(tf.constant([name])).values) != 1:
+            raise missing_token(name)
+        return int(ids[0])
 
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """The int32 ids of valid UTF-8 texts, whole and without special tokens."""

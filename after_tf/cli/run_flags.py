@@ -1,7 +1,7 @@
 """The flags that describe a run. Each is the field of `RunConfig` that has its name."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from absl import flags
@@ -45,6 +45,16 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
         flags.DEFINE_bool,
         "Cuts auxiliary rows to the lengths of the labelled ones; --nocrop_auxiliary does not.",
     ),
+    "pair_auxiliary": (
+        flags.DEFINE_bool,
+        "For a pair task, cuts each auxiliary text in two, so that it is a pair as well.",
+    ),
+    "separate_domains": (flags.DEFINE_bool, "Makes each auxiliary corpus a domain of its own."),
+    "domain_ramp": (flags.DEFINE_bool, "Raises lambda from 0 to its value over the run."),
+    "deployment_file": (
+        _TEXT,
+        "Unlabelled rows of the kind that the model will meet, in place of --auxiliary.",
+    ),
     "backbone": (
         _TEXT,
         f"{', '.join(SHORT_NAMES)}, a Hugging Face id, a KerasNLP preset or a folder. "
@@ -61,6 +71,8 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "max_length": (_WHOLE, "Tokens kept of a text or pair."),
     "dropout": (_NUMBER, "The dropout rate of the backbone and the heads."),
     "balance": (_NUMBER, "How far rare classes are weighted up: 0 not at all, 1 to equal shares."),
+    "reinit_layers": (_WHOLE, "Draws this many of the top layers, and the pooler, anew."),
+    "average_weights": (flags.DEFINE_bool, "Averages the weights over the run's second half."),
     "lora_rank": (_WHOLE, "Trains LoRA adapters of this rank in place of the whole backbone."),
     "seed": (_WHOLE, "Fixes the heads, the data order, the auxiliary sample and dropout."),
     "precision": (_TEXT, f"{', '.join(PRECISIONS)}. auto takes what the hardware does natively."),
@@ -78,8 +90,8 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
 }
 
 
-def define_run_flags(values: flags.FlagValues) -> None:
-    define_shared_flags(values, _FLAGS)
+def define_run_flags(values: flags.FlagValues, without: Collection[str] = ()) -> None:
+    define_shared_flags(values, [name for name in _FLAGS if name not in without])
 
 
 def define_shared_flags(values: flags.FlagValues, names: Iterable[str]) -> None:
@@ -89,5 +101,6 @@ def define_shared_flags(values: flags.FlagValues, names: Iterable[str]) -> None:
         define(name, defaults[name], description, flag_values=values)
 
 
-def run_config(values: flags.FlagValues) -> RunConfig:
-    return RunConfig(**{name: getattr(values, name) for name in _FLAGS})
+def run_config(values: flags.FlagValues, **changes: Any) -> RunConfig:
+    given = {name: getattr(values, name) for name in _FLAGS if name in values}
+    return RunConfig(**(given | changes))

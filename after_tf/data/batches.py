@@ -34,11 +34,11 @@ class Tokens:
             np.concatenate([self.first_lengths, other.first_lengths]),
         )
 
-    def padder(self) -> Callable[..., dict[str, tf.Tensor]]:
+    def padder(self, closing: int = 1) -> Callable[..., dict[str, tf.Tensor]]:
         """A function from row indices to a backbone's inputs, padded to the longest of them.
 
-        Given `like`, other rows, each is cut to the length of its counterpart, and keeps the token
-        that ends it.
+        Given `like`, other rows, each is cut to the length of its counterpart, and keeps the
+        `closing` tokens that end it.
         """
         starts = tf.constant(np.cumsum(self.lengths, dtype=np.int64) - self.lengths)
         lengths = tf.constant(self.lengths, tf.int64)
@@ -50,7 +50,8 @@ class Tokens:
                 sizes = tf.minimum(whole, tf.gather(lengths, like)[:, None])
             columns = tf.range(tf.reduce_max(sizes))
             mask = tf.cast(columns < sizes, tf.int32)
-            offsets = tf.where(columns < sizes - 1, columns, whole - 1)
+            skipped = tf.where(columns < sizes - closing, tf.zeros_like(whole), whole - sizes)
+            offsets = tf.minimum(columns + skipped, whole - 1)
             places = tf.gather(starts, rows)[:, None] + offsets
             second = tf.cast(columns >= tf.gather(first_lengths, rows)[:, None], tf.int32)
             return {
@@ -67,7 +68,7 @@ def tokenize(encode: Encode, columns: Sequence[Sequence[str]]) -> Tokens:
 
     def encode_chunk(*texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         ids, segments = encode(*texts)
-        first = ids.row_lengths() - tf.cast(tf.reduce_sum(segments, 1), tf.int64)
+        first = ids.row_lengths() - tf.cast(tf.reduce_sum(tf.sign(segments), 1), tf.int64)
         return ids.values, ids.row_lengths(), first
 
     texts = tuple(tf.constant(list(column), tf.string) for column in columns)
@@ -105,18 +106,25 @@ def training_batches(
     start: int = 0,
     auxiliary_ratio: float = 1.0,
     crop_auxiliary: bool = False,
+    corpora: Sequence[int] = (),
+    closing: int = 1,
 ) -> tf.data.Dataset:
     """Endless `(inputs, {"task": labels, "domain": domains})`, from update number `start`.
 
     A batch is `batch_size` task rows (fewer at the end of an epoch), then `auxiliary_ratio` as
-    many auxiliary rows, which `crop_auxiliary` cuts to the lengths of those task rows.
+    many auxiliary rows, which `crop_auxiliary` cuts to the lengths of those task rows. Their
+    domain is 1 or, given each one's position in `corpora`, 1 more than that.
 
     Both are reshuffled each epoch. The order depends on the seed and the update's number alone, so
     a resumed run needs no iterator state, and task rows come in the same order with any corpus.
     """
     count = len(main)
-    pad = (main if auxiliary is None else main + auxiliary).padder()
+    pad = (main if auxiliary is None else main + auxiliary).padder(closing)
     all_labels = tf.constant(labels)
+    domains = np.repeat([0, 1], [count, len(auxiliary or ())])
+    if corpora:
+        domains[count:] += corpora
+    all_domains = tf.constant(domains, tf.int32)
 
     def shuffled(size: int, epoch: tf.Tensor, stream: int) -> tf.Tensor:
         key = tf.stack([tf.constant(seed, tf.int64), 2 * epoch + stream])
@@ -137,10 +145,9 @@ def training_batches(
             wanted = tf.math.ceil(tf.cast(tf.size(rows), tf.float64) * auxiliary_ratio - 1e-9)
             chosen = pairs[: tf.maximum(tf.cast(wanted, tf.int32), 1)]
             rows, like = tf.concat([rows, chosen[:, 1]], 0), tf.concat([rows, chosen[:, 0]], 0)
-        is_auxiliary = rows >= count
         targets = {
-            "task": tf.gather(all_labels, tf.where(is_auxiliary, 0, rows)),
-            "domain": tf.cast(is_auxiliary, tf.int32),
+            "task": tf.gather(all_labels, tf.where(rows < count, rows, 0)),
+            "domain": tf.gather(all_domains, rows),
         }
         return pad(rows, like if crop_auxiliary else None), targets
 

@@ -1,7 +1,8 @@
 """A run's data as sharded TFRecords of `tf.train.Example`, described by `examples.json`.
 
 An example has `text`, `text_pair` if the task has pairs, `label` (a class index, a score, or a 0 or
-1 for each class) and `row`, its place in the source. Auxiliary examples have `text` alone.
+1 for each class) and `row`, its place in the source. Auxiliary examples have `text`, and
+`text_pair` and `corpus` if the description's `auxiliary_features` lists them.
 """
 
 import dataclasses
@@ -30,10 +31,14 @@ def write_records(data: RunData, folder: Path) -> None:
         columns = dict(zip(_TEXTS, split.texts, strict=False))
         shards = _write(folder, name, columns | {"label": split.labels, "row": split.row_numbers})
         splits[name] = {"source": split.source, "rows": len(split), "shards": shards}
+    extras: dict[str, Any] = {"text_pair": data.auxiliary_pair} if data.auxiliary_pair else {}
+    if data.auxiliary_corpora:
+        extras["corpus"] = np.array(data.auxiliary_corpora)
     description = {
         "task": dataclasses.asdict(labelled.task),
         "splits": splits,
-        _AUXILIARY: _write(folder, _AUXILIARY, {"text": data.auxiliary}),
+        _AUXILIARY: _write(folder, _AUXILIARY, {"text": data.auxiliary, **extras}),
+        "auxiliary_features": list(extras),
         "rows_read": labelled.rows_read,
         "label_counts": dict(labelled.label_counts),
         "findings": [dataclasses.asdict(finding) for finding in labelled.findings],
@@ -58,9 +63,11 @@ def read_records(folder: Path) -> RunData:
     labelled = TaskData(
         task, splits, description["rows_read"], description["label_counts"], findings
     )
-    return RunData(
-        labelled, _read(folder, description[_AUXILIARY], {"text": ("string", [])})["text"]
-    )
+    keys = ["text", *description.get("auxiliary_features", [])]
+    kinds = {key: ("string" if key in _TEXTS else "int64", ()) for key in keys}
+    columns = _read(folder, description[_AUXILIARY], kinds)
+    corpora = list(map(int, columns.get("corpus", [])))
+    return RunData(labelled, columns["text"], columns.get("text_pair", []), corpora)
 
 
 def _write(folder: Path, name: str, columns: Mapping[str, Any]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from after_tf.config import FILE_OPTIONS, RunConfig, as_list
 from after_tf.data.auxiliary import sample_auxiliary
 from after_tf.data.catalogue import load_task
+from after_tf.data.deployment import sample_deployment
 from after_tf.data.own_files import FileOptions, load_files
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import hash_keys
@@ -16,8 +17,17 @@ from after_tf.data.text_hashes import hash_keys
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class RunData:
+    """Labelled rows and auxiliary texts.
+
+    Attributes:
+        auxiliary_pair: Each auxiliary row's second text, if they are pairs.
+        auxiliary_corpora: The position of each one's corpus, if there are several.
+    """
+
     labelled: TaskData
     auxiliary: list[str]
+    auxiliary_pair: list[str] = dataclasses.field(default_factory=list)
+    auxiliary_corpora: list[int] = dataclasses.field(default_factory=list)
 
     def in_fixed_order(self) -> "RunData":
         """With each split's rows in an order that follows from their content alone."""
@@ -25,7 +35,7 @@ class RunData:
         for name, split in self.labelled.splits.items():
             exact = hash_keys(map("\n".join, zip(*split.texts, strict=True)))
             splits[name] = split.take(np.lexsort((split.label_ids(), exact)))
-        return RunData(dataclasses.replace(self.labelled, splits=splits), self.auxiliary)
+        return dataclasses.replace(self, labelled=dataclasses.replace(self.labelled, splits=splits))
 
     def renamed(self, rename: Callable[[str], str]) -> "RunData":
         """With other names for the files that it was read from."""
@@ -38,16 +48,24 @@ class RunData:
             for each in self.labelled.findings
         )
         labelled = dataclasses.replace(self.labelled, splits=splits, findings=findings)
-        return RunData(labelled, self.auxiliary)
+        return dataclasses.replace(self, labelled=labelled)
 
 
 def load_run_data(config: RunConfig) -> RunData:
-    labelled = load_labelled(config)
-    if not config.auxiliary_sources:
+    return add_auxiliary(load_labelled(config), config)
+
+
+def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
+    """With a sample of the auxiliary text that is as large as the training split."""
+    sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
+    if config.deployment_file:
+        columns = sample_deployment(config.deployment_file, labelled.task, rows, config.seed)
+        return RunData(labelled, columns[0], columns[1] if labelled.task.is_pair else [])
+    if not sources:
         return RunData(labelled, [])
-    rows = len(labelled.splits["train"])
-    sample = sample_auxiliary(config.auxiliary_sources, rows, config.seed, data_dir(config))
-    return RunData(labelled, sample.texts)
+    sample = sample_auxiliary(sources, rows, config.seed, data_dir(config))
+    corpora = sample.corpus_ids.tolist() if len(sources) > 1 else []
+    return RunData(labelled, sample.texts, auxiliary_corpora=corpora)
 
 
 def load_labelled(config: RunConfig) -> TaskData:

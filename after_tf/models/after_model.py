@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 import after_tf.backbones.families  # noqa: F401  (Registers the classes that a saved model holds.)
+from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.packed_encoder import PackedEncoder
 from after_tf.config import TASK_TYPES
 from after_tf.models.gradient_reversal import GradientReversal
@@ -25,7 +26,7 @@ class AfterModel(keras.Model):
     auxiliary rows. Plain labels as targets fit the task alone.
 
     Args:
-        encoder: A `PackedEncoder`, or a KerasNLP BERT, DistilBERT or RoBERTa backbone.
+        encoder: An `Encoder`, or a KerasNLP BERT, DistilBERT or RoBERTa backbone.
         num_outputs: The number of classes, or 1 for regression.
         task_type: `classification`, `multi_label` or `regression`.
         domain_weight: Lambda. Zero leaves the encoder alone; below zero is multi-task learning.
@@ -33,6 +34,8 @@ class AfterModel(keras.Model):
         seed: Draws the heads' first weights.
         temperature: Divides the task logits, to calibrate them. Set it after training.
         tokenizer: Saved with the model, so that the file needs nothing else. Not applied.
+        num_domains: More than 2 where auxiliary rows have domains 1, 2 and so on.
+        shared_dropout: Draws one mask for both heads.
     """
 
     def __init__(
@@ -45,25 +48,27 @@ class AfterModel(keras.Model):
         seed: int | None = None,
         temperature: float = 1.0,
         tokenizer: keras.layers.Layer | None = None,
+        num_domains: int = 2,
+        shared_dropout: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if task_type not in TASK_TYPES:
             raise ValueError(f"Unknown task_type: {task_type}")
-        self.encoder = encoder if isinstance(encoder, PackedEncoder) else PackedEncoder(encoder)
+        self.encoder = encoder if isinstance(encoder, Encoder) else PackedEncoder(encoder)
         self.tokenizer: Any = tokenizer
         self.task_type = task_type
-        self.dropout = dropout
+        self.dropout, self.shared_dropout = dropout, shared_dropout
         self.temperature = temperature
         self.seed_generator = keras.random.SeedGenerator(seed)
         self.task_head = self._head(num_outputs, "task_head")
         self.reversal = GradientReversal(domain_weight, dtype="float32")
-        self.domain_head = self._head(2, "domain_head")
+        self.domain_head = self._head(num_domains, "domain_head")
         self.built = True
 
     def _head(self, units: int, name: str) -> keras.layers.Dense:
         head = keras.layers.Dense(units, dtype="float32", name=name)
-        head.build((None, self.encoder.backbone.hidden_dim))
+        head.build((None, self.encoder.width))
         head.kernel.assign(
             keras.random.normal(head.kernel.shape, 0, 0.02, "float32", self.seed_generator)
         )
@@ -74,19 +79,22 @@ class AfterModel(keras.Model):
         inputs: Mapping[str, tf.Tensor],
         training: bool = False,
         seed: tf.Tensor | None = None,
+        strength: tf.Tensor | float = 1.0,
     ) -> dict[str, tf.Tensor]:
-        """`seed`, two integers, fixes every dropout mask."""
+        """`seed`, two integers, fixes every dropout mask. `strength` multiplies lambda."""
         if not training:
             for_task = for_domain = self.encoder(inputs)
         else:
             seed = tf.cast(self.seed_generator.next() if seed is None else seed, tf.int32)
             seeds = tf.random.split(seed, 3)
             summary = self.encoder(inputs, training=True, seed=seeds[0])
-            for_task = tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[1])
-            for_domain = tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[2])
+            for_task, for_domain = (
+                tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[index])
+                for index in (1, 1 if self.shared_dropout else 2)
+            )
         return {
             "task": self.task_head(for_task) / self.temperature,
-            "domain": self.domain_head(self.reversal(for_domain)),
+            "domain": self.domain_head(self.reversal(for_domain, strength=strength)),
         }
 
     def compute_loss(
@@ -132,6 +140,8 @@ class AfterModel(keras.Model):
             "domain_weight": self.reversal.weight,
             "dropout": self.dropout,
             "temperature": self.temperature,
+            "num_domains": self.domain_head.units,
+            "shared_dropout": self.shared_dropout,
         }
 
     @classmethod

@@ -21,10 +21,13 @@ class GradientReversal(keras.layers.Layer):
         self.weight = float(weight)
         self.supports_masking = True
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+    def call(self, inputs: tf.Tensor, strength: tf.Tensor | float = 1.0) -> tf.Tensor:
+        """`strength` multiplies `weight`, for a schedule."""
+        factor = -self.weight * strength
+
         @tf.custom_gradient
         def reverse(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-            return tf.identity(x), lambda upstream: -self.weight * tf.convert_to_tensor(upstream)
+            return tf.identity(x), lambda up: tf.cast(factor, x.dtype) * tf.convert_to_tensor(up)
 
         return reverse(inputs)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from after_tf.evaluation.metrics import LOWER_IS_BETTER
-from after_tf.reports.wording import interval, metric_name, number, public_name
+from after_tf.reports.wording import interval, metric_name, number, public_name, variations
 
 _FEW_ROWS = 200
 _FEW_CLASS_ROWS = 20
@@ -77,6 +77,7 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
         "Auxiliary rows": config["auxiliary"]
         and f"{config['auxiliary_ratio']:g} for each labelled row"
         + ", cut to its length" * config["crop_auxiliary"],
+        "Variations": variations(config),
         "LoRA rank": config["lora_rank"],
         "Recipe": config["recipe"],
         "Updates": f"{metrics['steps']:,} of {config['batch_size']:,} labelled rows each",

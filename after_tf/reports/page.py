@@ -4,7 +4,7 @@ from typing import Any
 
 import jinja2
 
-from after_tf.reports.wording import interval, metric_name, number
+from after_tf.reports.wording import interval, metric_name, number, signed
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("after_tf.reports"),
@@ -14,7 +14,11 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.filters.update(
-    number=number, interval=interval, metric_name=metric_name, thousands="{:,}".format
+    number=number,
+    signed=signed,
+    interval=interval,
+    metric_name=metric_name,
+    thousands="{:,}".format,
 )
 
 

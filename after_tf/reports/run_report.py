@@ -1,9 +1,7 @@
 """report.html: one run on one offline page."""
 
-import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from after_tf.data.findings import Finding
@@ -14,7 +12,7 @@ from after_tf.reports.mistakes import confused_pairs, confusion_matrix, worst_mi
 from after_tf.reports.model_card import beats_baseline, headline_split, model_card
 from after_tf.reports.page import render_page
 from after_tf.reports.scored_split import ScoredSplit
-from after_tf.reports.wording import metric_name, public_name
+from after_tf.reports.wording import metric_name, public_name, without_folders
 
 __all__ = ["ScoredSplit", "render_run_report"]
 
@@ -53,7 +51,7 @@ def render_run_report(
         curves=_curves(task, history, metrics["selected_step"]),
         domain_weight=config["domain_weight"],
         findings=[
-            _without_folders(finding, paths)
+            without_folders(finding, paths)
             for finding in sorted(findings, key=lambda finding: finding.severity != "warning")
         ],
         card=model_card(config, metrics),
@@ -98,13 +96,3 @@ def _curves(task: Task, history: Sequence[Mapping[str, float]], selected: int) -
         for title, (lines, chance) in wanted.items()
         if recorded & lines.keys()
     }
-
-
-def _without_folders(finding: Finding, paths: Sequence[str]) -> Finding:
-    """Reports get passed around, and a full path tells of its owner's machine."""
-    message = finding.message
-    private = {path for path in paths if public_name(path) != path}
-    private |= {str(Path(path).expanduser()) for path in private if path.startswith("~/")}
-    for path in sorted(private, key=len, reverse=True):
-        message = message.replace(path, public_name(path))
-    return dataclasses.replace(finding, message=message)

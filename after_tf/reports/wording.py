@@ -1,8 +1,11 @@
-"""How numbers, metrics and files are written in reports."""
+"""How numbers, metrics, settings and files are written in reports."""
 
-from collections.abc import Sequence
-from pathlib import PurePath
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePath
+from typing import Any
 
+from after_tf.data.findings import Finding
 from after_tf.data.task import TaskType
 
 _METRICS = {
@@ -18,6 +21,18 @@ _TASK_METRICS = {
     ("regression", "loss"): "mean squared error",
     ("multi_label", "accuracy"): "exact match",
 }
+_VARIATIONS = {
+    "pair_auxiliary": "auxiliary text in pairs",
+    "separate_domains": "a domain for each corpus",
+    "domain_ramp": "lambda ramps up",
+    "reinit_layers": "top layers drawn anew: {}",
+    "average_weights": "weights averaged",
+    "lowercase": "input lower-cased",
+}
+
+
+def variations(settings: Mapping[str, Any]) -> list[str]:
+    return [text.format(settings[name]) for name, text in _VARIATIONS.items() if settings.get(name)]
 
 
 def metric_name(metric: str, task_type: TaskType) -> str:
@@ -30,6 +45,10 @@ def number(value: float | None) -> str:
     return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.3f}"
 
 
+def signed(value: float) -> str:
+    return f"{value:+z.3f}"
+
+
 def interval(ends: Sequence[float] | None) -> str:
     return f"{number(ends[0])} to {number(ends[1])}" if ends else "–"
 
@@ -38,3 +57,13 @@ def public_name(source: str) -> str:
     """A path without the folders that describe its machine. Hub ids and the like stay whole."""
     path = PurePath(source)
     return path.name if path.anchor or source.startswith(("~", "..")) else source
+
+
+def without_folders(finding: Finding, paths: Sequence[str]) -> Finding:
+    """Reports get passed around, and a full path tells of its owner's machine."""
+    message = finding.message
+    private = {path for path in paths if public_name(path) != path}
+    private |= {str(Path(path).expanduser()) for path in private if path.startswith("~/")}
+    for path in sorted(private, key=len, reverse=True):
+        message = message.replace(path, public_name(path))
+    return dataclasses.replace(finding, message=message)

@@ -30,7 +30,9 @@ def of_data(data: RunData) -> dict[str, str]:
         name: of_columns([*split.texts, split.labels.tolist()])
         for name, split in data.labelled.splits.items()
     }
-    return found | ({"auxiliary": of_columns([data.auxiliary])} if data.auxiliary else {})
+    if data.auxiliary:
+        found["auxiliary"] = of_columns([data.auxiliary, data.auxiliary_pair])
+    return found
 
 
 def of_file(path: Path) -> str:

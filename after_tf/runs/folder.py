@@ -12,9 +12,20 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError, LockedError
 from after_tf.runs import storage
 
-FORMAT_VERSION = 2
-# The settings that format 1 lacks, at the values that its runs were trained with.
-LATER_SETTINGS = {"auxiliary_ratio": 1.0, "crop_auxiliary": False, "lora_rank": None}
+FORMAT_VERSION = 3
+# The settings that earlier formats lack, at the values that their runs were trained with.
+LATER_SETTINGS = {
+    "auxiliary_ratio": 1.0,
+    "crop_auxiliary": False,
+    "lora_rank": None,
+    "pair_auxiliary": False,
+    "separate_domains": False,
+    "domain_ramp": False,
+    "reinit_layers": 0,
+    "average_weights": False,
+    "shared_dropout": False,
+    "lowercase": False,
+}
 _LOCK = ".lock"
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from after_tf.data.checks import overlap_finding
 from after_tf.data.own_files import read_labelled
+from after_tf.data.own_files.scoring_files import files_in
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess, drop
 from after_tf.evaluation.predictions import Predict, write_predictions
@@ -25,7 +26,9 @@ def evaluate_files(
     own = "test" if "test" in metrics else "dev"
     seen = np.load(folder.training_hashes, allow_pickle=False)
     # Every file is read before any is scored, so that a bad one costs no wait.
-    files = {path: read_labelled(path, task, **reading) for path in _expand(paths)}
+    files = {path: read_labelled(path, task, **reading) for path in files_in(paths)}
+    if not files:
+        raise InputError("--test_file names no file.")
 
     results = {}
     for path, (split, findings) in files.items():
@@ -41,15 +44,3 @@ def evaluate_files(
             "predictions": str(saved),
         }
     return results
-
-
-def _expand(paths: Sequence[Path]) -> list[Path]:
-    files = []
-    for path in paths:
-        inside = sorted(p for p in path.glob("[!.]*") if p.is_file()) if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"The folder {path} has no files directly in it.")
-        files += inside
-    if not files:
-        raise InputError("--test_file names no file.")
-    return files

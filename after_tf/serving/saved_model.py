@@ -17,7 +17,7 @@ def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
 
     text_names = TEXT_INPUTS[: len(task.text_columns)]
     token_names = ["token_ids", "padding_mask"]
-    if task.is_pair and hasattr(model.encoder.backbone, "segment_embedding"):
+    if task.is_pair and model.encoder.reads_segments:
         token_names.append("segment_ids")
 
     def from_text(*texts: tf.Tensor) -> dict[str, tf.Tensor]:

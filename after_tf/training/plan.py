@@ -8,15 +8,18 @@ from typing import Any
 
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
-from after_tf.config import RunConfig, Settings, resolve
+from after_tf.config import RunConfig
 from after_tf.data.auxiliary import iter_corpus
 from after_tf.data.checks import check_data
 from after_tf.data.findings import Finding
-from after_tf.data.run_data import RunData, data_dir, load_labelled, load_run_data
+from after_tf.data.run_data import RunData, add_auxiliary, data_dir, load_labelled, load_run_data
+from after_tf.data.shaping import shape_like
 from after_tf.data.task import TaskData
+from after_tf.errors import InputError
 from after_tf.runs import digests
 from after_tf.runs.folder import FORMAT_VERSION, LATER_SETTINGS, RunFolder, task_entries
 from after_tf.runs.storage import local_path
+from after_tf.training.settings import Settings, resolve
 from after_tf.training.targets import Targets, choose_targets
 
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy")
@@ -27,6 +30,8 @@ class RunPlan:
     """A run's data, checkpoint and settings.
 
     Attributes:
+        auxiliary: A list of texts, two lists for pairs, or none.
+        corpora: With separate domains, the position of each auxiliary row's corpus.
         identity: The entries of config.json that must be equal for a folder to be resumed. Paths
             and devices are not among them, so a run can move.
     """
@@ -34,7 +39,8 @@ class RunPlan:
     config: RunConfig
     settings: Settings
     data: TaskData
-    auxiliary: list[str]
+    auxiliary: tuple[list[str], ...]
+    corpora: list[int]
     findings: tuple[Finding, ...]
     targets: Targets
     checkpoint: Checkpoint
@@ -55,7 +61,7 @@ class RunPlan:
             "backbone": self.checkpoint.name,
             "backbone_revision": self.checkpoint.revision,
             "auxiliary": list(self.config.auxiliary_sources),
-            "auxiliary_rows": len(self.auxiliary),
+            "auxiliary_rows": len(self.auxiliary[0]) if self.auxiliary else 0,
             "splits": {name: len(split) for name, split in self.data.splits.items()},
             "sources": {name: split.source for name, split in self.data.splits.items()},
             "split_method": _split_method(self.config),
@@ -77,34 +83,74 @@ def plan_run(
 ) -> RunPlan:
     """`run_data` and `checkpoint` stand in for those that `config` names."""
     run_data = run_data or load_run_data(config)
-    data, auxiliary = run_data.labelled, run_data.auxiliary
-    rows = len(data.splits["train"])
-    findings = check_data(data, auxiliary)
+    data = run_data.labelled
+    findings = check_data(data, run_data.auxiliary + run_data.auxiliary_pair)
     checkpoint = checkpoint or find_checkpoint(config.backbone_name)
-    settings = resolve(config, rows=rows, width=checkpoint.width, longest=checkpoint.max_length)
+    settings = settle(config, data, checkpoint)
+    identity = identify(settings, run_data, checkpoint)
+    name = f"{data.task.name}-{fingerprint(identity)}"
+    return RunPlan(
+        config,
+        settings,
+        data,
+        _auxiliary_columns(run_data, settings),
+        run_data.auxiliary_corpora if settings.separate_domains else [],
+        findings,
+        choose_targets(data.task, data.splits["train"], settings),
+        checkpoint,
+        identity,
+        RunFolder(local_path(config.output_dir or Path("runs", name))),
+    )
 
+
+def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Settings:
+    """The settings, once the flags are known to suit this task and backbone."""
+    if config.pair_auxiliary and not data.task.is_pair:
+        raise InputError("--pair_auxiliary is for tasks whose rows are pairs of texts.")
+    if config.reinit_layers > checkpoint.num_layers:
+        raise InputError(
+            f"--reinit_layers is at most {checkpoint.num_layers} for {checkpoint.name}."
+        )
+    return resolve(
+        config,
+        rows=len(data.splits["train"]),
+        width=checkpoint.width,
+        longest=checkpoint.max_length,
+        family=checkpoint.family,
+    )
+
+
+def identify(settings: Settings, data: RunData, checkpoint: Checkpoint) -> dict[str, Any]:
     identity = {
-        **task_entries(data.task),
+        **task_entries(data.labelled.task),
         **dataclasses.asdict(settings),
         "backbone_fingerprint": checkpoint.fingerprint,
-        "data_fingerprints": digests.of_data(run_data),
+        "data_fingerprints": digests.of_data(data),
     }
     del identity["task"]  # For users' own data it is the name of a file.
     identity["requested_precision"] = identity.pop("precision")
-    # Settings that are as they always were stay out of the name, so that old runs keep theirs.
+    return identity
+
+
+def fingerprint(identity: dict[str, Any]) -> str:
+    """Settings that are as they always were stay out of it, so that old runs keep their names."""
     naming = [item for item in sorted(identity.items()) if item not in LATER_SETTINGS.items()]
-    name = f"{data.task.name}-{digests.of_columns([naming])[:10]}"
-    folder = RunFolder(local_path(config.output_dir or Path("runs", name)))
-    targets = choose_targets(data.task, data.splits["train"], settings)
-    return RunPlan(
-        config, settings, data, auxiliary, findings, targets, checkpoint, identity, folder
-    )
+    return digests.of_columns([naming])[:10]
+
+
+def _auxiliary_columns(data: RunData, settings: Settings) -> tuple[list[str], ...]:
+    if settings.pair_auxiliary and not data.auxiliary_pair:
+        rows = data.labelled.splits["train"].texts
+        return shape_like(data.auxiliary, rows, crop=settings.crop_auxiliary)
+    return tuple(column for column in (data.auxiliary, data.auxiliary_pair) if column)
 
 
 def dry_run(config: RunConfig) -> dict[str, Any]:
     """What training would read. No model is loaded, and no auxiliary corpus downloaded."""
     data = load_labelled(config)
     task, splits = data.task, data.splits
+    if config.deployment_file:
+        add_auxiliary(data, config)
     for source in config.auxiliary_sources:
         iter_corpus(source, data_dir(config))  # Refuses an unknown name or a missing file.
     return {

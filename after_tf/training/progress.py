@@ -1,5 +1,6 @@
 """What a person watching a run sees, on standard error."""
 
+import dataclasses
 import datetime
 import time
 from collections.abc import Iterable, Mapping
@@ -8,15 +9,17 @@ from rich import live, progress
 from rich.console import Console, Group
 
 from after_tf.data.findings import Finding
+from after_tf.reports.wording import variations
 from after_tf.training.plan import RunPlan
 
 _LINE_SECONDS = 30
 
 
 class Progress:
-    """A live bar on a terminal; elsewhere, a line now and then."""
+    """A live bar on a terminal; elsewhere, a line now and then. `bar_only` says nothing else."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self, quiet: bool = False, *, bar_only: bool = False) -> None:
+        self._bar_only = bar_only
         self._console = Console(
             stderr=True, quiet=quiet, highlight=False, markup=False, emoji=False
         )
@@ -24,12 +27,13 @@ class Progress:
         text = progress.TextColumn("{task.description}", markup=False)
         self._bar = progress.Progress(bar, text, console=self._console, expand=True)
         self._task = self._bar.add_task("")
-        self._live = live.Live(console=self._console, redirect_stdout=False)
+        self._live = live.Live(console=self._console, redirect_stdout=False, transient=bar_only)
         self._scores: dict[str, float] = {}
-        self._last_line = 0.0
+        self._last_line = time.monotonic() if bar_only else 0.0
 
     def say(self, message: str) -> None:
-        self._console.print(message, soft_wrap=True)
+        if not self._bar_only:
+            self._console.print(message, soft_wrap=True)
 
     def list_findings(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
@@ -47,9 +51,11 @@ class Progress:
             self._bar.update(self._task, description=place, completed=step, total=steps)
             self._live.update(Group(self._bar, shown))
             self._live.start()
-        elif step == steps or time.monotonic() - self._last_line > _LINE_SECONDS:
+        elif (step == steps and not self._bar_only) or (
+            time.monotonic() - self._last_line > _LINE_SECONDS
+        ):
             self._last_line = time.monotonic()
-            self.say(f"{place}  {shown}")
+            self._console.print(f"{place}  {shown}", soft_wrap=True)
 
     def show_activity(self, activity: str) -> None:
         """Says, until the next update, why the bar stands still."""
@@ -63,7 +69,7 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     settings, task = plan.settings, plan.data.task
     rows = ", ".join(f"{len(split):,} {name}" for name, split in plan.data.splits.items())
     method = "plain fine-tuning"
-    if plan.config.auxiliary is None:
+    if plan.config.auxiliary is None and not plan.auxiliary:
         method += ". For AFTER, give --auxiliary a file of unlabelled text from another domain"
     if plan.targets.class_weights:
         weights = plan.targets.class_weights
@@ -71,11 +77,11 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     if plan.auxiliary:
         name = "multi-task learning" if settings.domain_weight < 0 else "AFTER"
         corpora = ", ".join(plan.config.auxiliary_sources)
-        method = (
-            f"{name}, lambda {settings.domain_weight:g}, {len(plan.auxiliary):,} rows of {corpora}"
-        )
+        method = f"{name}, lambda {settings.domain_weight:g}"
+        method += f", {len(plan.auxiliary[0]):,} rows of {corpora}"
         method += f", {settings.auxiliary_ratio:g} for each labelled row"
         method += " and cut to its length" * settings.crop_auxiliary
+    method = "; ".join([method, *variations(dataclasses.asdict(settings))])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"
     chosen_by = "loss" if settings.select_by == "loss" else task.metrics[0]

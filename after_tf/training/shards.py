@@ -42,7 +42,7 @@ class Sharder:
         columns = {name: np.asarray(value) for name, value in {**inputs, **targets}.items()}
         main = columns["domain"] == MAIN_DOMAIN
         columns["task_share"] = (main / main.sum()).astype(np.float32)
-        # Each domain is half of the domain loss, whatever its share of the rows.
+        # The task's rows are half of the domain loss, whatever their share of the batch.
         halves = 0.5 / np.where(main, main.sum(), (~main).sum())
         columns["domain_share"] = (halves * self._adversarial).astype(np.float32)
 

@@ -32,6 +32,7 @@ class TrainStep:
     Args:
         static_width: With the longest that a row can be, shapes are static and XLA compiles each
             shard's whole forward and backward pass, as GPUs prefer and TPUs require.
+        ramp_steps: Lambda rises over this many updates, by Ganin and Lempitsky's (2015) schedule.
     """
 
     def __init__(
@@ -45,9 +46,10 @@ class TrainStep:
         class_weights: Sequence[float] | None = None,
         accumulation_steps: int = 1,
         static_width: int | None = None,
+        ramp_steps: int | None = None,
     ) -> None:
         self._model, self._optimizer, self._strategy = model, optimizer, strategy
-        self._seed, self._class_weights = seed, class_weights
+        self._seed, self._class_weights, self._ramp_steps = seed, class_weights, ramp_steps
         self._turns, self._static = accumulation_steps, bool(static_width)
         self._shards = strategy.num_replicas_in_sync * accumulation_steps
         self._deal = Sharder(self._shards, adversarial=adversarial, width=static_width)
@@ -87,9 +89,8 @@ class TrainStep:
 
         def of_shard(turn: tf.Tensor | int) -> Gradients:
             shard = tf.nest.map_structure(lambda x: tf.gather(x, first + turn), batch)
-            return self._gradients(
-                shard, tf.stack([self._seed, step * self._shards + first + turn])
-            )
+            seed = tf.stack([self._seed, step * self._shards + first + turn])
+            return self._gradients(shard, seed, step)
 
         def accumulate(turn: tf.Tensor, sums: Gradients) -> tuple[tf.Tensor, Gradients]:
             return turn + 1, tf.nest.map_structure(tf.add, sums, of_shard(turn))
@@ -108,10 +109,11 @@ class TrainStep:
         finite = context.merge_call(apply, (gradients, rate))
         return tf.concat([totals, [tf.cast(finite, tf.float32)]], 0)
 
-    def _shard_gradients(self, shard: Tensors, seed: tf.Tensor) -> Gradients:
-        weights = self._optimizer.weights
+    def _shard_gradients(self, shard: Tensors, seed: tf.Tensor, step: tf.Tensor) -> Gradients:
+        weights, ramp = self._optimizer.weights, self._ramp_steps
+        strength = tf.tanh(5 * tf.cast(step, tf.float32) / ramp) if ramp else 1.0
         with tf.GradientTape() as tape:
-            outputs = self._model(shard, training=True, seed=seed)
+            outputs = self._model(shard, training=True, seed=seed, strength=strength)
             task_rows = task_losses(
                 self._model.task_type, outputs["task"], shard["task"], self._class_weights
             )

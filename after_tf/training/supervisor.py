@@ -9,6 +9,7 @@ import numpy as np
 from after_tf.errors import DivergedError
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
+from after_tf.training.averaging import WeightAverage
 from after_tf.training.checkpoints import Checkpoints, TrainingState
 from after_tf.training.history import History
 from after_tf.training.optimizer import AdamW
@@ -34,10 +35,13 @@ class Supervisor:
         self._optimizer, self._dev_outputs = optimizer, dev_outputs
         self._checkpoints = Checkpoints(plan.folder.checkpoints)
         self._uncommitted: TrainingState | None = None
+        averaged = optimizer.weights if plan.settings.average_weights else []
+        self._average = WeightAverage(averaged, after=plan.settings.steps // 2)
+        self._checkpointed = [*optimizer.checkpointed, *self._average.means]
         self.state = self._checkpoints.state()
         if 0 < self.state.step < self._settings.steps:
             progress.say(f"Resuming from update {self.state.step:,}.")
-            self._checkpoints.read("step", self.state.step, optimizer.checkpointed)
+            self._checkpoints.read("step", self.state.step, self._checkpointed)
 
     def __enter__(self) -> None:
         self.state.resumed_from_step = self.state.step
@@ -49,6 +53,7 @@ class Supervisor:
         self._history.close()
 
     def after_update(self, result: StepResult, rate: float) -> None:
+        self._average.add(self.state.step + 1)
         state, steps, now = self.state, self._settings.steps, time.monotonic()
         if not result.finite:
             raise self._diverged(f"update {state.step + 1}")
@@ -71,7 +76,7 @@ class Supervisor:
         if state.step == steps:
             self._checkpoints.commit(state)
         elif state.step % every == 0 if every else waited > CHECKPOINT_SECONDS:
-            self._checkpoints.write("step", state.step, self._optimizer.checkpointed)
+            self._checkpoints.write("step", state.step, self._checkpointed)
             self._uncommitted, self._saved = copy.deepcopy(state), time.monotonic()
         self._tick = time.monotonic()
 
@@ -88,7 +93,8 @@ class Supervisor:
         shown = {name.replace("_", " "): means[name] for name in names[:2]}
         dev = {}
         if state.step % settings.evaluation_steps == 0 or state.step == settings.steps:
-            dev = {f"dev_{name}": value for name, value in self._evaluate().items()}
+            with self._average.in_place(state.step):
+                dev = {f"dev_{name}": value for name, value in self._evaluate().items()}
             headline = self._plan.data.task.metrics[0]
             shown[f"dev {headline}"] = dev[f"dev_{headline}"]
         if dev or state.step % max(settings.steps // _HISTORY_RECORDS, 1) == 0:

@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from after_tf.config import Settings
 from after_tf.data.task import Split, Task
+from after_tf.training.settings import Settings
 
 _IMBALANCE = 3  # Below this ratio between class sizes, no class is rare.
 

@@ -29,11 +29,15 @@ class Trainer:
         self._settings = settings = plan.settings
         task, splits = plan.data.task, plan.data.splits
 
-        tokenizer = load_tokenizer(plan.checkpoint, settings.max_length)
+        tokenizer = load_tokenizer(plan.checkpoint, settings.max_length, settings.lowercase)
         self.tokens = {name: tokenize(tokenizer.encode, s.texts) for name, s in splits.items()}
-        self._auxiliary = tokenize(tokenizer.encode, [plan.auxiliary]) if plan.auxiliary else None
+        self._auxiliary = tokenize(tokenizer.encode, plan.auxiliary) if plan.auxiliary else None
+        # Cutting a pair's end off could leave it one text.
+        self._crop = settings.crop_auxiliary and len(plan.auxiliary) == 1
         with costs.memory_errors(), strategy.scope():
             encoder = load_encoder(plan.checkpoint, dropout=settings.dropout, seed=settings.seed)
+            if settings.reinit_layers:
+                encoder.reset_top(settings.reinit_layers, settings.seed)
             if settings.lora_rank:
                 enable_lora(encoder, settings.lora_rank, settings.seed)
             self.model = AfterModel(
@@ -44,6 +48,8 @@ class Trainer:
                 dropout=settings.dropout,
                 seed=settings.seed,
                 tokenizer=tokenizer,
+                num_domains=2 + max(plan.corpora, default=0),
+                shared_dropout=settings.shared_dropout,
             )
             weights = self.model.trainable_variables
             self._optimizer = AdamW(weights, settings, scale_loss=precision == "mixed_float16")
@@ -84,16 +90,15 @@ class Trainer:
             seed=settings.seed,
             start=start,
             auxiliary_ratio=settings.auxiliary_ratio,
-            crop_auxiliary=settings.crop_auxiliary,
+            crop_auxiliary=self._crop,
+            corpora=self._plan.corpora,
+            closing=self.model.tokenizer.closing,
         ).take(settings.steps - start)
 
     def make_step(self) -> TrainStep:
         config, width = self._plan.config, None
         if not hardware.on_cpu() if config.static_shapes is None else config.static_shapes:
-            sides = (
-                self.tokens["train"],
-                None if self._settings.crop_auxiliary else self._auxiliary,
-            )
+            sides = self.tokens["train"], None if self._crop else self._auxiliary
             width = max(int(side.lengths.max()) for side in sides if side is not None)
         self.model.encoder.dtype_policy = self._precision
         return TrainStep(
@@ -105,6 +110,7 @@ class Trainer:
             class_weights=self._plan.targets.class_weights,
             accumulation_steps=config.accumulation_steps,
             static_width=width,
+            ramp_steps=self._settings.steps if self._settings.domain_ramp else None,
         )
 
     def _agree_on_start(self, step: int) -> int:

@@ -67,7 +67,7 @@ def test_the_metrics_can_be_recomputed_from_the_predictions(run_dir):
 
 def test_the_run_folder_records_its_settings_and_history(run_dir):
     config = after_tf.load(run_dir).config
-    assert (config["format_version"], config["label_names"], config["steps"]) == (2, LABELS, 100)
+    assert (config["format_version"], config["label_names"], config["steps"]) == (3, LABELS, 100)
     assert len(config["backbone_revision"]) == 40
     history = pd.read_json(run_dir / "history.jsonl", lines=True)
     assert history.step.tolist() == list(range(1, 101))
@@ -215,13 +215,28 @@ def test_help_dry_runs_and_usage_errors_do_not_import_tensorflow(arguments, stat
     assert " tensorflow\n" not in done.stderr and "Traceback" not in done.stderr
 
 
-def test_a_folder_of_format_1_opens_and_is_known_to_its_command(run_dir, tmp_path):
-    copy = shutil.copytree(run_dir, tmp_path / "run")
-    config = json.loads((copy / "config.json").read_text()) | {"format_version": 1}
-    for later in ("auxiliary_ratio", "crop_auxiliary", "lora_rank", "accumulation_steps"):
+def in_format(version, run_dir, copy):
+    added = {
+        2: "auxiliary_ratio crop_auxiliary lora_rank accumulation_steps",
+        3: "pair_auxiliary separate_domains domain_ramp reinit_layers average_weights "
+        "shared_dropout lowercase",
+    }
+    shutil.copytree(run_dir, copy)
+    config = json.loads((copy / "config.json").read_text()) | {"format_version": version}
+    for later in (name for n in added if n > version for name in added[n].split()):
         del config[later]
     (copy / "config.json").write_text(json.dumps(config))
-    run = after_tf.load(copy)
+    return copy
+
+
+def test_a_folder_of_format_2_opens_and_is_known_to_its_command(run_dir, tmp_path):
+    copy = in_format(2, run_dir, tmp_path / "run")
+    assert after_tf.load(copy).config == after_tf.load(run_dir).config | {"format_version": 2}
+    assert "already finished" in command("train", *FLAGS, f"--output_dir={copy}").stderr
+
+
+def test_a_folder_of_format_1_opens_and_is_known_to_its_command(run_dir, tmp_path):
+    run = after_tf.load(copy := in_format(1, run_dir, tmp_path / "run"))
     assert (run.config["auxiliary_ratio"], run.config["crop_auxiliary"]) == (1, False)
     assert "1 for each labelled row" in render_card(run.config, run.metrics)
     refused = command("train", *FLAGS, f"--output_dir={copy}", status=2)

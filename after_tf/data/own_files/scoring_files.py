@@ -37,6 +37,17 @@ def read_labelled(
     return rows.to_split(task), findings
 
 
+def files_in(paths: Sequence[Path]) -> list[Path]:
+    """With each folder replaced by the files that are directly in it."""
+    files = []
+    for path in paths:
+        inside = sorted(p for p in path.glob("[!.]*") if p.is_file()) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"The folder {path} has no files directly in it.")
+        files += inside
+    return files
+
+
 def open_table(
     path: str | os.PathLike[str],
     header: bool | None,

@@ -39,7 +39,7 @@ def test_paper_recipe_gives_the_weights_of_a_pytorch_statement_of_it(
     trainer = Trainer(plan, tf.distribute.get_strategy(), "float32", Progress(quiet=True))
     np.savez(tmp_path / "heads.npz", **heads(trainer.model))
     encode, train = trainer.model.tokenizer.encode, plan.data.splits["train"]
-    main, auxiliary = tokenize(encode, train.texts), tokenize(encode, [plan.auxiliary])
+    main, auxiliary = tokenize(encode, train.texts), tokenize(encode, plan.auxiliary)
     batches = training_batches(main, train.labels, auxiliary, batch_size=14, seed=0)
     for step, (inputs, targets) in enumerate(batches.take(steps)):
         np.savez(tmp_path / f"batch-{step:02}.npz", **inputs, **targets)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from after_tf.config import RunConfig, resolve
+from after_tf.config import RunConfig
 from after_tf.data.task import Split, Task
 from after_tf.models.losses import task_losses
+from after_tf.training.settings import resolve
 from after_tf.training.targets import Targets, choose_targets
 
 
