@@ -33,6 +33,7 @@ py_library(
         "cli": [
             ":backbones",
             ":data",
+            ":studies",
         ],
         "data": [],
         "evaluation": [":data"],
@@ -59,10 +60,13 @@ py_library(
 )
 
 COMMANDS = [
+    "compare",
+    "domains",
     "evaluate",
     "export",
     "predict",
     "train",
+    "tune",
 ]
 
 [

@@ -9,6 +9,9 @@ COMMANDS = {
     "evaluate": "score a trained run on labelled files",
     "predict": "label a text or a file with a trained run",
     "export": "publish a run as the next version for TF Serving",
+    "compare": "find out whether AFTER helps, against a control",
+    "tune": "search lambda, the auxiliary corpus and the learning rate",
+    "domains": "measure how far a task's texts are from other corpora",
 }
 
 

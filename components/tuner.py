@@ -9,7 +9,7 @@ from after_tf.config import RunConfig
 from after_tf.errors import InputError
 from after_tf.runs import digests
 from after_tf.studies.search import Choice, SearchSpace, search
-from after_tf.studies.trial import dev_score
+from after_tf.studies.trial import run_trial
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters
 from components.component import Component, training_options
@@ -41,7 +41,8 @@ class Tuner(Component):
             changes: dict[str, Any] = {**choice, "backbone": backbone.checkpoint.folder}
             config = dataclasses.replace(self.config, **changes)
             name = digests.of_value([training_options(config), examples.digest, backbone.digest])
-            found = dev_score(config, examples.folder, output / "trials" / name[:16])
+            outcome = run_trial(config, examples.folder, output / "trials" / name[:16], ["dev"])
+            found = outcome.figures.get(f"dev_{metric}")
             result = "diverged" if found is None else f"dev {metric} {found:.3f}"
             print(f"Trial with {_spell(choice)}: {result}", file=sys.stderr)
             return found

@@ -18,3 +18,15 @@ def score_line(name: str, entry: Mapping[str, Any], task: Task) -> str:
         parts.append(f"drop from {entry['drop']['from']} {entry['drop']['value']:.3f}")
     caveat = ", chose the checkpoint" if entry["chose_checkpoint"] else ""
     return f"{name} ({entry['rows']:,} rows{caveat}): {', '.join(parts)}"
+
+
+def arm_lines(summary: Mapping[str, Any]) -> list[str]:
+    """Each arm's score, and then the verdicts."""
+    arms, split, metric = summary["arms"], summary["judged_on"], summary["metric"]
+    width, lines = max(map(len, arms), default=0), []
+    for name, arm in arms.items():
+        if score := arm["scores"].get(split, {}).get(metric):
+            spread = "" if score["sd"] is None else f" ± {score['sd']:.3f}"
+            cost = f"{arm['train_seconds']:,.0f} s a run"
+            lines.append(f"{name:{width}}  {split} {metric} {score['mean']:.3f}{spread}  {cost}")
+    return lines + [arm["sentence"] for arm in arms.values() if "sentence" in arm]

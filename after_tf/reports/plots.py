@@ -7,6 +7,7 @@ import base64
 import contextlib
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import matplotlib.colors
 import matplotlib.style
@@ -106,6 +107,31 @@ def scatter(labels: np.ndarray, values: np.ndarray) -> str:
         alpha = 0.3 if len(rows) > 200 else 0.8
         axes.scatter(labels[rows], values[rows], 12, _BLUE, alpha=alpha, lw=0, rasterized=True)
         axes.axline((float(labels[0]),) * 2, slope=1, color=_GREY, linestyle=":")
+        return _address(axes)
+
+
+def score_by_lambda(trials: Sequence[Mapping[str, Any]], label: str) -> str:
+    """A line for each learning rate, with the lambdas evenly spaced."""
+    weights = sorted({trial["domain_weight"] for trial in trials})
+    rates = sorted({trial["learning_rate"] for trial in trials})
+    with _axes("lambda", label) as axes:
+        for index, rate in enumerate(rates):
+            points = sorted(
+                (
+                    weights.index(trial["domain_weight"]),
+                    trial["dev"]["mean"],
+                    trial["dev"]["sd"] or 0,
+                )
+                for trial in trials
+                if trial["learning_rate"] == rate
+            )
+            places, means, deviations = np.transpose(points)
+            places += (index - (len(rates) - 1) / 2) * 0.2 / len(rates)
+            axes.errorbar(
+                places, means, deviations, marker="o", ms=4, lw=1.2, label=f"rate {rate:g}"
+            )
+        axes.set_xticks(range(len(weights)), [f"{weight:g}" for weight in weights])
+        _legend(axes)
         return _address(axes)
 
 

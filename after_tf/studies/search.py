@@ -1,4 +1,4 @@
-"""KerasTuner over lambda and the learning rate."""
+"""KerasTuner over lambda, the learning rate and any other field of a run's configuration."""
 
 import dataclasses
 import math
@@ -13,7 +13,7 @@ from after_tf.runtime import import_tensorflow
 PUBLISHED_DOMAIN_WEIGHTS = (0.1, 0.01, 0.001, 0.0001)
 _RATE_FACTORS = (1.0, 0.5, 2.0)
 
-Choice = Mapping[str, float]
+Choice = Mapping[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,13 +32,13 @@ class SearchSpace:
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, self.domain_weights or ())):
-            raise InputError("tuner.domain_weights must be finite numbers.")
+            raise InputError("The domain_weights to try must be finite numbers.")
         if not all(0 < rate < math.inf for rate in self.learning_rates or ()):
-            raise InputError("tuner.learning_rates must be numbers above 0.")
+            raise InputError("The learning_rates to try must be numbers above 0.")
         if self.max_trials is not None and self.max_trials < 1:
-            raise InputError("tuner.max_trials must be 1 or more.")
+            raise InputError("max_trials must be 1 or more.")
 
-    def values(self, config: RunConfig, learning_rate: float) -> dict[str, list[float]]:
+    def values(self, config: RunConfig, learning_rate: float) -> dict[str, list[Any]]:
         """For each field of `RunConfig` that is searched."""
         rates = self.learning_rates or [learning_rate * factor for factor in _RATE_FACTORS]
         values = {"learning_rate": rates}
@@ -56,7 +56,7 @@ class Trial:
 
 
 def search(
-    values: Mapping[str, list[float]],
+    values: Mapping[str, list[Any]],
     score: Callable[[Choice], float | None],
     *,
     max_trials: int | None,

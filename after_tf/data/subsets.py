@@ -1,0 +1,27 @@
+"""Parts of a training split."""
+
+import numpy as np
+
+from after_tf.data.task import Split, Task
+from after_tf.data.text_hashes import text_hashes
+
+
+def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
+    """`size` rows with the classes in their proportions. A larger size holds the smaller ones."""
+    generator = np.random.default_rng(seed)
+    order = generator.permutation(len(split))
+    if task.task_type == "classification":
+        places = np.empty(len(split))
+        for label in np.unique(split.labels):
+            members = order[split.labels[order] == label]
+            # Each class has a row at place 0, so none is left out of a small subset.
+            places[members] = np.arange(len(members)) / len(members)
+        order = np.argsort(places, kind="stable")
+    return split.take(np.sort(order[:size]))
+
+
+def set_aside(split: Split, size: int) -> tuple[Split, Split]:
+    """The rest, and about `size` rows chosen by their text alone, so that copies stay together."""
+    hashes = text_hashes(split)
+    aside = hashes <= np.sort(hashes)[size - 1]
+    return split.take(np.flatnonzero(~aside)), split.take(np.flatnonzero(aside))

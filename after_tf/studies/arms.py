@@ -1,0 +1,103 @@
+"""The ways of training that a study compares, each as a change to one configuration."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from after_tf.backbones.checkpoint import Checkpoint
+from after_tf.config import PathLike, RunConfig, recipe_for
+from after_tf.data.tables.table import unique_names
+from after_tf.errors import InputError
+
+CONTROL = "control"
+_ADVERSARIAL = ("after", "multitask", "paired", "ramp", "separate", "deployment")
+WORDS = (CONTROL, "plain", *_ADVERSARIAL, "reinit", "average")
+
+
+def control(config: RunConfig, checkpoint: Checkpoint) -> RunConfig:
+    """AFTER's labelled batches and updates. At lambda 0 the auxiliary rows need not be computed."""
+    return dataclasses.replace(
+        config,
+        auxiliary="none",
+        deployment_file=None,
+        domain_weight=None,
+        pair_auxiliary=False,
+        separate_domains=False,
+        domain_ramp=False,
+        batch_size=config.batch_size or recipe_for(config.recipe, checkpoint.family).batch_size,
+    )
+
+
+def corpus_names(sources: Sequence[str]) -> dict[str, str]:
+    """Each source by a name that does not depend on where its file is."""
+    return dict(zip(unique_names([PurePath(s).name for s in sources]), sources, strict=True))
+
+
+def make_arms(
+    config: RunConfig,
+    checkpoint: Checkpoint,
+    requests: Sequence[str],
+    deployment_file: PathLike | None,
+) -> dict[str, RunConfig]:
+    """The control, and the arms of each request, which is one or more `WORDS` joined by `+`."""
+    requests = list(requests or ["after"] * bool(config.auxiliary_sources or not deployment_file))
+    for word, given in (("deployment", deployment_file), ("separate", config.separate_domains)):
+        if given and not any(word in request for request in requests):
+            requests.append(word)
+    arms = {CONTROL: control(config, checkpoint)}
+    for request in requests:
+        if unknown := set(request.split("+")) - set(WORDS):
+            raise InputError(f"--arms has {min(unknown)!r}. Choose from {', '.join(WORDS)}.")
+        words = [word for word in WORDS if word in request.split("+")]
+        arms.update(_arms(words, config, checkpoint, deployment_file))
+    if len(arms) == 1:
+        raise InputError("--arms names nothing to compare with the control.")
+    return arms
+
+
+def _arms(
+    words: list[str], config: RunConfig, checkpoint: Checkpoint, deployment_file: PathLike | None
+) -> Iterator[tuple[str, RunConfig]]:
+    name, baseline = "+".join(words), control(config, checkpoint)
+    adversarial = not set(words).isdisjoint(_ADVERSARIAL)
+    if adversarial and words[0] in (CONTROL, "plain"):
+        raise InputError(f"--arms cannot have {name}: {words[0]} uses no auxiliary text.")
+    usual = recipe_for(config.recipe, checkpoint.family).domain_weight
+    weight = usual if config.domain_weight is None else config.domain_weight
+    changes: dict[str, dict[str, Any]] = {
+        # The published baseline fills the batch with labelled rows, and so has half the updates.
+        "plain": {
+            "batch_size": 2 * (baseline.batch_size or 0),
+            "max_steps": config.max_steps and -(-config.max_steps // 2),
+        },
+        "multitask": {"domain_weight": -abs(weight)},
+        "paired": {"pair_auxiliary": True},
+        "ramp": {"domain_ramp": True},
+        "reinit": {"reinit_layers": max(checkpoint.num_layers // 4, 1)},
+        "average": {"average_weights": True},
+    }
+    changed = {key: value for word in words for key, value in changes.get(word, {}).items()}
+    if not adversarial:
+        yield name, dataclasses.replace(baseline, **changed)
+        return
+
+    corpora = corpus_names(config.auxiliary_sources)
+    texts: dict[str, dict[str, Any]] = {key: {"auxiliary": [path]} for key, path in corpora.items()}
+    if "deployment" in words:
+        if not deployment_file:
+            raise InputError("The arm deployment needs --deployment_file.")
+        file = os.fspath(deployment_file)
+        texts = {PurePath(file).name: {"auxiliary": None, "deployment_file": file}}
+    elif "separate" in words:
+        texts = {"+".join(corpora): {"separate_domains": True}}
+    elif not corpora:
+        raise InputError(
+            f"The arm {name} needs --auxiliary: unlabelled text from another domain, as files or "
+            "corpora such as news."
+        )
+    suffix = "" if weight == usual else f"@{weight:g}"
+    for corpus, source in texts.items():
+        fields = {"separate_domains": False, **source, **changed}
+        yield f"{name}:{corpus}{suffix}", dataclasses.replace(config, **fields)

@@ -1,0 +1,183 @@
+"""Runs that share data and a folder. Any number of processes may work through them together."""
+
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.config import RunConfig
+from after_tf.data.checks import check_data
+from after_tf.data.findings import Finding
+from after_tf.data.records import write_records
+from after_tf.data.run_data import RunData, add_auxiliary
+from after_tf.data.subsets import nested_subset
+from after_tf.errors import InputError
+from after_tf.runs import digests, storage
+from after_tf.studies import arms
+from after_tf.studies.ledger import Ledger, Result
+from after_tf.studies.options import StudyOptions
+from after_tf.studies.splits import load_splits
+from after_tf.studies.trial import run_trial
+from after_tf.training.plan import fingerprint, identify, settle
+from after_tf.training.progress import Progress
+
+_WORK, _LOCKS = "work", ".locks"
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """A run. It is given no split but `train`, `dev` and those in `scored`."""
+
+    arm: str
+    config: RunConfig
+    scored: tuple[str, ...]
+
+
+class Study:
+    """`kind` is the command's name. See `load_splits` for `hold_out`.
+
+    Attributes:
+        shifted: The names of the splits from other domains.
+        findings: Those of the data checks, for the jobs seen so far.
+    """
+
+    def __init__(
+        self, kind: str, config: RunConfig, options: StudyOptions, *, hold_out: bool
+    ) -> None:
+        if config.strategy == "multi_worker":
+            raise InputError(
+                "A study shares out whole runs. In place of --strategy=multi_worker, start the "
+                "same command on each machine, with one shared --output_dir."
+            )
+        self.config, self.options, self.progress = config, options, Progress()
+        self.data, self.shifted = load_splits(config, options, hold_out=hold_out)
+        self.findings: list[Finding] = []
+        self._checked: set[tuple[str, ...]] = set()
+        self._note(check_data(self.data))
+        self.checkpoint = find_checkpoint(config.backbone_name)
+        self.control = arms.control(dataclasses.replace(config, seed=0), self.checkpoint)
+        shared = self._fingerprint(self.control, RunData(self.data, []))
+        self._name = f"{kind}-{digests.of_value([shared, options.train_rows])[:10]}"
+        default = Path("studies", f"{self.data.task.name}-{self._name}")
+        self.folder = storage.local_path(config.output_dir or default)
+        self.report = self.folder / "report.html"
+        self.ledger = Ledger(self.folder / "results.csv", self._name, self.folder / _LOCKS / "rows")
+        others = not self.ledger.read() and any(self.folder.glob("*"))
+        if others and not (self.folder / _LOCKS).exists():
+            raise InputError(
+                f"{self.folder} holds other files and was left as it is. Give --output_dir a new "
+                "or empty folder."
+            )
+
+    def jobs(self, arm: str, config: RunConfig, scored: Sequence[str], skip: int = 0) -> list[Job]:
+        """One for each seed, starting `skip` after the first."""
+        seeds = (self.config.seed + skip + index for index in range(self.options.seeds))
+        return [Job(arm, dataclasses.replace(config, seed=seed), tuple(scored)) for seed in seeds]
+
+    def pending(self, jobs: Sequence[Job]) -> list[Job]:
+        """Those without a row. Any that cannot be run, or that contradicts its row, is refused."""
+        done = {(result.arm, result.seed): result.run for result in self.ledger.read()}
+        for job in jobs:
+            data = self._data(job)
+            run = self._fingerprint(job.config, data)
+            if done.get((job.arm, job.config.seed), run) != run:
+                raise InputError(
+                    f"{self.ledger.path} has the arm {job.arm} with other auxiliary text or "
+                    "settings, and was left as it is. Choose another --output_dir."
+                )
+            if data.auxiliary and job.config.auxiliary_sources not in self._checked:
+                self._checked.add(job.config.auxiliary_sources)
+                found = check_data(data.labelled, data.auxiliary + data.auxiliary_pair)
+                self._note([each for each in found if each.check == "auxiliary_overlap"])
+        return [job for job in jobs if (job.arm, job.config.seed) not in done]
+
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        """Returns once every job has its row, whichever process wrote it."""
+        pending, elsewhere = self.pending(jobs), []
+        for job in pending:
+            if not self._attempt(job, wait=False):
+                elsewhere.append(job)
+        for job in elsewhere:
+            self.progress.say(f"Waiting for another process: {job.arm}, seed {job.config.seed}.")
+            self._attempt(job, wait=True)
+        rows = {(result.arm, result.seed): result for result in self.ledger.read()}
+        return [rows[job.arm, job.config.seed] for job in jobs]
+
+    def outline(self) -> dict[str, Any]:
+        """How every summary of it begins."""
+        rows = {name: len(split) for name, split in self.data.splits.items()}
+        return {
+            "study_dir": str(self.folder),
+            "backbone": self.checkpoint.name,
+            "recipe": self.config.recipe,
+            "metric": self.data.task.metrics[0],
+            "rows": rows | {"train": self.options.train_rows or rows["train"]},
+            "shifted": self.shifted,
+        }
+
+    def write_report(self, page: str) -> None:
+        with self._lock("report"), storage.staged(self.report) as partial:
+            partial.write_text(page, encoding="utf-8")
+
+    def _attempt(self, job: Job, *, wait: bool) -> bool:
+        """False if another process has the job. One that died has let go of it."""
+        key = digests.of_value([self._name, job.arm, job.config.seed])[:16]
+        try:
+            held = self._lock(key).acquire(blocking=wait)
+        except filelock.Timeout:
+            return False
+        with held:
+            work = self.folder / _WORK / key
+            if not any((r.arm, r.seed) == (job.arm, job.config.seed) for r in self.ledger.read()):
+                self.ledger.add(self._train(job, work))
+            storage.remove(work)
+        with contextlib.suppress(OSError):  # Other runs may be under way in it.
+            work.parent.rmdir()
+        return True
+
+    def _train(self, job: Job, work: Path) -> Result:
+        data, seed = self._data(job), job.config.seed
+        run = self._fingerprint(job.config, data)
+        records = work / run / "examples"
+        if not records.exists():
+            with storage.staged(records) as partial:
+                partial.mkdir()
+                write_records(data, partial)
+        config = dataclasses.replace(job.config, backbone=self.checkpoint.folder.absolute())
+        self.progress.say(f"Training {job.arm}, seed {seed}.")
+        outcome = run_trial(config, records, work / run, job.scored)
+        metric = self.data.task.metrics[0]
+        shown = [name for name in ("dev", "test") if name in outcome.blocks]
+        scores = [f"{name} {metric} {outcome.figures[f'{name}_{metric}']:.3f}" for name in shown]
+        self.progress.say(f"  {', '.join(scores) or 'It diverged.'}")
+        corpora = ", ".join(arms.corpus_names(job.config.auxiliary_sources)) or "none"
+        figures = {"auxiliary": corpora, **outcome.figures}
+        return Result(job.arm, seed, self._name, run, figures, outcome.blocks)
+
+    def _data(self, job: Job) -> RunData:
+        splits = {name: self.data.splits[name] for name in ("train", "dev", *job.scored)}
+        if size := self.options.train_rows:
+            splits["train"] = nested_subset(self.data.task, splits["train"], size, job.config.seed)
+        return add_auxiliary(dataclasses.replace(self.data, splits=splits), job.config)
+
+    def _fingerprint(self, config: RunConfig, data: RunData) -> str:
+        settings = settle(config, data.labelled, self.checkpoint)
+        return f"run-{fingerprint(identify(settings, data, self.checkpoint))}"
+
+    def _lock(self, name: str) -> filelock.BaseFileLock:
+        try:
+            (self.folder / _LOCKS).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.folder} ({error.strerror}). Choose another --output_dir."
+            ) from error
+        return filelock.FileLock(self.folder / _LOCKS / name)
+
+    def _note(self, findings: Sequence[Finding]) -> None:
+        new = [finding for finding in findings if finding not in self.findings]
+        self.findings += new
+        self.progress.list_findings(f for f in new if f.severity != "note" or f.check == "held_out")

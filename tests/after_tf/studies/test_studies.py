@@ -1,0 +1,158 @@
+"""`compare` and `tune` as real processes, and the parts that decide what they train."""
+
+import json
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from after_tf import RunConfig
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.data.catalogue import DEMO_FOLDER, load_task
+from after_tf.data.subsets import nested_subset
+from after_tf.errors import InputError
+from after_tf.studies.arms import make_arms
+from after_tf.studies.ledger import Result
+from after_tf.studies.options import StudyOptions
+from after_tf.studies.splits import load_splits
+from after_tf.studies.verdicts import judge_arm
+from after_tf.training.plan import settle
+
+QUICK = ["--task=demo", "--backbone=bert-tiny", "--max_steps=4", "--max_length=16"]
+DEMO = load_task("demo", None)
+
+
+def start(name, folder, *flags):
+    line = [sys.executable, "-m", f"after_tf.{name}", *QUICK, f"--output_dir={folder}", *flags]
+    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process, status=0):
+    output, messages = process.communicate()
+    assert process.returncode == status and "Traceback" not in messages, messages
+    return output and json.loads(output), messages
+
+
+def test_a_comparison_survives_a_kill_is_shared_and_resumes_from_its_rows_alone(tmp_path):
+    shift = shutil.copy(DEMO_FOLDER / "dev.tsv", tmp_path / "<i>else where.tsv")
+    folder, flags = tmp_path / "study", [f"--shift_file={shift}", "--seeds=2"]
+    doomed = start("compare", folder, *flags)
+    while not list(folder.glob("work/*/*/examples")):
+        assert doomed.poll() is None, doomed.stderr.read()
+        time.sleep(0.05)
+    doomed.kill()
+    finish(doomed, -signal.SIGKILL)
+
+    (first, said), (second, also_said) = map(
+        finish, [start("compare", folder, *flags) for _ in "ab"]
+    )
+    assert first == second and "Training" in said and "Training" in also_said
+    assert (said + also_said).count("Training") == 4
+    assert {path.name for path in folder.iterdir()} == {".locks", "report.html", "results.csv"}
+    rows = pd.read_csv(folder / "results.csv").set_index(["arm", "seed"]).sort_index()
+    assert rows.domain_weight.tolist() == [0.1, 0.1, 0, 0] and set(rows.steps) == {4}
+    gains = rows.test_accuracy["after:demo"] - rows.test_accuracy["control"]
+    effects = first["arms"]["after:demo"]["effects"]
+    assert effects["test"]["gain"] == pytest.approx(gains.mean())
+    assert effects["_i_else_where"] == effects["test"]
+    assert first["rows"] == {"train": 270, "dev": 30, "test": 100, "_i_else_where": 100}
+    assert first["arms"]["after:demo"]["sentence"] in (folder / "report.html").read_text()
+
+    (moved := tmp_path / "moved").mkdir()
+    shutil.copy(folder / "results.csv", moved)
+    again, said = finish(start("compare", moved, *flags))
+    assert again["arms"] == first["arms"] and "Training" not in said
+    more, _ = finish(start("compare", moved, *flags, "--seeds=3", "--dry_run"))
+    assert more["pending"] == [{"arm": "control", "seed": 2}, {"arm": "after:demo", "seed": 2}]
+    for change in ("--learning_rate=0.5", "--auxiliary_ratio=1"):
+        assert "left as it is" in finish(start("compare", moved, *flags, change), 2)[1]
+    assert (moved / "results.csv").read_bytes() == (folder / "results.csv").read_bytes()
+    assert "holds other files" in finish(start("compare", tmp_path), 2)[1]
+
+
+def test_tuning_chooses_on_dev_and_reports_on_new_seeds_and_other_rows(tmp_path):
+    flags = ["--seeds=1", "--auxiliary=none", "--learning_rates=1e30,1e-3"]
+    summary, _ = finish(start("tune", tmp_path, *flags))
+    rows = pd.read_csv(tmp_path / "results.csv").set_index("arm")
+    assert summary["trials"]["control at rate 1e+30"]["dev"] is None
+    assert rows.test_accuracy.dropna().index.tolist() == ["final control at rate 0.001"]
+    assert rows.seed.tolist() == [0, 0, 1000] and (tmp_path / "report.html").exists()
+    _, _, *printed = shlex.split(summary["command"])
+    assert {*QUICK, "--learning_rate=0.001", "--auxiliary=none"} <= set(printed)
+    line = [sys.executable, "-m", "after_tf.train", *printed, "--dry_run"]
+    assert subprocess.run(line, capture_output=True).returncode == 0
+
+
+def test_arms_differ_from_the_control_in_one_thing_each():
+    config = RunConfig(task="demo", recipe="paper", auxiliary="news,texts/mine.txt")
+    checkpoint = find_checkpoint("bert-tiny")
+    requests = ["after", "plain", "multitask", "separate", "average", "reinit+ramp"]
+    arms = make_arms(config, checkpoint, requests, "live.csv")
+    settings = {name: vars(settle(arm, DEMO, checkpoint)) for name, arm in arms.items()}
+    changes = {
+        name: {key: value for key, value in each.items() if value != settings["control"][key]}
+        for name, each in settings.items()
+    }
+    assert (settings["control"]["batch_size"], settings["control"]["steps"]) == (14, 88)
+    assert (changes["plain"]["batch_size"], changes["plain"]["steps"]) == (28, 44)
+    after = {"domain_weight": 0.1}
+    assert changes["after:news"] == changes["after:mine.txt"] == after
+    assert changes["deployment:live.csv"] == after
+    assert changes["multitask:news"] == {"domain_weight": -0.1}
+    assert changes["separate:news+mine.txt"] == after | {"separate_domains": True}
+    assert changes["average"] == {"average_weights": True}
+    assert changes["ramp+reinit:news"] == after | {"domain_ramp": True, "reinit_layers": 1}
+    assert arms["after:mine.txt"].auxiliary_sources == ("texts/mine.txt",)
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        ("aftr", "Choose from"),
+        ("after", "needs --auxiliary"),
+        ("plain+ramp", "uses no auxiliary"),
+        ("deployment", "needs --deployment_file"),
+        ("control", "nothing to compare"),
+    ],
+)
+def test_an_arm_that_cannot_be_made_is_refused(request_, message):
+    with pytest.raises(InputError, match=message):
+        make_arms(RunConfig(train_file="a.csv"), find_checkpoint("bert-tiny"), [request_], None)
+
+
+def test_no_row_both_chooses_and_reports():
+    data, _ = load_splits(RunConfig(task="demo"), StudyOptions(seeds=1), hold_out=True)
+    train, dev, test = (set(data.splits[name].texts[0]) for name in ("train", "dev", "test"))
+    assert train | dev == set(DEMO.splits["train"].texts[0]) and not train & dev
+    assert test == set(DEMO.splits["dev"].texts[0])
+
+
+def test_subsets_are_nested_stratified_and_follow_the_seed():
+    small, large, other = (
+        nested_subset(DEMO.task, DEMO.splits["train"], *each)
+        for each in ((20, 0), (100, 0), (20, 1))
+    )
+    assert set(small.row_numbers) < set(large.row_numbers) and set(small.row_numbers) != set(
+        other.row_numbers
+    )
+    shares = DEMO.splits["train"].class_counts(4) / 300
+    np.testing.assert_allclose(large.class_counts(4), 100 * shares, atol=1)
+
+
+def test_an_arm_that_diverged_on_any_seed_is_not_said_to_help():
+    def runs(*scores):
+        return [
+            Result("a", seed, "", "", {"dev_accuracy": s}, {"dev": [s] * 30} if s else {})
+            for seed, s in enumerate(scores)
+        ]
+
+    controls = runs(0.5, 0.51, 0.5, 0.5)
+    assert judge_arm("a", runs(0.9, 0.9, 0.91, 0.9), controls, DEMO, [], 1)["verdict"] == "helps"
+    judged = judge_arm("a", runs(0.9, 0.9, 0.91, None), controls, DEMO, [], 1)
+    assert judged["verdict"] == "cannot tell" and "1 of its runs" in judged["sentence"]
