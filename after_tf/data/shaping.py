@@ -9,6 +9,19 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)\s*")
 
 
+def crop_like(
+    columns: Sequence[Sequence[str]], models: Sequence[Sequence[str]]
+) -> tuple[list[str], ...]:
+    """Each text with no more words than the one in its place in `models`, which is cycled."""
+    return tuple(
+        [
+            "".join(_WORD.findall(text)[: max(len(_WORD.findall(like)), 1)]).strip()
+            for text, like in zip(column, itertools.cycle(model))
+        ]
+        for column, model in zip(columns, models, strict=True)
+    )
+
+
 def shape_like(
     texts: Sequence[str], columns: Sequence[Sequence[str]], *, crop: bool
 ) -> tuple[list[str], ...]:

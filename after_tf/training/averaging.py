@@ -14,8 +14,11 @@ class WeightAverage:
         self.means = [tf.Variable(tf.zeros(w.shape), trainable=False) for w in weights]
         self._move = tf.function(self._move_means, autograph=False)
 
+    def has_mean(self, step: int) -> bool:
+        return step > self._after
+
     def add(self, step: int) -> None:
-        if step > self._after:
+        if self.has_mean(step):
             self._move(tf.constant(1 / (step - self._after)))
 
     @contextlib.contextmanager
@@ -32,7 +35,7 @@ class WeightAverage:
             mean.assign_add(share * (weight - mean))
 
     def _swap(self, step: int) -> None:
-        if step <= self._after:
+        if not self.has_mean(step):
             return
         for mean, weight in zip(self.means, self._weights, strict=True):
             held = weight.numpy()

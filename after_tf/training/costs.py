@@ -17,8 +17,8 @@ _LONG_RUN_SECONDS = 3600
 _QUICKER_BACKBONES = (("minilm", 6, 384), ("bert-tiny", 2, 128))
 _MATMUL_SHARE = 0.6  # Of a run's time on a CPU, roughly.
 _LESS_MEMORY = (
-    "Raise --accumulation_steps, which gives the same updates and resumes the same run, or start "
-    "one with --lora_rank=8, a lower --max_length or a smaller --backbone."
+    "With large batches or long texts, raise --accumulation_steps, which resumes the same run. Or "
+    "start one with --lora_rank=8, a lower --max_length or a smaller --backbone."
 )
 
 
@@ -31,7 +31,14 @@ def memory_errors() -> Iterator[None]:
 
 
 def advise(
-    plan: RunPlan, tokens: Mapping[str, Tokens], auxiliary: Tokens | None, precision: str, step: int
+    plan: RunPlan,
+    tokens: Mapping[str, Tokens],
+    auxiliary: Tokens | None,
+    precision: str,
+    step: int,
+    *,
+    trained_weights: int,
+    workers: int,
 ) -> list[str]:
     """Warnings for a run on a CPU, where Linux kills a process that runs out of memory."""
     if not hardware.on_cpu():
@@ -50,7 +57,9 @@ def advise(
 
     # A layer keeps about 20 numbers for each token and unit of width, for the backward pass.
     size = 4 if precision == "float32" else 2
-    needed = batch / plan.config.accumulation_steps * layers * width * 20 * size
+    turns = plan.config.accumulation_steps
+    needed = batch / turns / workers * layers * width * 20 * size
+    needed += trained_weights * (size + 4 * (turns > 1))  # Gradients, and their sum over turns.
     if needed > (free := _free_memory()):
         advice.append(
             f"A batch needs roughly {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "
@@ -63,12 +72,13 @@ def _free_memory() -> float:
     """Bytes, within the limits of the process and its container."""
     set_limits = (resource.getrlimit(k)[0] for k in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
     limits = [np.inf, *(limit for limit in set_limits if limit != resource.RLIM_INFINITY)]
-    with contextlib.suppress(OSError):
-        kilobytes = Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]
-        limits.append(int(kilobytes) * 1024)
     with contextlib.suppress(OSError, ValueError):
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limits)
+    free = min(limits) - resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    with contextlib.suppress(OSError):
+        kilobytes = Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]
+        free = min(free, int(kilobytes) * 1024)
+    return max(free, 0)
 
 
 def quicker_choice(tokens: float, layers: int, width: int, matmul_rate: float) -> str | None:

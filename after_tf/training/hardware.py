@@ -36,7 +36,13 @@ def _multi_worker_strategy() -> tf.distribute.Strategy:
             '{"cluster": {"worker": ["host1:2222", "host2:2222"]}, "task": {"type": "worker", '
             '"index": 0}}.'
         ) from None
-    return tf.distribute.MultiWorkerMirroredStrategy()
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except RuntimeError as error:
+        raise InputError(
+            f"The workers could not be joined ({error}). No TensorFlow op may run before that, and "
+            "downloading a KerasNLP preset runs some: give --backbone the preset's folder."
+        ) from error
 
 
 @functools.cache

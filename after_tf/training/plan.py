@@ -13,7 +13,7 @@ from after_tf.data.auxiliary import iter_corpus
 from after_tf.data.checks import check_data
 from after_tf.data.findings import Finding
 from after_tf.data.run_data import RunData, add_auxiliary, data_dir, load_labelled, load_run_data
-from after_tf.data.shaping import shape_like
+from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
 from after_tf.runs import digests
@@ -139,10 +139,14 @@ def fingerprint(identity: dict[str, Any]) -> str:
 
 
 def _auxiliary_columns(data: RunData, settings: Settings) -> tuple[list[str], ...]:
-    if settings.pair_auxiliary and not data.auxiliary_pair:
-        rows = data.labelled.splits["train"].texts
+    """Pairs are cropped here, by words. Single texts are cropped by tokens, batch by batch."""
+    rows = data.labelled.splits["train"].texts
+    if data.auxiliary_pair:
+        pairs = data.auxiliary, data.auxiliary_pair
+        return crop_like(pairs, rows) if settings.crop_auxiliary else pairs
+    if settings.pair_auxiliary:
         return shape_like(data.auxiliary, rows, crop=settings.crop_auxiliary)
-    return tuple(column for column in (data.auxiliary, data.auxiliary_pair) if column)
+    return (data.auxiliary,) if data.auxiliary else ()
 
 
 def dry_run(config: RunConfig) -> dict[str, Any]:

@@ -112,7 +112,8 @@ class Supervisor:
         rank = [-scores["loss"]]
         if self._settings.select_by == "metric":
             rank.insert(0, scores[data.task.metrics[0]])
-        if rank > state.best_rank:
+        eligible = not self._settings.average_weights or self._average.has_mean(state.step)
+        if eligible and rank > state.best_rank:
             self._checkpoints.write("best", state.step, self._optimizer.weights)
             state.best_step, state.best_rank = state.step, rank
         return scores

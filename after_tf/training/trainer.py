@@ -55,14 +55,14 @@ class Trainer:
             self._optimizer = AdamW(weights, settings, scale_loss=precision == "mixed_float16")
         self._inference = Inference(self.model)
 
+    @costs.memory_errors()
     def fit(self) -> AfterModel:
         """Trains from wherever the folder left off. Returns the selected model, in float32."""
         supervisor = Supervisor(
             self._plan, self._optimizer, lambda: self._inference(self.tokens["dev"]), self._progress
         )
         if (start := self._agree_on_start(supervisor.state.step)) < self._settings.steps:
-            advice = costs.advise(self._plan, self.tokens, self._auxiliary, self._precision, start)
-            for line in advice:
+            for line in self._advice(start):
                 self._progress.say(line)
             with supervisor, fixed_summation_order():
                 for result, rate in self._updates(start):
@@ -111,6 +111,18 @@ class Trainer:
             accumulation_steps=config.accumulation_steps,
             static_width=width,
             ramp_steps=self._settings.steps if self._settings.domain_ramp else None,
+        )
+
+    def _advice(self, start: int) -> list[str]:
+        apart = self._plan.config.strategy == "multi_worker"
+        return costs.advise(
+            self._plan,
+            self.tokens,
+            self._auxiliary,
+            self._precision,
+            start,
+            trained_weights=sum(weight.shape.num_elements() for weight in self._optimizer.weights),
+            workers=self._strategy.num_replicas_in_sync if apart else 1,
         )
 
     def _agree_on_start(self, step: int) -> int:

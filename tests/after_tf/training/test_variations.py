@@ -60,6 +60,16 @@ def test_deployment_rows_keep_their_pairs_through_the_records(pairs, tmp_path):
         assert (each.auxiliary, each.auxiliary_pair) == (["A box."], ["It came."])
 
 
+def test_deployment_pairs_are_cropped_to_the_labelled_ones(pairs, tmp_path):
+    (tmp_path / "live.csv").write_text(f"premise,hypothesis\n{'up ' * 90},{'down ' * 90}\n")
+    config = RunConfig(
+        train_file=pairs, deployment_file=tmp_path / "live.csv", backbone="bert-tiny"
+    )
+    plan = plan_run(config)
+    for cropped, labelled in zip(plan.auxiliary, plan.data.splits["train"].texts, strict=True):
+        assert len(cropped[0].split()) == len(labelled[0].split())
+
+
 def test_deployment_text_may_be_a_line_a_row():
     file = DEMO_FOLDER / "auxiliary.txt"
     data = load_run_data(RunConfig(task="demo", deployment_file=file))
