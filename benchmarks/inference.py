@@ -34,7 +34,8 @@ def measure(backbone, texts, scratch):
     with (scratch / "input.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["text"], *zip(texts)])
     shared = {"folder": scratch, "checkpoint": find_checkpoint(backbone).folder}
-    measuring.run("inference_torch.py", contender="convert", **shared)
+    fused = measuring.run("inference_torch.py", contender="convert", **shared)["fused"]
+    print(f"ONNX Runtime's fused ops for {backbone}: {fused}\n")
 
     results = {"after_tf": measuring.run("inference_tf.py", **shared)}
     files = [f"--input_file={scratch}/input.csv", f"--output_file={scratch}/output.csv"]

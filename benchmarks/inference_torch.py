@@ -34,7 +34,9 @@ def convert(request):
     torch.onnx.export(
         model, arguments, path, input_names=list(NAMES), dynamic_axes=axes, dynamo=False
     )
-    optimizer.optimize_model(path, opt_level=0).save_model_to_file(path)
+    optimized = optimizer.optimize_model(path, opt_level=0)
+    optimized.save_model_to_file(path)
+    return {"fused": {op: n for op, n in optimized.get_fused_operator_statistics().items() if n}}
 
 
 def pytorch(request):
@@ -85,8 +87,7 @@ def label_file(answer, folder):
 
 def main(request):
     if request["contender"] == "convert":
-        convert(request)
-        return {}
+        return convert(request)
     load = {"PyTorch": pytorch, "ONNX Runtime": onnx_runtime}[request["contender"]]
     answer = from_text(load(request), request)
     if request.get("whole_file"):

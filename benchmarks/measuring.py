@@ -42,9 +42,13 @@ def time_steps(step, batches, warm_up):
     """The first `warm_up` batches are met once before the timed pass, to leave compiling out."""
     step(batches[0])
     first_step = since_launch()
-    for batch in batches[1:warm_up]:
-        step(batch)
-    return {"first_step": first_step, "seconds": [timed(step, batch) for batch in batches]}
+    cold = [timed(step, batch) for batch in batches[1:warm_up]]
+    seconds = [timed(step, batch) for batch in batches]
+    return {
+        "first_step": first_step,
+        "seconds": seconds,
+        "compiling": sum(cold) - sum(seconds[1:warm_up]),
+    }
 
 
 def report(**results):

@@ -1,6 +1,7 @@
 """Memory against the number of rows, and over a long run, for `train` on bert-tiny with news.
 
-The rows are SST-2's from AFTER_TF_DATA_DIR, and ten numbered copies of them. Dev stays the same.
+The rows are SST-2's from AFTER_TF_DATA_DIR, and ten numbered copies of them. Dev and the auxiliary
+corpus stay the same.
 """
 
 import os

@@ -40,16 +40,19 @@ def study(backbone, task, options):
 
 
 def best_cell(summary, method):
+    """Each of the task's metrics, at the lambda with the best headline one."""
     scores = {
-        name: arm["scores"]["dev"][summary["metric"]]
+        name: arm["scores"]["dev"]
         for name, arm in summary["arms"].items()
         if name.partition("@")[0] == method and not arm["diverged"]
     }
     if not scores:
         return "diverged"
-    best = max(scores, key=lambda name: scores[name]["mean"])
-    mean, deviation = scores[best]["mean"], scores[best]["sd"]
-    cell = f"{100 * mean:.1f}" + ("" if deviation is None else f" ± {100 * deviation:.1f}")
+    best = max(scores, key=lambda name: scores[name][summary["metric"]]["mean"])
+    cell = " / ".join(
+        f"{100 * score['mean']:.1f}" + (f" ± {100 * score['sd']:.1f}" if score["sd"] else "")
+        for score in scores[best].values()
+    )
     return cell + (f" ({best.partition('@')[2] or 0.1})" if method.startswith("after") else "")
 
 

@@ -1,7 +1,7 @@
 """Dev scores behind the `default` recipe's learning rates and its floor on updates.
 
 python benchmarks/recipe_sweep.py [BACKBONE...] prints a CSV row per run. It reads the tasks from
-AFTER_TF_DATA_DIR.
+AFTER_TF_DATA_DIR. Auxiliary rows are whole, and as many as the labelled ones.
 """
 
 import sys
@@ -47,6 +47,7 @@ if __name__ == "__main__":
             for rate in rates:
                 with tempfile.TemporaryDirectory() as folder:
                     settings = {"backbone": backbone, "max_steps": steps, "learning_rate": rate}
+                    settings |= {"auxiliary_ratio": 1, "crop_auxiliary": False}
                     accuracy, loss = best_dev_scores(
                         RunConfig(task=task, output_dir=folder, **settings)
                     )

@@ -56,9 +56,15 @@ def show(results, rates):
         key: each["examples"] / statistics.median(each["seconds"]) for key, each in results.items()
     }
     measuring.print_table(
-        ["contender", "precision", "examples a second", "peak GB", "first step, s"],
+        ["contender", "precision", "examples a second", "peak GB", "first step, s", "compiling, s"],
         [
-            [*key, f"{speeds[key]:.1f}", f"{each['peak']:.1f}", f"{each['first_step']:.0f}"]
+            [
+                *key,
+                f"{speeds[key]:.1f}",
+                f"{each['peak']:.1f}",
+                f"{each['first_step']:.0f}",
+                f"{max(each.get('compiling', 0), 0):.0f}",
+            ]
             for key, each in results.items()
         ],
     )
