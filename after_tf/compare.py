@@ -22,7 +22,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    config, options = study_request(values, deployment_file=None)
+    # Beside other auxiliary text, the deployment file is for its own arm alone.
+    alone = not (values.auxiliary or values.task)
+    config, options = study_request(values, **({} if alone else {"deployment_file": None}))
     from after_tf.studies.comparison import compare
 
     requests = as_list(values.arms or [])

@@ -39,7 +39,8 @@ class ExampleValidator(Component):
         """The data must resemble `baseline`, the served model's, or else the `accepted` data."""
         data = examples.read()
         try:
-            findings, objections = check_data(data.labelled, data.auxiliary), []
+            auxiliary = data.auxiliary + data.auxiliary_pair
+            findings, objections = check_data(data.labelled, auxiliary), []
         except InputError as error:
             findings, objections = (), [str(error)]
 

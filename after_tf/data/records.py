@@ -1,8 +1,8 @@
 """A run's data as sharded TFRecords of `tf.train.Example`, described by `examples.json`.
 
 An example has `text`, `text_pair` if the task has pairs, `label` (a class index, a score, or a 0 or
-1 for each class) and `row`, its place in the source. Auxiliary examples have `text`, and
-`text_pair` and `corpus` if the description's `auxiliary_features` lists them.
+1 for each class) and `row`, its place in the source; in a `grouped` split, also `group`. Auxiliary
+examples have `text`, and `text_pair` and `corpus` if `auxiliary_features` lists them.
 """
 
 import dataclasses
@@ -23,14 +23,22 @@ DESCRIPTION = "examples.json"
 SHARD_ROWS = 50_000
 _AUXILIARY = "auxiliary"
 _TEXTS = ("text", "text_pair")
+_GROUP: dict[str, tuple[str, Any]] = {"group": ("int64", ())}
 
 
 def write_records(data: RunData, folder: Path) -> None:
     labelled, splits = data.labelled, {}
     for name, split in labelled.splits.items():
-        columns = dict(zip(_TEXTS, split.texts, strict=False))
-        shards = _write(folder, name, columns | {"label": split.labels, "row": split.row_numbers})
-        splits[name] = {"source": split.source, "rows": len(split), "shards": shards}
+        columns: dict[str, Any] = dict(zip(_TEXTS, split.texts, strict=False))
+        columns |= {"label": split.labels, "row": split.row_numbers}
+        if grouped := split.groups is not None:
+            columns["group"] = split.groups
+        splits[name] = {
+            "source": split.source,
+            "rows": len(split),
+            "grouped": grouped,
+            "shards": _write(folder, name, columns),
+        }
     extras: dict[str, Any] = {"text_pair": data.auxiliary_pair} if data.auxiliary_pair else {}
     if data.auxiliary_corpora:
         extras["corpus"] = np.array(data.auxiliary_corpora)
@@ -55,10 +63,13 @@ def read_records(folder: Path) -> RunData:
     features = {**texts, "label": ("int64" if classes else "float32", shape), "row": ("int64", [])}
     splits = {}
     for name, entry in description["splits"].items():
-        columns = _read(folder, entry["shards"], features)
+        grouped = entry.get("grouped")
+        columns = _read(folder, entry["shards"], features | (_GROUP if grouped else {}))
         labels = np.array(columns["label"], np.int32 if classes else np.float32)
         rows = np.array(columns["row"], np.int64)
-        splits[name] = Split(tuple(columns[key] for key in texts), labels, entry["source"], rows)
+        groups = np.array(columns["group"], np.int64) if grouped else None
+        own = tuple(columns[key] for key in texts)
+        splits[name] = Split(own, labels, entry["source"], rows, groups)
     findings = tuple(Finding(**{**f, "rows": tuple(f["rows"])}) for f in description["findings"])
     labelled = TaskData(
         task, splits, description["rows_read"], description["label_counts"], findings

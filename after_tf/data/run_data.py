@@ -59,7 +59,7 @@ def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     """With a sample of the auxiliary text that is as large as the training split."""
     sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
     if config.deployment_file:
-        columns = sample_deployment(config.deployment_file, labelled.task, rows, config.seed)
+        columns = sample_deployment(config.deployment_file, config, labelled.task, rows)
         return RunData(labelled, columns[0], columns[1] if labelled.task.is_pair else [])
     if not sources:
         return RunData(labelled, [])

@@ -4,6 +4,7 @@ import numpy as np
 
 from after_tf.data.task import Split, Task
 from after_tf.data.text_hashes import text_hashes
+from after_tf.errors import InputError
 
 
 def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
@@ -20,8 +21,12 @@ def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
     return split.take(np.sort(order[:size]))
 
 
-def set_aside(split: Split, size: int) -> tuple[Split, Split]:
-    """The rest, and about `size` rows chosen by their text alone, so that copies stay together."""
+def set_aside(task: Task, split: Split, size: int) -> tuple[Split, Split]:
+    """The rest, which keeps every class, and about `size` rows. Copies of a text stay together."""
     hashes = text_hashes(split)
-    aside = hashes <= np.sort(hashes)[size - 1]
+    members = [split.has_class(index) for index in range(len(task.label_names))]
+    kept = [hashes.max(), *(hashes[rows].max() for rows in members if rows.any())]
+    aside = np.isin(hashes, np.sort(hashes[~np.isin(hashes, kept)])[:size])
+    if not aside.any():
+        raise InputError(f"{split.source} has too few rows to set some aside. Give --test_file.")
     return split.take(np.flatnonzero(~aside)), split.take(np.flatnonzero(aside))

@@ -59,12 +59,14 @@ class Split:
         labels: int32 class indices, float32 scores, or a float32 0/1 matrix for multi-label.
         source: The file or data set that the rows came from, for messages.
         row_numbers: Where each row is in its source, counted from 1 with the header included.
+        groups: A number for each row's group, if the data was split by group.
     """
 
     texts: tuple[list[str], ...]
     labels: np.ndarray
     source: str
     row_numbers: np.ndarray
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -72,7 +74,8 @@ class Split:
     def take(self, indices: np.ndarray) -> "Split":
         """The rows at `indices`, in that order."""
         texts = tuple([column[i] for i in indices] for column in self.texts)
-        return Split(texts, self.labels[indices], self.source, self.row_numbers[indices])
+        groups = None if self.groups is None else self.groups[indices]
+        return Split(texts, self.labels[indices], self.source, self.row_numbers[indices], groups)
 
     def class_counts(self, classes: int) -> np.ndarray:
         """How many rows have each class. Not for regression."""

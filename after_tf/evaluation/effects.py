@@ -22,8 +22,9 @@ _MOST_SEEDS = 1000
 
 
 def row_blocks(split: Split) -> np.ndarray:
-    """Each row's block. Copies of a text share one."""
-    return np.unique(text_hashes(split), return_inverse=True)[1] % BLOCKS
+    """Each row's block. The rows of a group, or else the copies of a text, share one."""
+    units = text_hashes(split) if split.groups is None else split.groups
+    return np.unique(units, return_inverse=True)[1] % BLOCKS
 
 
 def pseudo_values(

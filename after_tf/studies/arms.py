@@ -10,10 +10,17 @@ from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.config import PathLike, RunConfig, recipe_for
 from after_tf.data.tables.table import unique_names
 from after_tf.errors import InputError
+from after_tf.training.settings import resolve
 
 CONTROL = "control"
 _ADVERSARIAL = ("after", "multitask", "paired", "ramp", "separate", "deployment")
 WORDS = (CONTROL, "plain", *_ADVERSARIAL, "reinit", "average")
+_FLAGS = {
+    "paired": "pair_auxiliary",
+    "ramp": "domain_ramp",
+    "reinit": "reinit_layers",
+    "average": "average_weights",
+}
 
 
 def control(config: RunConfig, checkpoint: Checkpoint) -> RunConfig:
@@ -40,9 +47,14 @@ def make_arms(
     checkpoint: Checkpoint,
     requests: Sequence[str],
     deployment_file: PathLike | None,
+    rows: int,
 ) -> dict[str, RunConfig]:
-    """The control, and the arms of each request, which is one or more `WORDS` joined by `+`."""
-    requests = list(requests or ["after"] * bool(config.auxiliary_sources or not deployment_file))
+    """The control, and the arms of each request, which is one or more `WORDS` joined by `+`.
+
+    `rows` is the size of the training split.
+    """
+    deployment_file = deployment_file or config.deployment_file
+    requests = list(requests or ["after"] * bool(_corpora(config) or not deployment_file))
     for word, given in (("deployment", deployment_file), ("separate", config.separate_domains)):
         if given and not any(word in request for request in requests):
             requests.append(word)
@@ -51,14 +63,37 @@ def make_arms(
         if unknown := set(request.split("+")) - set(WORDS):
             raise InputError(f"--arms has {min(unknown)!r}. Choose from {', '.join(WORDS)}.")
         words = [word for word in WORDS if word in request.split("+")]
-        arms.update(_arms(words, config, checkpoint, deployment_file))
+        for word in words:
+            if word in _FLAGS and getattr(config, _FLAGS[word]):
+                raise InputError(
+                    f"--{_FLAGS[word]} would apply to every arm, so the arm {word} would show "
+                    "nothing. Leave the flag out."
+                )
+        arms.update(_arms(words, config, checkpoint, deployment_file, rows))
     if len(arms) == 1:
         raise InputError("--arms names nothing to compare with the control.")
     return arms
 
 
+def _corpora(config: RunConfig) -> dict[str, str]:
+    return {} if config.deployment_file else corpus_names(config.auxiliary_sources)
+
+
+def _plain(control: RunConfig, checkpoint: Checkpoint, rows: int) -> dict[str, Any]:
+    """The published baseline fills the batch with labelled rows, and so has half the updates."""
+    settings = resolve(control, rows=rows, width=checkpoint.width, longest=checkpoint.max_length)
+    changes = {"batch_size": 2 * settings.batch_size}
+    if control.max_steps:
+        return changes | {"max_steps": -(-control.max_steps // 2)}
+    return changes | {"epochs": control.epochs or settings.steps // settings.steps_per_epoch}
+
+
 def _arms(
-    words: list[str], config: RunConfig, checkpoint: Checkpoint, deployment_file: PathLike | None
+    words: list[str],
+    config: RunConfig,
+    checkpoint: Checkpoint,
+    deployment_file: PathLike | None,
+    rows: int,
 ) -> Iterator[tuple[str, RunConfig]]:
     name, baseline = "+".join(words), control(config, checkpoint)
     adversarial = not set(words).isdisjoint(_ADVERSARIAL)
@@ -67,11 +102,7 @@ def _arms(
     usual = recipe_for(config.recipe, checkpoint.family).domain_weight
     weight = usual if config.domain_weight is None else config.domain_weight
     changes: dict[str, dict[str, Any]] = {
-        # The published baseline fills the batch with labelled rows, and so has half the updates.
-        "plain": {
-            "batch_size": 2 * (baseline.batch_size or 0),
-            "max_steps": config.max_steps and -(-config.max_steps // 2),
-        },
+        "plain": _plain(baseline, checkpoint, rows),
         "multitask": {"domain_weight": -abs(weight)},
         "paired": {"pair_auxiliary": True},
         "ramp": {"domain_ramp": True},
@@ -83,7 +114,7 @@ def _arms(
         yield name, dataclasses.replace(baseline, **changed)
         return
 
-    corpora = corpus_names(config.auxiliary_sources)
+    corpora = _corpora(config)
     texts: dict[str, dict[str, Any]] = {key: {"auxiliary": [path]} for key, path in corpora.items()}
     if "deployment" in words:
         if not deployment_file:

@@ -27,7 +27,8 @@ def compare(
     # The published protocol reports on the dev rows that choose the checkpoint.
     study = Study("compare", config, options, hold_out=config.recipe != "paper")
     scored = [name for name in study.data.splits if name != "train"]
-    arms = make_arms(config, study.checkpoint, requests, deployment_file)
+    rows = options.train_rows or len(study.data.splits["train"])
+    arms = make_arms(config, study.checkpoint, requests, deployment_file, rows)
     jobs = [job for name, arm in arms.items() for job in study.jobs(name, arm, scored)]
     jobs.sort(key=lambda job: job.config.seed)
     if dry_run:

@@ -12,7 +12,7 @@ from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RECIPES, PathLike, RunConfig
 from after_tf.data.auxiliary import sample_auxiliary
 from after_tf.data.run_data import data_dir, load_labelled
-from after_tf.data.shaping import shape_like
+from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.tables import write_table
 from after_tf.data.tables.table import unique_names
 from after_tf.data.task import Split, TaskData
@@ -49,9 +49,8 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
         raise InputError("--auxiliary must name a corpus or a file to compare with.")
     names = unique_names([*(d.task.name for d in loaded), *(Path(s).name for s in sources)])
     tasks = dict(zip(names, loaded, strict=False))
-    default = Path(
-        "studies", f"{names[0]}-domains-{digests.of_value([names, vars(measures)])[:10]}"
-    )
+    asked = digests.of_value([repr(configs), repr(measures)])
+    default = Path("studies", f"{names[0]}-domains-{asked[:10]}")
     folder = storage.local_path(config.output_dir or default)
     if folder.is_file() or (any(folder.glob("*")) and not (folder / _MARK).exists()):
         raise InputError(
@@ -88,6 +87,7 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
             _probe(pairs, checkpoint, length, run, tasks, corpora, measures, config.seed)
     summary = {
         "study_dir": str(folder),
+        "backbone": checkpoint and checkpoint.name,
         "pairs": pairs,
         "between_corpora": list(itertools.starmap(pair, itertools.combinations(corpora, 2))),
         "masked_lm_loss": losses,
@@ -158,12 +158,11 @@ def _probe(
     else:
         tokenizer = load_tokenizer(checkpoint, length)
     for key, encoder in encoders.items():
-        own = {name: summaries(encoder, tokenizer, columns) for name, columns in rows.items()}
         for entry in pairs:
             like = rows[entry["task"]]
             texts = shape_like(corpora[entry["auxiliary"]][: len(like[0])], like, crop=True)
-            found = separability(own[entry["task"]], summaries(encoder, tokenizer, texts))
-            entry[key] = round(found, 4)
+            sides = (summaries(encoder, tokenizer, s) for s in (crop_like(like, texts), texts))
+            entry[key] = round(separability(*sides), 4)
 
 
 def _write(folder: Path, summary: Mapping[str, Any]) -> None:

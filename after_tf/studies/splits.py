@@ -1,7 +1,9 @@
 """Which rows train, which choose and which report."""
 
 import dataclasses
+import functools
 import re
+from pathlib import PurePath
 
 from after_tf.config import RunConfig
 from after_tf.data.findings import about_file
@@ -28,13 +30,16 @@ def load_splits(
     """
     data = load_labelled(config)
     splits, findings = dict(data.splits), list(data.findings)
+    read = functools.partial(
+        read_labelled, task=data.task, header=config.header, encoding=config.encoding
+    )
     if options.test_file:
-        splits["test"], found = read_labelled(options.test_file, data.task)
+        splits["test"], found = read(options.test_file)
         findings += found
     if hold_out and "test" not in splits:
         splits["test"], train = splits["dev"], splits["train"]
         size = min(max(len(train) // 10, 1), _MOST_CHOOSING_ROWS)
-        splits["train"], splits["dev"] = set_aside(train, size)
+        splits["train"], splits["dev"] = set_aside(data.task, train, size)
         statement = (
             f"{len(splits['dev']):,} training rows are set aside as dev, to choose by, so that the "
             "given dev rows can serve as the test split"
@@ -44,10 +49,10 @@ def load_splits(
         raise InputError(f"--train_rows is at most {len(splits['train'])} for this data.")
 
     paths = files_in([local_path(path) for path in options.shift_files])
-    taken = ["auxiliary", "test", "shift", *(name for name in splits if name != "test")]
-    stems = [re.sub(r"\W", "_", path.name.partition(".")[0]) for path in paths]
+    taken = ["auxiliary", "test", "shift", "domain", *(name for name in splits if name != "test")]
+    stems = [re.sub(r"\W", "_", PurePath(path.name.removesuffix(".gz")).stem) for path in paths]
     names = [re.sub(r"\W+", "_", name) for name in unique_names([*taken, *stems])[len(taken) :]]
     for name, path in zip(names, paths, strict=True):
-        splits[name], found = read_labelled(path, data.task)
+        splits[name], found = read(path)
         findings += found
     return dataclasses.replace(data, splits=splits, findings=tuple(findings)), names

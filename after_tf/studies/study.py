@@ -91,7 +91,7 @@ class Study:
                 )
             if data.auxiliary and job.config.auxiliary_sources not in self._checked:
                 self._checked.add(job.config.auxiliary_sources)
-                found = check_data(data.labelled, data.auxiliary + data.auxiliary_pair)
+                found = check_data(self.data, data.auxiliary + data.auxiliary_pair)
                 self._note([each for each in found if each.check == "auxiliary_overlap"])
         return [job for job in jobs if (job.arm, job.config.seed) not in done]
 

@@ -5,6 +5,8 @@ import shlex
 from typing import Any
 
 from after_tf.config import RunConfig, as_list
+from after_tf.data.auxiliary import iter_corpus
+from after_tf.data.run_data import data_dir
 from after_tf.errors import InputError
 from after_tf.reports.study_report import render_tuning
 from after_tf.studies import arms
@@ -30,6 +32,8 @@ def tune(
     values = space.values(config, settle(config, study.data, study.checkpoint).learning_rate)
     if len(config.auxiliary_sources) > 1 and not config.separate_domains:
         values["auxiliary"] = list(config.auxiliary_sources)
+    for source in config.auxiliary_sources:
+        iter_corpus(source, data_dir(config))  # Refuses an unknown name or a missing file.
     if dry_run:
         return {**study.outline(), "values": values}
 

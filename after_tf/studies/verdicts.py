@@ -66,6 +66,7 @@ def judge_arm(
     failed = [sum(not run.blocks for run in side) for side in (runs, controls)]
     if any(failed) or not pairs:  # The runs that survive are no fair sample.
         verdict = "cannot tell"
+        effects = {n: dataclasses.replace(e, verdict=verdict) for n, e in effects.items()}
         sentence = (
             f"Cannot tell whether {arm} helps: {failed[0]} of its runs and {failed[1]} of the "
             "control's diverged. Try a lower --learning_rate."

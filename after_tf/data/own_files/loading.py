@@ -67,6 +67,8 @@ def load_files(options: FileOptions) -> TaskData:
     findings += find_give_aways(task, train, whole, hashes)
     if "dev" not in splits:
         placement = place_rows(train, whole, hashes, group, time)
+        if group is not None:
+            whole = dataclasses.replace(whole, groups=placement.units)
         carved, exceptions = split_rows(
             task, whole, placement, with_test="test" not in splits, by_time=time is not None
         )

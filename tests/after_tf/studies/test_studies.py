@@ -1,5 +1,6 @@
 """`compare` and `tune` as real processes, and the parts that decide what they train."""
 
+import dataclasses
 import json
 import shlex
 import shutil
@@ -15,8 +16,12 @@ import pytest
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.data.catalogue import DEMO_FOLDER, load_task
-from after_tf.data.subsets import nested_subset
+from after_tf.data.records import read_records, write_records
+from after_tf.data.run_data import add_auxiliary
+from after_tf.data.subsets import nested_subset, set_aside
+from after_tf.data.task import Split
 from after_tf.errors import InputError
+from after_tf.evaluation.effects import row_blocks
 from after_tf.studies.arms import make_arms
 from after_tf.studies.ledger import Result
 from after_tf.studies.options import StudyOptions
@@ -93,7 +98,7 @@ def test_arms_differ_from_the_control_in_one_thing_each():
     config = RunConfig(task="demo", recipe="paper", auxiliary="news,texts/mine.txt")
     checkpoint = find_checkpoint("bert-tiny")
     requests = ["after", "plain", "multitask", "separate", "average", "reinit+ramp"]
-    arms = make_arms(config, checkpoint, requests, "live.csv")
+    arms = make_arms(config, checkpoint, requests, "live.csv", 300)
     settings = {name: vars(settle(arm, DEMO, checkpoint)) for name, arm in arms.items()}
     changes = {
         name: {key: value for key, value in each.items() if value != settings["control"][key]}
@@ -119,11 +124,56 @@ def test_arms_differ_from_the_control_in_one_thing_each():
         ("plain+ramp", "uses no auxiliary"),
         ("deployment", "needs --deployment_file"),
         ("control", "nothing to compare"),
+        ("reinit", "would apply to every arm"),
     ],
 )
 def test_an_arm_that_cannot_be_made_is_refused(request_, message):
+    config = RunConfig(train_file="a.csv", reinit_layers=1)
     with pytest.raises(InputError, match=message):
-        make_arms(RunConfig(train_file="a.csv"), find_checkpoint("bert-tiny"), [request_], None)
+        make_arms(config, find_checkpoint("bert-tiny"), [request_], None, 300)
+
+
+def test_plain_has_the_controls_epochs_though_the_recipe_has_a_floor_on_updates():
+    checkpoint = find_checkpoint("bert-tiny")
+    arms = make_arms(RunConfig(task="demo"), checkpoint, ["plain"], None, 300)
+    assert [settle(arm, DEMO, checkpoint).steps for arm in arms.values()] == [16 * 19, 16 * 10]
+
+
+def test_a_deployment_file_is_text_enough_for_a_lambda():
+    config = RunConfig(train_file="a.csv", deployment_file="live.csv", domain_weight=0.01)
+    arms = make_arms(config, find_checkpoint("bert-tiny"), [], None, 300)
+    assert list(arms) == ["control", "deployment:live.csv@0.01"]
+
+
+def test_a_groups_rows_share_a_block_and_other_files_are_read_as_the_training_file(tmp_path):
+    rows = [(f"привет номер {i}", "ab"[i % 2], f"автор {i // 6}") for i in range(600)]
+    for name in ("train.csv", "2024.01.csv", "domain.csv"):
+        table = pd.DataFrame(rows, columns=["text", "label", "author"])
+        table.to_csv(tmp_path / name, index=False, encoding="koi8_r")
+    config = RunConfig(
+        train_file=tmp_path / "train.csv",
+        deployment_file=tmp_path / "domain.csv",
+        text_columns="text",
+        group_column="author",
+        encoding="koi8_r",
+    )
+    options = StudyOptions(seeds=1, shift_files=[tmp_path / "2024.01.csv", tmp_path / "domain.csv"])
+    data, names = load_splits(config, options, hold_out=True)
+    assert names == ["2024_01", "domain_1"]
+    write_records(add_auxiliary(data, config), tmp_path)
+    stored = read_records(tmp_path)
+    assert stored.auxiliary[0][:6] == stored.labelled.splits["2024_01"].texts[0][0][:6] == "привет"
+    test = stored.labelled.splits["test"]
+    blocks = pd.Series(row_blocks(test)).groupby((test.row_numbers - 2) // 6)
+    assert (blocks.nunique() == 1).all() and blocks.first().nunique() > 1
+
+
+def test_rows_that_are_set_aside_leave_every_class_in_training():
+    labels = np.r_[np.zeros(80), np.arange(1, 21)].astype(np.int32)
+    split = Split(([f"text {i}" for i in range(100)],), labels, "rows", np.arange(100))
+    task = dataclasses.replace(DEMO.task, label_names=tuple(map(str, range(21))))
+    rest, aside = set_aside(task, split, 50)
+    assert (len(set(rest.labels)), len(aside)) == (21, 50)
 
 
 def test_no_row_both_chooses_and_reports():
@@ -156,3 +206,4 @@ def test_an_arm_that_diverged_on_any_seed_is_not_said_to_help():
     assert judge_arm("a", runs(0.9, 0.9, 0.91, 0.9), controls, DEMO, [], 1)["verdict"] == "helps"
     judged = judge_arm("a", runs(0.9, 0.9, 0.91, None), controls, DEMO, [], 1)
     assert judged["verdict"] == "cannot tell" and "1 of its runs" in judged["sentence"]
+    assert judged["effects"]["dev"]["verdict"] == "cannot tell"
