@@ -168,7 +168,7 @@ def test_a_killed_search_takes_its_trial_with_it_and_resumes(examples, tmp_path)
     line = [sys.executable, "-c", TUNE, json.dumps(options), examples.uri, tmp_path]
     with subprocess.Popen(line) as process:
         while not (
-            (finished := list(tmp_path.glob("trials/*/result.json")))
+            (finished := list(tmp_path.glob("trials/*/outcome.json")))
             and (running := list(tmp_path.glob("trials/*/run/checkpoints/state.json")))
             and running[0].parents[2] != finished[0].parent
         ):
