@@ -2,10 +2,19 @@
 
 import contextlib
 import errno
+import gc
 import logging
 import os
 import sys
 from collections.abc import Iterator
+
+_own_process = False
+
+
+def own_process() -> None:
+    """Says that this process is a command of ours, so that its garbage collector may be tuned."""
+    global _own_process
+    _own_process = True
 
 
 def import_tensorflow() -> None:
@@ -17,7 +26,7 @@ def import_tensorflow() -> None:
     sys.stderr.flush()
     original = os.dup(2)
     try:
-        with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        with _lasting_objects(), open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
             import tensorflow as tf
             import tensorflow_text  # noqa: F401
@@ -26,6 +35,20 @@ def import_tensorflow() -> None:
         os.close(original)
     tf.get_logger().setLevel(logging.ERROR)
     logging.getLogger("absl").setLevel(logging.ERROR)
+
+
+@contextlib.contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Searching TensorFlow's modules for garbage, as they load and again at exit, takes seconds."""
+    if not _own_process:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextlib.contextmanager

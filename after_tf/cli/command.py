@@ -10,7 +10,7 @@ from typing import NoReturn
 from absl import flags
 
 from after_tf.errors import AfterError, InputError
-from after_tf.runtime import file_errors
+from after_tf.runtime import file_errors, own_process
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Command:
         if {"-h", "--help", "--helpfull", "--helpshort"} & set(arguments):
             print(self._help(values))
             return
+        own_process()
         os.environ.setdefault("HF_HUB_VERBOSITY", "error")
         if not sys.stderr.isatty():
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -6,9 +6,13 @@ script imports nothing from after_tf, so it shows that the export needs none of 
 under other releases of TensorFlow.
 """
 
+import gc
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+
+if __name__ == "__main__":
+    gc.disable()  # Collecting costs seconds, and the process is short-lived.
 
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (Registers the text ops.)
@@ -48,4 +52,5 @@ def main(saved_model: str, *requests: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()
     main(*sys.argv[1:])

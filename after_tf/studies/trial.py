@@ -15,7 +15,7 @@ from after_tf.config import RunConfig
 from after_tf.data.records import read_records
 from after_tf.errors import AfterError, DivergedError, InputError
 from after_tf.runs import storage
-from after_tf.runtime import file_errors, import_tensorflow
+from after_tf.runtime import file_errors, import_tensorflow, own_process
 from after_tf.training.plan import RunPlan, plan_run
 
 if TYPE_CHECKING:
@@ -106,6 +106,7 @@ def _exit_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    own_process()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     _fields, _records, _folder, _scored = json.loads(sys.argv[1])
     try:
