@@ -74,7 +74,7 @@ def tokenize(encode: Encode, columns: Sequence[Sequence[str]]) -> Tokens:
     texts = tuple(tf.constant(list(column), tf.string) for column in columns)
     chunks = tf.data.Dataset.from_tensor_slices(texts).batch(_CHUNK_ROWS)
     chunks = chunks.map(tf.autograph.experimental.do_not_convert(encode_chunk), tf.data.AUTOTUNE)
-    ids, lengths, first_lengths = zip(*chunks.as_numpy_iterator(), strict=True)
+    ids, lengths, first_lengths = zip(*_untuned(chunks).as_numpy_iterator(), strict=True)
     return Tokens(
         tf.constant(np.concatenate(ids)), np.concatenate(lengths), np.concatenate(first_lengths)
     )
@@ -153,7 +153,15 @@ def training_batches(
 
     epoch, skipped = divmod(start, -(-count // batch_size))
     rows = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)
-    return rows.map(assemble).prefetch(2)
+    return _untuned(rows.map(assemble).prefetch(2))
+
+
+def _untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    # The autotuner's thread can miss its cancellation, most often on a single core, and closing the
+    # iterator then waits out that thread's sleep: up to a minute.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def by_length(lengths: np.ndarray, budget: int = _INFERENCE_TOKENS) -> list[np.ndarray]:
