@@ -36,6 +36,10 @@ py_library(
             ":studies",
         ],
         "data": [],
+        "embeddings": [
+            ":backbones",
+            ":runs",
+        ],
         "evaluation": [":data"],
         "models": [":backbones"],
         "reports": [":evaluation"],
@@ -45,7 +49,10 @@ py_library(
             ":models",
             ":runs",
         ],
-        "studies": [":training"],
+        "studies": [
+            ":embeddings",
+            ":training",
+        ],
         "training": [
             ":reports",
             ":serving",
@@ -60,11 +67,14 @@ py_library(
 )
 
 COMMANDS = [
+    "adapt",
     "compare",
+    "curve",
     "domains",
     "evaluate",
     "export",
     "predict",
+    "suggest",
     "train",
     "tune",
 ]
@@ -132,6 +142,7 @@ py_binary(
         "commands": "tests/after_tf/*.py",
         "components": "tests/components/*.py",
         "data": "tests/after_tf/data/**/*.py",
+        "embeddings": "tests/after_tf/embeddings/**",
         "evaluation": "tests/after_tf/evaluation/**/*.py",
         "models": "tests/after_tf/models/**/*.py",
         "pipelines": "tests/pipelines/*.py",

@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 KUBEFLOW = ["kfp>=2.18.2,<3", "kfp-kubernetes>=2.18.2,<3"]
+VECTORS = ["gensim>=4.4,<5", "sentencepiece>=0.2"]
 VERTEX = [*KUBEFLOW, "google-cloud-aiplatform>=2.13,<3"]
 
 setup(
@@ -52,6 +53,7 @@ setup(
         "tensorflow-datasets>=4.9.10,<4.10",
         "tensorflow-serving-api>=2.21,<2.23",
         "tensorflow-text>=2.22,<2.23",
+        "tokenizers>=1,<2",
         # tensorflow-datasets imports these without declaring them.
         "beautifulsoup4>=4.12",
         "importlib-resources>=6",
@@ -59,6 +61,7 @@ setup(
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
         "kubeflow": KUBEFLOW,
+        "vectors": VECTORS,
         "vertex": VERTEX,
         "dev": [
             "import-linter",
@@ -66,7 +69,7 @@ setup(
             "pytest",
             "pytest-xdist",
             "ruff",
-            "sentencepiece",
+            *VECTORS,
             *VERTEX,
         ],
     },

@@ -12,6 +12,9 @@ COMMANDS = {
     "compare": "find out whether AFTER helps, against a control",
     "tune": "search lambda, the auxiliary corpus and the learning rate",
     "domains": "measure how far a task's texts are from other corpora",
+    "curve": "find out how many labels you need, and for which model",
+    "adapt": "continue a backbone's pretraining on your own text",
+    "suggest": "rank unlabelled rows by how much they are worth labelling",
 }
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from after_tf.config import PathLike, RunConfig, as_list
+from after_tf.data.tables import write_table
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions, prediction_columns
 from after_tf.runs import storage
@@ -57,7 +58,7 @@ class Run:
         self.metrics = storage.read_json(self._folder.metrics)
 
     def predict(self, texts: str | Iterable[str | Sequence[str]]) -> "pd.DataFrame":
-        """A row for each text, or pair of texts: `prediction` and each label's probability."""
+        """`prediction` and each label's probability, for each text, pair or (text, entity)."""
         import pandas as pd
 
         labelled = isinstance(texts, pd.Series | pd.DataFrame)
@@ -68,9 +69,9 @@ class Run:
         rows = [list(item) if isinstance(item, list | tuple) else [item] for item in items]
         for index, row in enumerate(rows):
             if len(row) != width or not all(isinstance(text, str) for text in row):
-                wanted = "a pair of texts" if self.task.is_pair else "one text"
                 raise InputError(
-                    f"This model takes {wanted} a row; item {index} is {items[index]!r:.80}."
+                    f"This model takes {self.task.takes} a row; item {index} is "
+                    f"{items[index]!r:.80}."
                 )
         predictions = self._predict([[row[i] for row in rows] for i in range(width)])
         row_labels = getattr(texts, "index", None) if labelled else None
@@ -119,6 +120,42 @@ class Run:
             header=header,
             encoding=encoding,
         )
+
+    def suggest(
+        self,
+        input_file: PathLike,
+        *,
+        count: int = 100,
+        rare_label: str | None = None,
+        output_file: PathLike | None = None,
+        text_columns: str | Sequence[str] | None = None,
+        header: bool | None = None,
+        encoding: str | None = None,
+    ) -> "pd.DataFrame":
+        """The file's rows most worth labelling, best first. `attrs` counts those left out."""
+        import pandas as pd
+
+        from after_tf.serving.suggestions import suggest_rows
+
+        source = storage.local_path(input_file)
+        target = None if output_file is None else storage.local_path(output_file)
+        if target and target.exists():  # It may by now hold someone's labels.
+            raise InputError(f"{target} exists and was left as it is. Give a new --output_file.")
+        found = suggest_rows(
+            self._predict,
+            self._folder,
+            source,
+            count=count,
+            rare_label=rare_label,
+            text_columns=None if text_columns is None else as_list(text_columns),
+            header=header,
+            encoding=encoding,
+        )
+        if target:
+            write_table(target, found.columns, found.rows)
+        table = pd.DataFrame(found.rows, columns=found.columns)
+        table.attrs.update(found.counts)
+        return table
 
     def load_model(self) -> "AfterModel":
         """The selected Keras model, with its tokenizer as `model.tokenizer`."""

@@ -10,6 +10,7 @@ from after_tf.errors import InputError
 
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
+SELECTIONS = ("metric", "loss", "last")
 TaskType = Literal["classification", "multi_label", "regression"]
 TASK_TYPES = get_args(TaskType)
 FILE_OPTIONS = (
@@ -17,6 +18,7 @@ FILE_OPTIONS = (
     "dev_file",
     "test_file",
     "text_columns",
+    "entity_column",
     "label_column",
     "task_type",
     "label_separator",
@@ -134,6 +136,7 @@ class RunConfig:
     dev_file: PathLike | None = None
     test_file: PathLike | None = None
     text_columns: str | Sequence[str | int] | None = None
+    entity_column: str | int | None = None
     label_column: str | int | None = None
     task_type: str | None = None
     label_separator: str | None = None
@@ -142,6 +145,7 @@ class RunConfig:
     group_column: str | int | None = None
     time_column: str | int | None = None
     data_dir: PathLike | None = None
+    normalize_tweets: bool | None = None
     auxiliary: str | Sequence[PathLike] | None = None
     domain_weight: float | None = None
     auxiliary_ratio: float | None = None
@@ -159,6 +163,10 @@ class RunConfig:
     max_length: int | None = None
     dropout: float | None = None
     balance: float | None = None
+    select_by: str | None = None
+    layer_decay: float = 1.0
+    slanted_schedule: bool = False
+    gradual_unfreezing: bool = False
     reinit_layers: int = 0
     average_weights: bool = False
     lora_rank: int | None = None
@@ -182,6 +190,10 @@ class RunConfig:
         self._require(
             "task_type", self.task_type in (None, *TASK_TYPES), f"one of {', '.join(TASK_TYPES)}"
         )
+        self._require(
+            "select_by", self.select_by in (None, *SELECTIONS), f"one of {', '.join(SELECTIONS)}"
+        )
+        self._require("layer_decay", 0 < self.layer_decay <= 1, "above 0 and at most 1")
         self._require("balance", 0 <= (self.balance or 0) <= 1, "between 0 and 1")
         choices = {"recipe": tuple(RECIPES), "precision": PRECISIONS, "strategy": STRATEGIES}
         for name, allowed in choices.items():
@@ -220,6 +232,12 @@ class RunConfig:
     def backbone_name(self) -> str:
         return os.fspath(
             self.backbone or ("minilm" if self.task == "demo" else "bert-base-uncased")
+        )
+
+    @property
+    def tweets(self) -> bool:
+        return (
+            self.task == "hate_speech" if self.normalize_tweets is None else self.normalize_tweets
         )
 
     @property

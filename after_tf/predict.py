@@ -23,6 +23,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define_shared_flags(values, _READING)
     flags.DEFINE_multi_string("text", [], "A text to label. May be repeated.", flag_values=values)
     flags.DEFINE_multi_string("text_pair", [], "The second text of each pair.", flag_values=values)
+    flags.DEFINE_multi_string("entity", [], "What each text is judged about.", flag_values=values)
 
 
 def main(values: flags.FlagValues) -> None:
@@ -35,10 +36,11 @@ def main(values: flags.FlagValues) -> None:
         summary = run.predict_file(values.input_file, values.output_file, **options)
         print(json.dumps(summary, indent=2, ensure_ascii=False))
         return
-    if len(values.text_pair) != len(values.text) * run.task.is_pair:
-        needs = "a --text_pair for each --text" if run.task.is_pair else "no --text_pair"
-        raise InputError(f"The model in {values.run_dir} takes {needs}.")
-    texts = zip(values.text, values.text_pair, strict=True) if run.task.is_pair else values.text
+    for name in ("text_pair", "entity"):
+        if len(getattr(values, name)) != len(values.text) * (name in run.task.inputs):
+            needs = f"one --{name} for each --text" if name in run.task.inputs else f"no --{name}"
+            raise InputError(f"The model in {values.run_dir} takes {needs}.")
+    texts = zip(*(getattr(values, name) for name in run.task.inputs), strict=True)
     for answer in run.predict(texts).to_dict("records"):
         print(json.dumps(answer, ensure_ascii=False))
 

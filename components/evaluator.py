@@ -39,7 +39,7 @@ class Evaluator(Component):
         gate, data = self.gate, examples.read().labelled
         candidate = Contender.of_model("the candidate", model)
         task, rivals = candidate.task, deployment.rivals(with_best=gate.against_best)
-        if (data.task.label_names, data.task.is_pair) != (task.label_names, task.is_pair):
+        if (data.task.label_names, data.task.inputs) != (task.label_names, task.inputs):
             raise InputError(f"{examples.uri} has other labels or texts than {model.uri} takes.")
         if rivals and (changes := list(gate.check_interface(task, rivals["served"].task))):
             return {"description": "not scored", "objections": changes}

@@ -21,7 +21,7 @@ from etils import epath
 from after_tf.errors import InputError, LockedError
 from after_tf.runs import digests, locations, storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY_LENGTH = 16
 _RECORD = "artifact.json"
 

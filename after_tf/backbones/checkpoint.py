@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,7 @@ SHORT_NAMES = {
 
 _HUB_SECONDS = 20
 _XLNET_LENGTH = 512  # Its positions are relative. This is the length that it was trained on.
-_FILES = [
-    "config.json",
-    "model.safetensors",
-    "model-*.safetensors",
+TOKENIZER_FILES = [
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
@@ -39,6 +37,12 @@ _FILES = [
     "vocab.txt",
     "vocab.json",
     "merges.txt",
+]
+_FILES = [
+    "config.json",
+    "model.safetensors",
+    "model-*.safetensors",
+    *TOKENIZER_FILES,
     "metadata.json",
     "model.weights.h5",
     "assets/tokenizer/*",
@@ -110,7 +114,7 @@ class Checkpoint:
         }
 
 
-def find_checkpoint(name: str) -> Checkpoint:
+def find_checkpoint(name: str, families: Sequence[str] = FAMILY_NAMES) -> Checkpoint:
     """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it."""
     folder, commit = Path(name).expanduser(), None
     if name in SHORT_NAMES and (folder / "config.json").exists():
@@ -119,18 +123,18 @@ def find_checkpoint(name: str) -> Checkpoint:
             f"folder, or {SHORT_NAMES[name]} for the published model."
         )
     if name in SHORT_NAMES or (not folder.is_dir() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)):
-        folder = _download(SHORT_NAMES.get(name, name))
+        folder = _download(SHORT_NAMES.get(name, name), families)
         commit = folder.name
     elif not folder.is_dir():
         folder = _download_preset(name)
-    config = _read_config(name, folder)
+    config = _read_config(name, folder, families)
     fingerprint = _hash_files(
         folder, [*_FILES, HDF5_FILE] if _needs_hdf5(folder, config) else _FILES
     )
     return Checkpoint(name, folder, commit or fingerprint, fingerprint, config)
 
 
-def _read_config(name: str, folder: Path) -> dict[str, Any]:
+def _read_config(name: str, folder: Path, families: Sequence[str]) -> dict[str, Any]:
     try:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
@@ -140,10 +144,10 @@ def _read_config(name: str, folder: Path) -> dict[str, Any]:
             f"The backbone {name} is KerasNLP's XLNet, whose outputs depend on the batch. Use "
             "--backbone=xlnet-base-cased, or a folder that Transformers saved."
         )
-    if _family(config) not in FAMILY_NAMES:
+    if _family(config) not in families:
         raise InputError(
             f"The backbone {name} is of type {_family(config) or 'unknown'}. The supported types "
-            f"are {', '.join(FAMILY_NAMES)}."
+            f"are {', '.join(families)}."
         )
     return config
 
@@ -153,7 +157,7 @@ def _family(config: dict[str, Any]) -> str:
     return preset_class or config.get("model_type", "")
 
 
-def _download(repository: str) -> Path:
+def _download(repository: str, families: Sequence[str]) -> Path:
     import huggingface_hub
 
     # The hub's client lets its HTTP library's errors through, and on a network that drops packets
@@ -177,7 +181,9 @@ def _download(repository: str) -> Path:
             ) from error
         return Path(folder)
 
-    config = _read_config(repository, fetch(["config.json"]))  # Refuses other types early.
+    config = _read_config(
+        repository, fetch(["config.json"]), families
+    )  # Refuses other types early.
     folder = fetch(_FILES)
     return fetch([HDF5_FILE]) if _needs_hdf5(folder, config) else folder
 

@@ -1,7 +1,7 @@
 """Copies a Hugging Face checkpoint's tensors into KerasNLP layers."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,31 @@ class LayerNames:
     attention_norm: str
     feedforward: Sequence[str]
     feedforward_norm: str
+
+
+def shared_weights(backbone: Any, names: LayerNames) -> Iterator[tuple[Any, str, bool]]:
+    """All but positions, segments and pooler: each variable, its name, and if it is transposed."""
+    yield backbone.token_embedding.embeddings, "embeddings.word_embeddings.weight", False
+    norms = {"embeddings.LayerNorm": backbone.embeddings_layer_norm}
+    for index, layer in enumerate(backbone.transformer_layers):
+        prefix, attention = names.prefix.format(index), layer._self_attention_layer
+        denses = (
+            attention._query_dense,
+            attention._key_dense,
+            attention._value_dense,
+            attention._output_dense,
+            layer._feedforward_intermediate_dense,
+            layer._feedforward_output_dense,
+        )
+        sources = (*names.query_key_value_output, *names.feedforward)
+        for dense, source in zip(denses, sources, strict=True):
+            yield dense.kernel, f"{prefix}{source}.weight", True
+            yield dense.bias, f"{prefix}{source}.bias", False
+        norms[prefix + names.attention_norm] = layer._self_attention_layer_norm
+        norms[prefix + names.feedforward_norm] = layer._feedforward_layer_norm
+    for name, norm in norms.items():
+        yield norm.gamma, f"{name}.weight", False
+        yield norm.beta, f"{name}.bias", False
 
 
 class Converter:
@@ -68,25 +93,8 @@ class Converter:
         self.assign(layer.beta, self.tensor(f"{name}.bias"))
 
     def encoder(self, backbone: Any, names: LayerNames) -> None:
-        """Everything that the BERT-like families share: all but positions, segments and pooler."""
-        words = self.tensor("embeddings.word_embeddings.weight")
-        self.assign(backbone.token_embedding.embeddings, words)
-        self.norm(backbone.embeddings_layer_norm, "embeddings.LayerNorm")
-        for index, layer in enumerate(backbone.transformer_layers):
-            prefix, attention = names.prefix.format(index), layer._self_attention_layer
-            denses = (
-                attention._query_dense,
-                attention._key_dense,
-                attention._value_dense,
-                attention._output_dense,
-                layer._feedforward_intermediate_dense,
-                layer._feedforward_output_dense,
-            )
-            sources = (*names.query_key_value_output, *names.feedforward)
-            for dense, source in zip(denses, sources, strict=True):
-                self.dense(dense, prefix + source)
-            self.norm(layer._self_attention_layer_norm, prefix + names.attention_norm)
-            self.norm(layer._feedforward_layer_norm, prefix + names.feedforward_norm)
+        for variable, name, transposed in shared_weights(backbone, names):
+            self.assign(variable, self.tensor(name).T if transposed else self.tensor(name))
 
     def _unsupported(self, what: str) -> InputError:
         return InputError(

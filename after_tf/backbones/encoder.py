@@ -1,6 +1,6 @@
 """What the rest of the library asks of any backbone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -35,6 +35,17 @@ class Encoder(keras.layers.Layer):
     def blocks(self) -> Sequence[keras.layers.Layer]:
         """The Transformer layers, from the bottom up."""
         raise NotImplementedError
+
+    def layer_states(self, inputs: Mapping[str, tf.Tensor]) -> list[tf.Tensor]:
+        """Each layer's output for every real token, row after row, of rows padded at the end."""
+        raise NotImplementedError
+
+    def depths(self, weights: Sequence[keras.Variable]) -> list[int]:
+        """0 for the pooler and what is not the encoder's, 1 for the top layer, and so on down."""
+        known = dict.fromkeys(map(id, self.weights), len(self.blocks) + 1)
+        for depth, layer in enumerate([self.pooler, *reversed(self.blocks)]):
+            known |= dict.fromkeys(map(id, layer.weights), depth)
+        return [known.get(id(weight), 0) for weight in weights]
 
     def reset_pooler(self, seed: int) -> None:
         """Draws the weights of a pooler that the checkpoint did not have."""

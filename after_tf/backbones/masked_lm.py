@@ -2,11 +2,14 @@
 
 import dataclasses
 
+import keras
+import numpy as np
 import tensorflow as tf
 
 from after_tf.backbones import kernels
 from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.backbones.conversion import Converter
+from after_tf.backbones.forward_pass import read
 from after_tf.backbones.packed_encoder import PackedEncoder
 from after_tf.errors import InputError
 
@@ -46,18 +49,35 @@ class MaskedLMHead:
                 f"The backbone {checkpoint.name} has no masked-LM head. Choose one that has, such "
                 "as bert-base-uncased, distilbert or bert-tiny."
             )
-        tied = not source.has(names.decoder)
-        decoder = "embeddings.word_embeddings.weight" if tied else names.decoder
-        self._dense, self._norm = (
-            [tf.constant(source.tensor(f"{name}.{part}")) for part in ("weight", "bias")]
-            for name in (names.dense, names.norm)
-        )
-        self._decoder = [tf.constant(source.tensor(name)) for name in (decoder, names.bias)]
+        self._names = names
+        parts = {
+            f"{names.dense}.weight": "kernel",
+            f"{names.dense}.bias": "bias",
+            f"{names.norm}.weight": "gamma",
+            f"{names.norm}.bias": "beta",
+            names.bias: "bias",
+        }
+        words = source.tensor("embeddings.word_embeddings.weight")
+        if source.has(names.decoder) and not np.array_equal(source.tensor(names.decoder), words):
+            parts[names.decoder] = "kernel"  # Otherwise it is the encoder's own table.
+        self._variables = {
+            name: keras.Variable(source.tensor(name), name=role) for name, role in parts.items()
+        }
+        self.weights = list(self._variables.values())
 
     def losses(self, encoder: PackedEncoder, states: tf.Tensor, answers: tf.Tensor) -> tf.Tensor:
         """The cross-entropy of each token's id, given the encoder's state at its place."""
-        x = tf.matmul(states, self._dense[0], transpose_b=True)
-        x = kernels.activate(x, self._dense[1], activation=encoder.activation)
-        x = kernels.layer_norm(x, self._norm[0], self._norm[1], encoder.layer_norm_epsilon)
-        logits = tf.matmul(x, self._decoder[0], transpose_b=True) + self._decoder[1]
+        kernel, bias, scale, offset, last_bias, *untied = map(read, self.weights)
+        x = tf.matmul(states, kernel, transpose_b=True)
+        x = kernels.activate(x, bias, activation=encoder.activation)
+        x = kernels.layer_norm(x, scale, offset, encoder.layer_norm_epsilon)
+        table = untied[0] if untied else read(encoder.backbone.token_embedding.embeddings)
+        x, table = (tf.cast(each, encoder.compute_dtype) for each in (x, table))
+        logits = tf.cast(tf.matmul(x, table, transpose_b=True), tf.float32) + last_bias
         return tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
+
+    def update(self, tensors: dict[str, np.ndarray]) -> None:
+        """Puts its weights among a checkpoint's, in place of any copies of tied ones."""
+        for name in (self._names.decoder, self._names.decoder.replace("weight", "bias")):
+            tensors.pop(name, None)
+        tensors |= {name: variable.numpy() for name, variable in self._variables.items()}

@@ -72,14 +72,16 @@ class PackedEncoder(Encoder):
         seed: tf.Tensor | None = None,
     ) -> tf.Tensor:
         """`seed`, two integers, fixes the dropout masks."""
-        x = self._run(inputs, training, seed, first_tokens_only=True)
+        x = self._run(inputs, training, seed, first_tokens_only=True)[-1]
         pooler = self.pooler
         return tf.tanh(tf.cast(x, tf.float32) @ read(pooler.kernel) + read(pooler.bias))
 
-    def token_states(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
-        """The last layer's output for every real token, row after row."""
-        x = self._run(inputs, False, None, first_tokens_only=False)
-        return tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32)
+    def layer_states(
+        self, inputs: Mapping[str, tf.Tensor], seed: tf.Tensor | None = None
+    ) -> list[tf.Tensor]:
+        """With a `seed`, as in training."""
+        states = self._run(inputs, seed is not None, seed, first_tokens_only=False)
+        return [tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32) for x in states]
 
     def _run(
         self,
@@ -87,18 +89,18 @@ class PackedEncoder(Encoder):
         training: bool,
         seed: tf.Tensor | None,
         first_tokens_only: bool,
-    ) -> tf.Tensor:
+    ) -> list[tf.Tensor]:
         keys = self._dropout_keys(3 * len(self.blocks) + 1, seed) if training else None
         if "packing" in inputs:  # Made beforehand, in static shapes.
             packing = Packing(**inputs["packing"])
         else:
             packing = pack(inputs["padding_mask"], few_shapes=training)
         forward = ForwardPass(self.backbone, self.activation, self.compute_dtype, packing, keys)
-        x = forward.embed(inputs)
-        *layers, last = self.blocks
-        for layer in layers:
-            x = forward.layer(layer, x)
-        return forward.layer(last, x, first_tokens_only)
+        states = [forward.embed(inputs)]
+        for layer in self.blocks:
+            is_last = layer is self.blocks[-1]
+            states.append(forward.layer(layer, states[-1], first_tokens_only and is_last))
+        return states[1:]
 
     def get_config(self) -> dict[str, Any]:
         return {

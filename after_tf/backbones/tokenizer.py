@@ -7,11 +7,12 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from after_tf.backbones import rows
+from after_tf.backbones import preparation, rows
 from after_tf.backbones.added_tokens import AddedToken
 from after_tf.errors import InputError
 
 TOKEN_NAMES = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
+_PREPARATION = ("normalize_tweets", "marks_entity")
 
 
 class Tokenizer(keras.layers.Layer):
@@ -25,9 +26,12 @@ class Tokenizer(keras.layers.Layer):
 
     Attributes:
         closing: How many special tokens end a row.
+        normalize_tweets: Whether links and names are replaced first.
+        marks_entity: Whether a second text is no pair's, but an entity to be marked in the first.
     """
 
     closing = 1
+    normalize_tweets = marks_entity = False
 
     def __init__(
         self,
@@ -72,6 +76,11 @@ class Tokenizer(keras.layers.Layer):
         """The int32 ids of valid UTF-8 texts, whole and without special tokens."""
         raise NotImplementedError
 
+    def prepare_and_tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        return self.tokenize(
+            preparation.normalize_tweets(texts) if self.normalize_tweets else texts
+        )
+
     def encode(
         self, text: tf.Tensor, text_pair: tf.Tensor | None = None
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
@@ -83,12 +92,12 @@ class Tokenizer(keras.layers.Layer):
         specials = one * tf.size(ids, tf.int64)
         end = (specials + 1, one)
         parts = [(specials, one), (starts[0], kept[0]), end]
-        if text_pair is not None:
+        if is_pair := len(lengths) == 2:
             parts += [(specials + 2, one * self._pair_start_length), (starts[1], kept[1]), end]
         begin, size = (tf.reshape(tf.stack(side, 1), [-1]) for side in zip(*parts, strict=True))
         spans = rows.spans(tf.concat([ids, self._special_ids], 0), begin, begin + size)
         token_ids = rows.from_splits(spans.values, spans.row_splits[:: len(parts)])
-        if text_pair is None or not self._pair_segment_id:
+        if not (is_pair and self._pair_segment_id):
             return token_ids, token_ids.with_values(tf.zeros_like(token_ids.values))
         _, position = tf.raw_ops.RaggedRange(
             starts=-2 - kept[0], limits=token_ids.row_lengths() - 2 - kept[0], deltas=one
@@ -110,13 +119,17 @@ class Tokenizer(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "max_length": self.max_length, "arguments": self._arguments}
+        config = {name: getattr(self, name) for name in ("name", "max_length", *_PREPARATION)}
+        return {**config, "arguments": self._arguments}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         arguments = json.loads(config["arguments"])
         arguments["added_tokens"] = [AddedToken(**token) for token in arguments["added_tokens"]]
-        return cls(**arguments, max_length=config["max_length"], name=config["name"])
+        tokenizer = cls(**arguments, max_length=config["max_length"], name=config["name"])
+        for name in _PREPARATION:
+            setattr(tokenizer, name, config.get(name, False))
+        return tokenizer
 
     def _special_count(self, columns: int) -> int:
         return 2 if columns == 1 else 3 + self._pair_start_length
@@ -126,9 +139,16 @@ class Tokenizer(keras.layers.Layer):
     ) -> tuple[tf.Tensor, list[tf.Tensor], list[tf.Tensor]]:
         """All ids in one vector, and for each column where its texts start and their lengths."""
         columns = [text] if text_pair is None else [text, text_pair]
-        texts = tf.reshape(tf.stack(columns), [-1])
-        ids = self.tokenize(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"))
+        texts = tf.strings.unicode_transcode(tf.reshape(tf.stack(columns), [-1]), "UTF-8", "UTF-8")
         count = len(columns)
+        if self.marks_entity and count == 2:
+            room = self.max_length - self._special_count(1)
+            texts, names = tf.split(texts, 2)
+            ids, lengths = preparation.around_entities(
+                self.prepare_and_tokenize, texts, names, room
+            )
+            return ids.values, [ids.row_starts()], [lengths]
+        ids = self.prepare_and_tokenize(texts)
         return ids.values, tf.split(ids.row_starts(), count), tf.split(ids.row_lengths(), count)
 
 

@@ -105,6 +105,19 @@ class XLNetEncoder(Encoder):
         keys: Iterator[tf.Tensor | None] = itertools.repeat(None)
         if training:
             keys = self._dropout_keys(4 * len(self.blocks) + 3, seed)
+        states, last_tokens = self._run(inputs, keys)
+        x = tf.cast(look_up(states[-1], last_tokens), tf.float32)
+        x = kernels.dropout(x, next(keys), self.dropout)
+        return tf.tanh(x @ read(self.summary.kernel) + read(self.summary.bias))
+
+    def layer_states(self, inputs: Mapping[str, tf.Tensor]) -> list[tf.Tensor]:
+        states, _ = self._run(inputs, itertools.repeat(None))
+        return [tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32) for x in states]
+
+    def _run(
+        self, inputs: Mapping[str, tf.Tensor], keys: Iterator[tf.Tensor | None]
+    ) -> tuple[list[tf.Tensor], tf.Tensor]:
+        """Each layer's output, and where in it each row ends."""
         mask = tf.cast(inputs["padding_mask"], tf.int32)
         columns = tf.range(tf.shape(mask)[1])
         # Positions are relative, so moving a row's padding to its end changes nothing.
@@ -137,11 +150,10 @@ class XLNetEncoder(Encoder):
             keys,
         )
         x = look_up(read(self.embeddings), per_token(ids))
-        x = self._narrowed(kernels.dropout(x, next(keys), self.dropout))
+        states = [self._narrowed(kernels.dropout(x, next(keys), self.dropout))]
         for block in self.blocks:
-            x = self._feed_forward(block, self._attend(block, x, batch), batch)
-        x = kernels.dropout(tf.cast(look_up(x, last_tokens), tf.float32), next(keys), self.dropout)
-        return tf.tanh(x @ read(self.summary.kernel) + read(self.summary.bias))
+            states.append(self._feed_forward(block, self._attend(block, states[-1], batch), batch))
+        return states[1:], last_tokens
 
     def _attend(self, block: XLNetBlock, x: tf.Tensor, batch: _Batch) -> tf.Tensor:
         weights = {name: self._narrowed(read(w)) for name, w in block.attention.items()}

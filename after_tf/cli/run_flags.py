@@ -19,6 +19,7 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "dev_file": (_TEXT, "Chooses the checkpoint. Default: a tenth of the training file."),
     "test_file": (_TEXT, "Is only scored. Default: another tenth, unless --dev_file is given."),
     "text_columns": (_TEXT, "Names or 0-based positions; two make a pair. Found when obvious."),
+    "entity_column": (_TEXT, "Names what in the text a row's label is about, such as a company."),
     "label_column": (_TEXT, "A name or 0-based position. Found when obvious."),
     "task_type": (_TEXT, f"{', '.join(TASK_TYPES)}. Inferred from the labels."),
     "label_separator": (_TEXT, "What stands between the labels of one row, for multi-label."),
@@ -30,6 +31,11 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
         _TEXT,
         "Local copies of named tasks and corpora. Default: "
         "$AFTER_TF_DATA_DIR; without it they are downloaded.",
+    ),
+    "normalize_tweets": (
+        flags.DEFINE_bool,
+        "Replaces links by URL and @names by MENTION, in the export too. Default: on for "
+        "hate_speech.",
     ),
     "auxiliary": (
         _TEXT,
@@ -71,6 +77,13 @@ _FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "max_length": (_WHOLE, "Tokens kept of a text or pair."),
     "dropout": (_NUMBER, "The dropout rate of the backbone and the heads."),
     "balance": (_NUMBER, "How far rare classes are weighted up: 0 not at all, 1 to equal shares."),
+    "select_by": (_TEXT, "The checkpoint kept: dev's best metric, its lowest loss, or the last."),
+    "layer_decay": (_NUMBER, "Each layer's learning rate is this times that of the one above it."),
+    "slanted_schedule": (flags.DEFINE_bool, "The rate starts and ends at 1/32 of its peak, not 0."),
+    "gradual_unfreezing": (
+        flags.DEFINE_bool,
+        "Layers start to learn one by one, from the top, over the run's first half.",
+    ),
     "reinit_layers": (_WHOLE, "Draws this many of the top layers, and the pooler, anew."),
     "average_weights": (flags.DEFINE_bool, "Averages the weights over the run's second half."),
     "lora_rank": (_WHOLE, "Trains LoRA adapters of this rank in place of the whole backbone."),

@@ -30,3 +30,12 @@ def arm_lines(summary: Mapping[str, Any]) -> list[str]:
             cost = f"{arm['train_seconds']:,.0f} s a run"
             lines.append(f"{name:{width}}  {split} {metric} {score['mean']:.3f}{spread}  {cost}")
     return lines + [arm["sentence"] for arm in arms.values() if "sentence" in arm]
+
+
+def curve_lines(summary: Mapping[str, Any]) -> list[str]:
+    """The best model at each budget, and then what the target takes."""
+    lines = [
+        f"{choice['size']:>7,} labels: {summary['metric']} {choice['score']:.3f}, {choice['model']}"
+        for choice in summary["choices"]
+    ]
+    return [*lines, summary["target"]["sentence"]]

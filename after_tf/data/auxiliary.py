@@ -63,7 +63,7 @@ class AuxiliarySample:
 
 
 def sample_auxiliary(
-    sources: Sequence[str], count: int, seed: int, data_dir: Path | None
+    sources: Sequence[str], count: int, seed: int, data_dir: Path | None, flag: str = "--auxiliary"
 ) -> AuxiliarySample:
     """Draws `count` texts without replacement, or all of them if there are fewer.
 
@@ -71,10 +71,8 @@ def sample_auxiliary(
     the others. Each is read once, and at most `2 * count` texts are held at any time.
     """
     if repeated := [source for source in sources if sources.count(source) > 1]:
-        raise InputError(
-            f"--auxiliary names {repeated[0]!r} more than once. Name each corpus once."
-        )
-    corpora = [iter_corpus(source, data_dir) for source in sources]
+        raise InputError(f"{flag} names {repeated[0]!r} more than once. Name each corpus once.")
+    corpora = [iter_corpus(source, data_dir, flag) for source in sources]
     rng = random.Random(seed)
     samples: list[list[str]] = []
     for corpus in corpora:
@@ -99,14 +97,14 @@ def _reservoir_sample(texts: Iterable[str], count: int, rng: random.Random) -> l
     return kept
 
 
-def iter_corpus(source: str, data_dir: Path | None) -> Iterator[str]:
+def iter_corpus(source: str, data_dir: Path | None, flag: str = "--auxiliary") -> Iterator[str]:
     """Streams the non-blank texts of a named corpus or a file.
 
     A wrong name or a missing file is refused at once. Reading and downloading wait for the first
     text to be asked for.
     """
     if source not in CORPORA:
-        return _non_blank(_user_texts(source), source)
+        return _non_blank(_user_texts(source, flag), source)
     corpus = CORPORA[source]
     if corpus.download is None:
         path = corpus.file
@@ -118,16 +116,16 @@ def iter_corpus(source: str, data_dir: Path | None) -> Iterator[str]:
         raise InputError(
             f"The auxiliary corpus {source} needs {path} ({_FORMAT}). Put it "
             "there, leave out --data_dir and AFTER_TF_DATA_DIR to download the corpus, or choose "
-            "another --auxiliary (`none` trains without one)."
+            f"another {flag}" + (" (`none` trains without one)." if flag == "--auxiliary" else ".")
         )
     return _non_blank((line for _, line in read_lines(path)), str(path))
 
 
-def _user_texts(source: str) -> Iterator[str]:
+def _user_texts(source: str, flag: str) -> Iterator[str]:
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(
-            f"--auxiliary names {source!r}, which is neither a file nor a corpus. Give the path "
+            f"{flag} names {source!r}, which is neither a file nor a corpus. Give the path "
             f"of a file, or choose from {', '.join(CORPORA)}."
         )
     from after_tf.data.tables import iter_texts  # Slow to import, and named corpora do without.
@@ -142,4 +140,4 @@ def _non_blank(texts: Iterable[str], origin: str) -> Iterator[str]:
             empty = False
             yield text
     if empty:
-        raise InputError(f"{origin} holds no text. Fill it, or choose another --auxiliary.")
+        raise InputError(f"{origin} holds no text. Fill it, or choose another corpus.")

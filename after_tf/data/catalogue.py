@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from after_tf.data.glue import read_glue_file
+from after_tf.data.one_file_tasks import ONE_FILE_TASKS, OneFileTask
 from after_tf.data.task import Task, TaskData
 from after_tf.data.tfds_source import TfdsSource
 from after_tf.errors import InputError
@@ -93,7 +94,9 @@ _ENTRIES = (
 )
 # fmt: on
 
-TASKS: Mapping[str, NamedTask] = {entry.task.name: entry for entry in _ENTRIES}
+TASKS: Mapping[str, NamedTask | OneFileTask] = {
+    entry.task.name: entry for entry in (*_ENTRIES, *ONE_FILE_TASKS)
+}
 
 
 def load_task(name: str, data_dir: Path | None) -> TaskData:
@@ -104,6 +107,8 @@ def load_task(name: str, data_dir: Path | None) -> TaskData:
             "own data as --train_file."
         )
     entry = TASKS[name]
+    if isinstance(entry, OneFileTask):
+        return entry.load(data_dir)
     if entry.download is None:
         return _read_task(entry, entry.folder)
     if data_dir is None:
@@ -113,9 +118,9 @@ def load_task(name: str, data_dir: Path | None) -> TaskData:
 
 def task_files(name: str) -> list[Path]:
     """A task's files, relative to the data folder unless shipped with the package."""
-    return (
-        [TASKS[name].folder / split.file for split in TASKS[name].splits] if name in TASKS else []
-    )
+    if isinstance(entry := TASKS.get(name), OneFileTask):
+        return [entry.file]
+    return [entry.folder / split.file for split in entry.splits] if entry else []
 
 
 def _download_task(entry: NamedTask, download: TfdsSource) -> TaskData:

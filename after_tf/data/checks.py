@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from after_tf.data.entities import is_named
 from after_tf.data.findings import (
     Finding,
     Severity,
@@ -40,6 +41,8 @@ def check_data(data: TaskData, auxiliary: Sequence[str] = ()) -> tuple[Finding, 
     findings = [*data.findings, *_overlaps(data.splits, hashes)]
     for name, split in data.splits.items():
         findings += _blank_texts(name, split)
+        if data.task.has_entity:
+            findings += _unnamed_entities(name, split)
         findings += _repeats(name, split, hashes[name], data.task)
         if name != "train" and len(split) < _SMALL_SPLIT:
             size = counted(len(split), "row", "rows")
@@ -123,6 +126,14 @@ def _blank_texts(name: str, split: Split) -> Iterator[Finding]:
         yield about_rows("empty_text_kept", statement, split.source, split.row_numbers[list(blank)])
 
 
+def _unnamed_entities(name: str, split: Split) -> Iterator[Finding]:
+    named = np.array(list(map(is_named, *split.texts)))
+    if len(rows := split.row_numbers[~named]):
+        statement = f"{_share(len(rows), split, name)} about an entity that the text does not name"
+        severity: Severity = "warning" if len(rows) > len(split) / 10 else "note"
+        yield about_rows("unnamed_entity", statement, split.source, rows, severity)
+
+
 def _repeats(name: str, split: Split, hashes: np.ndarray, task: Task) -> Iterator[Finding]:
     distinct, first, text_ids = np.unique(hashes, return_index=True, return_inverse=True)
     if len(distinct) == len(split):
@@ -179,8 +190,9 @@ def _auxiliary_overlaps(
 ) -> Iterator[Finding]:
     for name, split in data.splits.items():
         sides = [hashes[name]]
-        if data.task.is_pair:
-            sides = [hash_keys(map(normalise, column)) for column in split.texts]
+        if len(split.texts) == 2:
+            texts = split.texts[:1] if data.task.has_entity else split.texts
+            sides = [hash_keys(map(normalise, column)) for column in texts]
         rows = split.row_numbers[np.isin(sides, auxiliary).any(axis=0)]
         if len(rows):
             statement = f"{_share(len(rows), split, name)} also among the auxiliary texts"

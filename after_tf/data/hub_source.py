@@ -27,7 +27,7 @@ class HubSource:
         import pyarrow.parquet as pq
 
         with reported_as_input_error(f"{self.repository} from Hugging Face", local_copy):
-            for path in [self._download(file) for file in self.files]:
+            for path in [download(self.repository, file) for file in self.files]:
                 with pq.ParquetFile(path) as parquet:
                     for batch in parquet.iter_batches(1024, columns=[self.column]):
                         for cell in pa.table(batch).flatten()[self.column].to_pylist():
@@ -35,13 +35,15 @@ class HubSource:
                             if not (self.skip and re.fullmatch(self.skip, text)):
                                 yield text
 
-    def _download(self, file: str) -> str:
-        import huggingface_hub as hub
 
-        cached = hub.try_to_load_from_cache(self.repository, file, repo_type="dataset")
-        if isinstance(cached, str):
-            return cached
-        # `hf_hub_download` retries an unreachable hub for minutes, with a warning each time.
-        url = hub.hf_hub_url(self.repository, file, repo_type="dataset")
-        hub.get_hf_file_metadata(url, timeout=CONNECT_SECONDS)
-        return hub.hf_hub_download(self.repository, file, repo_type="dataset")
+def download(repository: str, file: str) -> str:
+    """The local path of a data set's file."""
+    import huggingface_hub as hub
+
+    cached = hub.try_to_load_from_cache(repository, file, repo_type="dataset")
+    if isinstance(cached, str):
+        return cached
+    # `hf_hub_download` retries an unreachable hub for minutes, with a warning each time.
+    url = hub.hf_hub_url(repository, file, repo_type="dataset")
+    hub.get_hf_file_metadata(url, timeout=CONNECT_SECONDS)
+    return hub.hf_hub_download(repository, file, repo_type="dataset")

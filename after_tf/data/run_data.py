@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from after_tf.config import FILE_OPTIONS, RunConfig, as_list
-from after_tf.data.auxiliary import sample_auxiliary
+from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue import load_task
 from after_tf.data.deployment import sample_deployment
+from after_tf.data.entities import grouped_by_text
 from after_tf.data.own_files import FileOptions, load_files
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import hash_keys
@@ -20,7 +21,7 @@ class RunData:
     """Labelled rows and auxiliary texts.
 
     Attributes:
-        auxiliary_pair: Each auxiliary row's second text, if they are pairs.
+        auxiliary_pair: Each auxiliary row's second text or entity, if it has one.
         auxiliary_corpora: The position of each one's corpus, if there are several.
     """
 
@@ -60,7 +61,7 @@ def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
     if config.deployment_file:
         columns = sample_deployment(config.deployment_file, config, labelled.task, rows)
-        return RunData(labelled, columns[0], columns[1] if labelled.task.is_pair else [])
+        return RunData(labelled, columns[0], columns[1] if columns[1:] else [])
     if not sources:
         return RunData(labelled, [])
     sample = sample_auxiliary(sources, rows, config.seed, data_dir(config))
@@ -68,9 +69,21 @@ def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     return RunData(labelled, sample.texts, auxiliary_corpora=corpora)
 
 
+def require_auxiliary(config: RunConfig) -> None:
+    """Refuses an unknown corpus or a missing file, without reading either."""
+    for source in config.auxiliary_sources:
+        iter_corpus(source, data_dir(config))
+
+
 def load_labelled(config: RunConfig) -> TaskData:
-    if config.task:
-        return load_task(config.task, data_dir(config))
+    data = load_task(config.task, data_dir(config)) if config.task else _load_own(config)
+    if not data.task.has_entity:
+        return data
+    splits = {name: grouped_by_text(split) for name, split in data.splits.items()}
+    return dataclasses.replace(data, splits=splits)
+
+
+def _load_own(config: RunConfig) -> TaskData:
     options = {name: value for name in FILE_OPTIONS if (value := getattr(config, name)) is not None}
     for name, value in options.items():
         if name.endswith("_file"):

@@ -21,6 +21,7 @@ class Task:
         label_separator: What the training file puts between the labels of one row.
         file_columns: The training file's columns, kept only if the task knows one of its own by
             position, which means nothing in a file of another layout.
+        has_entity: Whether the second of `text_columns` names what the first is judged about.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Task:
     label_codes: tuple[str, ...] = ()
     label_separator: str | None = None
     file_columns: tuple[str, ...] = ()
+    has_entity: bool = False
 
     @classmethod
     def from_json(cls, entries: Mapping[str, Any]) -> "Task":
@@ -43,7 +45,19 @@ class Task:
 
     @property
     def is_pair(self) -> bool:
-        return len(self.text_columns) == 2
+        return len(self.text_columns) == 2 and not self.has_entity
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """What the export calls each of `text_columns`."""
+        return ("text", "entity" if self.has_entity else "text_pair")[: len(self.text_columns)]
+
+    @property
+    def takes(self) -> str:
+        """One row's input, for messages."""
+        if self.has_entity:
+            return "a text and an entity"
+        return "a pair of texts" if self.is_pair else "one text"
 
     @property
     def num_outputs(self) -> int:

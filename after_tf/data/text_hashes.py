@@ -23,7 +23,16 @@ def hash_keys(keys: Iterable[str]) -> np.ndarray:
     return np.fromiter(digests, "S8").view(">u8").astype(np.uint64)
 
 
+def first_text_hashes(split: Split) -> np.ndarray:
+    """The same for all rows about one text, whichever entity each names."""
+    return row_hashes(split.texts[:1])
+
+
 def text_hashes(split: Split) -> np.ndarray:
     """A uint64 for each row's normalised text, or ordered pair of texts."""
-    columns = [map(normalise, column) for column in split.texts]
+    return row_hashes(split.texts)
+
+
+def row_hashes(texts: Iterable[Iterable[str]]) -> np.ndarray:
+    columns = [map(normalise, column) for column in texts]
     return hash_keys(map("\n".join, zip(*columns, strict=True)))

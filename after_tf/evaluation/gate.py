@@ -80,7 +80,7 @@ class Gate:
 
     def check_interface(self, task: Task, served: Task) -> Iterator[str]:
         """Whether the served model's clients could go on as they are."""
-        if (task.task_type, task.is_pair) != (served.task_type, served.is_pair):
+        if (task.task_type, task.inputs) != (served.task_type, served.inputs):
             yield (
                 f"The task is now {_kind(task)}, and the served model's is {_kind(served)}. Give "
                 "another task a serving_dir of its own."
@@ -199,4 +199,5 @@ def _metrics_of(task: Task) -> list[str]:
 
 
 def _kind(task: Task) -> str:
-    return f"{task.task_type} of {'pairs' if task.is_pair else 'single texts'}"
+    rows = "entities" if task.has_entity else "pairs" if task.is_pair else "single texts"
+    return f"{task.task_type} of {rows}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from after_tf.data.tables import write_table
+from after_tf.data.tables import read_table, write_table
 from after_tf.data.task import Split, Task
 
 
@@ -56,6 +56,14 @@ def write_predictions(path: Path, split: Split, predictions: Predictions) -> Non
     path.parent.mkdir(parents=True, exist_ok=True)
     columns = ["row", "label", *prediction_columns(task)]
     write_table(path, columns, ([number, label, *cells] for number, label, cells in rows))
+
+
+def read_predictions(path: Path, task: Task) -> Predictions:
+    """What `write_predictions` wrote."""
+    table = read_table(path, header=True, encoding="utf-8")
+    if task.task_type == "regression":
+        return Predictions(task, np.array(table.column("prediction"), np.float64))
+    return Predictions(task, np.array(table.cells[-task.num_outputs :], np.float64).T)
 
 
 def prediction_columns(task: Task) -> list[str]:

@@ -69,6 +69,7 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
     weight, class_weights = config["domain_weight"], config.get("class_weights")
     method = "multi-task learning" if weight < 0 else "AFTER"
     chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
+    how = f"by dev {metric_name(chosen_by, config['task_type'])}"
     temperature, speed = metrics.get("temperature"), metrics.get("train_examples_per_second")
     return {
         "Backbone": public_name(config["backbone"]),
@@ -83,7 +84,7 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
         "Updates": f"{metrics['steps']:,} of {config['batch_size']:,} labelled rows each",
         "Epochs": f"{config['epochs']:.3g}",
         "Selected": f"update {metrics['selected_step']:,}, "
-        f"by dev {metric_name(chosen_by, config['task_type'])}",
+        + ("the last" if config["select_by"] == "last" else how),
         "Learning rate": f"{config['learning_rate']:g}",
         "Maximum length": f"{config['max_length']:,} tokens",
         "Class weights": class_weights and f"{min(class_weights):.3g} to {max(class_weights):.3g}",

@@ -5,6 +5,7 @@ No text of the user's goes into one: matplotlib lacks most scripts' fonts and re
 
 import base64
 import contextlib
+import dataclasses
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -19,6 +20,7 @@ from matplotlib.figure import Figure
 from after_tf.evaluation.calibration import Reliability
 
 _BLUE, _ORANGE, _GREY = "#2563b0", "#c2570c", "#8791a0"
+_COLOURS = (_BLUE, _ORANGE, "#15803d", "#9333ea", "#db2777", "#0e9aa7", "#a16207", "#1b2330")
 _SCATTERED_ROWS = 3000
 _CURVE_POINTS = 100
 _STYLE = {
@@ -132,6 +134,40 @@ def score_by_lambda(trials: Sequence[Mapping[str, Any]], label: str) -> str:
             )
         axes.set_xticks(range(len(weights)), [f"{weight:g}" for weight in weights])
         _legend(axes)
+        return _address(axes)
+
+
+@dataclasses.dataclass(frozen=True)
+class LineStyle:
+    """The page draws the legend, as it holds the user's names."""
+
+    colour: str
+    dashes: tuple[int, ...]
+
+
+def line_styles(names: Sequence[str], baseline: str) -> dict[str, LineStyle]:
+    styles = {baseline: LineStyle(_GREY, (1, 2))}
+    for index, name in enumerate(name for name in names if name != baseline):
+        lap, colour = divmod(index, len(_COLOURS))
+        styles[name] = LineStyle(_COLOURS[colour], (2 + 2 * lap, 2) if lap else ())
+    return styles
+
+
+def score_by_labels(
+    lines: Sequence[tuple[LineStyle, Sequence[Mapping[str, Any]]]], metric: str, label: str
+) -> str:
+    """Each line is a model's entries, whose band spans the seeds."""
+    with _axes("labels", label) as axes:
+        for style, entries in lines:
+            scored = [entry for entry in entries if metric in entry]
+            sizes = [entry["size"] for entry in scored]
+            mean, low, high = ([e[metric][key] for e in scored] for key in ("mean", "low", "high"))
+            axes.fill_between(sizes, low, high, color=style.colour, alpha=0.15, linewidth=0)
+            axes.plot(sizes, mean, "o", color=style.colour, ms=3, lw=1.4, ls=(0, style.dashes))
+        sizes = sorted({entry["size"] for _, entries in lines for entry in entries})
+        axes.set_xscale("log")
+        axes.minorticks_off()
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=45 * (len(sizes) > 7))
         return _address(axes)
 
 

@@ -1,4 +1,4 @@
-"""The pages of `compare`, `tune` and `domains`, from the summaries that those commands print."""
+"""The pages of `compare`, `tune`, `domains` and `curve`, from the summaries that they print."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ Summary = Mapping[str, Any]
 
 
 def render_comparison(summary: Summary, task: Task, findings: Sequence[Finding]) -> str:
-    return _render("comparison.html", summary, task, findings)
+    return _render_arms("comparison.html", summary, task, findings)
 
 
 def render_tuning(summary: Summary, task: Task, findings: Sequence[Finding]) -> str:
@@ -23,26 +23,41 @@ def render_tuning(summary: Summary, task: Task, findings: Sequence[Finding]) -> 
         corpus: plots.score_by_lambda([t for t in trials if t["auxiliary"] in (corpus, "")], label)
         for corpus in sorted({trial["auxiliary"] for trial in trials} - {""})
     }
-    return _render("tuning.html", summary, task, findings, figures=figures)
+    return _render_arms("tuning.html", summary, task, findings, figures=figures)
+
+
+def render_curve(summary: Summary, task: Task, findings: Sequence[Finding]) -> str:
+    styles = plots.line_styles(list(summary["models"]), baseline="majority")
+    lines = [(styles[name], entries) for name, entries in summary["models"].items()]
+    figures = {
+        metric: plots.score_by_labels(lines, metric, metric_name(metric, task.task_type))
+        for metric in summary["metrics"]
+    }
+    return _render("curve.html", summary, task, findings, styles=styles, figures=figures)
 
 
 def render_domains(summary: Summary) -> str:
     return render_page("domains.html", title="Domains", summary=summary)
 
 
-def _render(
+def _render_arms(
     template: str, summary: Summary, task: Task, findings: Sequence[Finding], **more: Any
 ) -> str:
     effects = [e for arm in summary["arms"].values() for e in arm.get("effects", {}).values()]
     ends = [abs(end) for e in effects for end in e["interval"] or [e["gain"]]]
+    more |= {"backbone": public_name(summary["backbone"]), "reach": max(ends, default=0) or 1}
+    return _render(template, summary, task, findings, **more)
+
+
+def _render(
+    template: str, summary: Summary, task: Task, findings: Sequence[Finding], **more: Any
+) -> str:
     paths = [finding.source for finding in findings]
     return render_page(
         template,
         title=task.name,
         task=task,
         summary=summary,
-        backbone=public_name(summary["backbone"]),
         findings=[without_folders(finding, paths) for finding in findings],
-        reach=max(ends, default=0) or 1,
         **more,
     )

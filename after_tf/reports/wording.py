@@ -28,11 +28,22 @@ _VARIATIONS = {
     "reinit_layers": "top layers drawn anew: {}",
     "average_weights": "weights averaged",
     "lowercase": "input lower-cased",
+    "normalize_tweets": "links and @names replaced",
+    "slanted_schedule": "slanted triangular schedule",
+    "gradual_unfreezing": "gradual unfreezing",
 }
 
 
 def variations(settings: Mapping[str, Any]) -> list[str]:
-    return [text.format(settings[name]) for name, text in _VARIATIONS.items() if settings.get(name)]
+    found = [text.format(settings[key]) for key, text in _VARIATIONS.items() if settings.get(key)]
+    decay = settings.get("layer_decay", 1)
+    return found + [f"each layer's rate {decay:g} times the one above"] * (decay != 1)
+
+
+def selection(select_by: str, headline: str) -> str:
+    if select_by == "last":
+        return "the last update"
+    return f"the best dev {'loss' if select_by == 'loss' else headline}"
 
 
 def metric_name(metric: str, task_type: TaskType) -> str:

@@ -2,17 +2,18 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from after_tf.data.task import Task
 from after_tf.errors import InputError, LockedError
 from after_tf.runs import storage
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # The settings that earlier formats lack, at the values that their runs were trained with.
 LATER_SETTINGS = {
     "auxiliary_ratio": 1.0,
@@ -25,6 +26,11 @@ LATER_SETTINGS = {
     "average_weights": False,
     "shared_dropout": False,
     "lowercase": False,
+    "has_entity": False,
+    "normalize_tweets": False,
+    "layer_decay": 1.0,
+    "slanted_schedule": False,
+    "gradual_unfreezing": False,
 }
 _LOCK = ".lock"
 
@@ -37,6 +43,7 @@ class RunFolder:
         self.checks = path / "checks.json"
         self.report = path / "report.html"
         self.training_hashes = path / "training_hashes.npy"
+        self.held_out_hashes = path / "held_out_hashes.npy"
         self.evaluations = path / "evaluations"
         self.history = path / "history.jsonl"
         self.tensorboard = path / "tensorboard"
@@ -66,47 +73,62 @@ class RunFolder:
             if path.suffix != ".json":
                 storage.remove(path)
 
-    @contextlib.contextmanager
-    def claim(self, identity: Mapping[str, Any]) -> Iterator[None]:
-        """Locks the folder, which must be empty or hold the run that has this `identity`."""
-        self._refuse_another_run(identity)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = filelock.FileLock(self.path / _LOCK)
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise LockedError(f"Another process is training in {self.path}.") from None
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.path} ({error.strerror}). Choose another --output_dir."
-            ) from error
-        try:
-            self._refuse_another_run(identity)
-            yield
-        finally:
-            lock.release()
+    def labelled_hashes(self) -> np.ndarray:
+        """Of the texts of every split. Folders of format 3 and earlier know only `train`'s."""
+        files = (path for path in (self.training_hashes, self.held_out_hashes) if path.exists())
+        return np.concatenate([np.load(path, allow_pickle=False) for path in files])
 
-    def _refuse_another_run(self, identity: Mapping[str, Any]) -> None:
-        if self.config.exists():
-            stored = self.read_config()
-            changes = [
-                _describe_change(key, stored.get(key), value)
-                for key, value in identity.items()
-                if stored.get(key) != value
-            ]
-            if changes:
-                raise InputError(
-                    f"{self.path} holds another run ({'; '.join(changes)}) and was left as it is. "
-                    "Choose another --output_dir, or leave that flag out."
-                )
-        elif self.path.is_dir() and any(
-            entry.name != _LOCK and not entry.name.startswith(storage.PARTIAL_PREFIX)
-            for entry in self.path.iterdir()
-        ):
+    def claim(self, identity: Mapping[str, Any]) -> contextlib.AbstractContextManager[None]:
+        return claim_folder(
+            self.path, identity, lambda: self.read_config() if self.config.exists() else None
+        )
+
+
+@contextlib.contextmanager
+def claim_folder(
+    path: Path, identity: Mapping[str, Any], stored: Callable[[], Mapping[str, Any] | None]
+) -> Iterator[None]:
+    """Locks a folder, which must be empty or hold the run whose `stored` identity is this one."""
+    _refuse_another_run(path, identity, stored())
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(path / _LOCK)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise LockedError(f"Another process is training in {path}.") from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {path} ({error.strerror}). Choose another --output_dir."
+        ) from error
+    try:
+        _refuse_another_run(path, identity, stored())
+        yield
+    finally:
+        lock.release()
+
+
+def _refuse_another_run(
+    path: Path, identity: Mapping[str, Any], stored: Mapping[str, Any] | None
+) -> None:
+    if stored is not None:
+        changes = [
+            _describe_change(key, stored.get(key), value)
+            for key, value in identity.items()
+            if stored.get(key) != value
+        ]
+        if changes:
             raise InputError(
-                f"{self.path} holds other files and was left as it is. Give --output_dir a new or "
-                "empty folder."
+                f"{path} holds another run ({'; '.join(changes)}) and was left as it is. Choose "
+                "another --output_dir."
             )
+    elif path.is_dir() and any(
+        entry.name != _LOCK and not entry.name.startswith(storage.PARTIAL_PREFIX)
+        for entry in path.iterdir()
+    ):
+        raise InputError(
+            f"{path} holds other files and was left as it is. Give --output_dir a new or empty "
+            "folder."
+        )
 
 
 def task_entries(task: Task) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.runs.storage import plain_name
-from after_tf.serving.signatures import TEXT_INPUTS, TEXT_SIGNATURE
+from after_tf.serving.signatures import TEXT_SIGNATURE
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -30,7 +30,7 @@ class Predictor:
         self._task, self._max_length = task, max_length
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
-        """One column of texts, or two for pairs."""
+        """A column for each of the task's inputs."""
         regression = self._task.task_type == "regression"
         count = len(columns[0])
         values = np.empty(count if regression else (count, self._task.num_outputs), np.float32)
@@ -40,7 +40,7 @@ class Predictor:
         for rows in by_length(lengths) if count else ():
             inputs = {
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
-                for name, column in zip(TEXT_INPUTS, columns, strict=False)
+                for name, column in zip(self._task.inputs, columns, strict=True)
             }
             values[rows] = serve(**inputs)["score" if regression else "probabilities"].numpy()
         # Through text, so that 0.1 is written as 0.1 and not as 0.10000000149011612.

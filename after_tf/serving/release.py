@@ -10,7 +10,7 @@ from typing import Any
 from after_tf.runs import digests, storage
 from after_tf.runs.folder import RunFolder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EXTRAS = "assets.extra"
 RECORD = f"{EXTRAS}/version.json"
 MODEL_CARD = f"{EXTRAS}/model_card.md"

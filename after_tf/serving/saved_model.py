@@ -8,14 +8,13 @@ import tensorflow as tf
 
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
-from after_tf.serving.signatures import TEXT_INPUTS, TEXT_SIGNATURE, TOKEN_SIGNATURE
+from after_tf.serving.signatures import TEXT_SIGNATURE, TOKEN_SIGNATURE
 
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         return _outputs(task, model.task_head(model.encoder(inputs)) / model.temperature)
 
-    text_names = TEXT_INPUTS[: len(task.text_columns)]
     token_names = ["token_ids", "padding_mask"]
     if task.is_pair and model.encoder.reads_segments:
         token_names.append("segment_ids")
@@ -31,7 +30,7 @@ def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     # It finds the variables that its endpoints use; tracking the layers would store each twice.
     archive = keras.export.ExportArchive()
     for name, function, specs in (
-        (TEXT_SIGNATURE, from_text, [tf.TensorSpec([None], tf.string, n) for n in text_names]),
+        (TEXT_SIGNATURE, from_text, [tf.TensorSpec([None], tf.string, n) for n in task.inputs]),
         (
             TOKEN_SIGNATURE,
             from_tokens,

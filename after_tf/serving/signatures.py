@@ -6,9 +6,10 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
+from after_tf.data.task import Task
+
 TEXT_SIGNATURE = "serving_default"
 TOKEN_SIGNATURE = "serving_tokens"
-TEXT_INPUTS = ("text", "text_pair")
 
 
 def predict_request(signature: str, inputs: Mapping[str, Any]) -> PredictRequest:
@@ -17,6 +18,5 @@ def predict_request(signature: str, inputs: Mapping[str, Any]) -> PredictRequest
     return PredictRequest(model_spec={"signature_name": signature}, inputs=tensors)
 
 
-def text_request(columns: Sequence[Sequence[str]]) -> PredictRequest:
-    """One column of texts, or two for pairs."""
-    return predict_request(TEXT_SIGNATURE, dict(zip(TEXT_INPUTS, columns, strict=False)))
+def text_request(task: Task, columns: Sequence[Sequence[str]]) -> PredictRequest:
+    return predict_request(TEXT_SIGNATURE, dict(zip(task.inputs, columns, strict=True)))

@@ -90,7 +90,8 @@ def verify_export(
     count = len(texts[0])
     alone = sorted({0, *range(max(count - len(PROBE_TEXTS), 0), count)})
 
-    requests = [text_request(texts), *(text_request([[c[row]] for c in texts]) for row in alone)]
+    batches = [texts, *([[column[row]] for column in texts] for row in alone)]
+    requests = [text_request(task, columns) for columns in batches]
     warmup = read_warmup(saved_model) or warmup_requests(task, _WARMUP_LENGTH)
     batch, *singles = map(_as_lists, respond(saved_model, requests, warmup=warmup))
     forbidden = forbidden_ops(saved_model)

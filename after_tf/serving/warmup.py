@@ -22,7 +22,7 @@ def warmup_requests(task: Task, max_length: int) -> list[PredictRequest]:
     requests = []
     for rows, words in ((1, 8), (32, 4), (8, 24), (1, max_length)):
         text = " ".join(itertools.islice(itertools.cycle(_SENTENCE.split()), words))
-        requests.append(text_request([[text] * rows] * len(task.text_columns)))
+        requests.append(text_request(task, [[text] * rows] * len(task.text_columns)))
     return requests
 
 

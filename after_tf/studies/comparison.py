@@ -37,13 +37,13 @@ def compare(
     study.progress.say(f"{len(arms)} arms on {options.seeds} seeds, in {study.folder}.")
     study.run(jobs)
     summary = summarize(study, list(arms))
-    study.write_report(render_comparison(summary, study.data.task, study.findings))
+    study.runner.write_report(render_comparison(summary, study.data.task, study.findings))
     return summary
 
 
 def summarize(study: Study, first: Sequence[str]) -> dict[str, Any]:
     runs: dict[str, list[Result]] = {name: [] for name in first}
-    for result in study.ledger.read():
+    for result in study.runner.ledger.read():
         runs.setdefault(result.arm, []).append(result)
     runs = {name: results for name, results in runs.items() if results}
     data, controls = study.data, runs.get(CONTROL, [])

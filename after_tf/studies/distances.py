@@ -121,7 +121,7 @@ def _masked_losses(
     measures: ModelMeasures,
     seed: int,
 ) -> dict[str, float]:
-    from after_tf.studies.masked_loss import MaskedLoss
+    from after_tf.training.masked_loss import MaskedLoss
 
     loss = MaskedLoss(checkpoint, length)
     samples = {n: _sample(d.splits["train"], measures.sample_rows, seed) for n, d in tasks.items()}

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 import filelock
 
@@ -15,6 +15,8 @@ from after_tf.runs import storage
 FORMAT_VERSION = 1
 _BLOCKS = "_blocks"
 _TEXTS = ("auxiliary", "precision")
+
+Key = tuple[str | int, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Result:
     figures: Mapping[str, Any]
     blocks: Mapping[str, list[float]]
 
+    @property
+    def key(self) -> Key:
+        """What tells it from the study's other runs."""
+        return self.arm, self.seed
+
     def cells(self) -> dict[str, Any]:
         return {
             "arm": self.arm,
@@ -46,7 +53,7 @@ class Result:
         }
 
     @classmethod
-    def from_cells(cls, cells: Mapping[str, str]) -> "Result":
+    def from_cells(cls, cells: Mapping[str, str]) -> Self:
         left = {name: cell for name, cell in cells.items() if cell and name != "format_version"}
         keys = left.pop("arm"), int(left.pop("seed")), left.pop("study"), left.pop("run")
         values = {name: cell if name in _TEXTS else json.loads(cell) for name, cell in left.items()}
@@ -55,13 +62,16 @@ class Result:
         return cls(*keys, values, blocks)
 
 
-class Ledger:
+Row = TypeVar("Row", bound=Result)
+
+
+class Ledger(Generic[Row]):
     """Several processes may add to one. `lock` is a file in the same shared folder."""
 
-    def __init__(self, path: Path, study: str, lock: Path) -> None:
-        self.path, self._study, self._lock = path, study, lock
+    def __init__(self, path: Path, study: str, lock: Path, row_type: type[Row]) -> None:
+        self.path, self._study, self._lock, self._row_type = path, study, lock, row_type
 
-    def read(self) -> list[Result]:
+    def read(self) -> list[Row]:
         if not self.path.exists():
             return []
         table = read_table(self.path, header=True, encoding="utf-8")
@@ -69,7 +79,7 @@ class Ledger:
         for index, row in enumerate(zip(*map(table.column, table.columns), strict=True)):
             cells = dict(zip(table.columns, row, strict=True))
             try:
-                version, result = int(cells["format_version"]), Result.from_cells(cells)
+                version, result = int(cells["format_version"]), self._row_type.from_cells(cells)
             except (KeyError, TypeError, ValueError) as error:
                 raise InputError(
                     f"Row {index + 2} of {self.path} is not as a study wrote it. Delete that row "
@@ -81,10 +91,10 @@ class Ledger:
                     f"{self.path} holds a study with other data, test files, backbone or settings, "
                     "and was left as it is. Choose another --output_dir, or leave that flag out."
                 )
-            results[result.arm, result.seed] = result
+            results[result.key] = result
         return list(results.values())
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Row) -> None:
         with filelock.FileLock(self._lock):
             rows = [each.cells() for each in (*self.read(), result)]
             names = dict.fromkeys(name for row in rows for name in row)

@@ -28,6 +28,11 @@ def load_splits(
     With `hold_out`, data that lacks a test split gets one: its dev split takes that part, and some
     of its training rows take dev's.
     """
+    if config.strategy == "multi_worker":
+        raise InputError(
+            "A study shares out whole runs. In place of --strategy=multi_worker, start the same "
+            "command on each machine, with one shared --output_dir."
+        )
     data = load_labelled(config)
     splits, findings = dict(data.splits), list(data.findings)
     read = functools.partial(

@@ -1,31 +1,26 @@
-"""Runs that share data and a folder. Any number of processes may work through them together."""
+"""The runs of `compare` or `tune`: ways of fine-tuning one backbone on the same data."""
 
-import contextlib
 import dataclasses
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.config import RunConfig
 from after_tf.data.checks import check_data
 from after_tf.data.findings import Finding
-from after_tf.data.records import write_records
 from after_tf.data.run_data import RunData, add_auxiliary
 from after_tf.data.subsets import nested_subset
-from after_tf.errors import InputError
 from after_tf.runs import digests, storage
 from after_tf.studies import arms
-from after_tf.studies.ledger import Ledger, Result
+from after_tf.studies.ledger import Key, Result
 from after_tf.studies.options import StudyOptions
+from after_tf.studies.runner import Runner
 from after_tf.studies.splits import load_splits
-from after_tf.studies.trial import run_trial
+from after_tf.studies.trial import run_trial, stored_records
 from after_tf.training.plan import fingerprint, identify, settle
 from after_tf.training.progress import Progress
-
-_WORK, _LOCKS = "work", ".locks"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +30,10 @@ class Job:
     arm: str
     config: RunConfig
     scored: tuple[str, ...]
+
+    @property
+    def key(self) -> Key:
+        return self.arm, self.config.seed
 
 
 class Study:
@@ -48,11 +47,6 @@ class Study:
     def __init__(
         self, kind: str, config: RunConfig, options: StudyOptions, *, hold_out: bool
     ) -> None:
-        if config.strategy == "multi_worker":
-            raise InputError(
-                "A study shares out whole runs. In place of --strategy=multi_worker, start the "
-                "same command on each machine, with one shared --output_dir."
-            )
         self.config, self.options, self.progress = config, options, Progress()
         self.data, self.shifted = load_splits(config, options, hold_out=hold_out)
         self.findings: list[Finding] = []
@@ -64,14 +58,7 @@ class Study:
         self._name = f"{kind}-{digests.of_value([shared, options.train_rows])[:10]}"
         default = Path("studies", f"{self.data.task.name}-{self._name}")
         self.folder = storage.local_path(config.output_dir or default)
-        self.report = self.folder / "report.html"
-        self.ledger = Ledger(self.folder / "results.csv", self._name, self.folder / _LOCKS / "rows")
-        others = not self.ledger.read() and any(self.folder.glob("*"))
-        if others and not (self.folder / _LOCKS).exists():
-            raise InputError(
-                f"{self.folder} holds other files and was left as it is. Give --output_dir a new "
-                "or empty folder."
-            )
+        self.runner = Runner(self.folder, self._name, Result, self.progress)
 
     def jobs(self, arm: str, config: RunConfig, scored: Sequence[str], skip: int = 0) -> list[Job]:
         """One for each seed, starting `skip` after the first."""
@@ -80,32 +67,22 @@ class Study:
 
     def pending(self, jobs: Sequence[Job]) -> list[Job]:
         """Those without a row. Any that cannot be run, or that contradicts its row, is refused."""
-        done = {(result.arm, result.seed): result.run for result in self.ledger.read()}
+        runs = {}
         for job in jobs:
             data = self._data(job)
-            run = self._fingerprint(job.config, data)
-            if done.get((job.arm, job.config.seed), run) != run:
-                raise InputError(
-                    f"{self.ledger.path} has the arm {job.arm} with other auxiliary text or "
-                    "settings, and was left as it is. Choose another --output_dir."
-                )
+            runs[job.key] = self._fingerprint(job.config, data)
             if data.auxiliary and job.config.auxiliary_sources not in self._checked:
                 self._checked.add(job.config.auxiliary_sources)
                 found = check_data(self.data, data.auxiliary + data.auxiliary_pair)
                 self._note([each for each in found if each.check == "auxiliary_overlap"])
-        return [job for job in jobs if (job.arm, job.config.seed) not in done]
+        pending = set(self.runner.pending(runs))
+        return [job for job in jobs if job.key in pending]
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         """Returns once every job has its row, whichever process wrote it."""
-        pending, elsewhere = self.pending(jobs), []
-        for job in pending:
-            if not self._attempt(job, wait=False):
-                elsewhere.append(job)
-        for job in elsewhere:
-            self.progress.say(f"Waiting for another process: {job.arm}, seed {job.config.seed}.")
-            self._attempt(job, wait=True)
-        rows = {(result.arm, result.seed): result for result in self.ledger.read()}
-        return [rows[job.arm, job.config.seed] for job in jobs]
+        self.runner.run({j.key: functools.partial(self._train, j) for j in self.pending(jobs)})
+        rows = {result.key: result for result in self.runner.ledger.read()}
+        return [rows[job.key] for job in jobs]
 
     def outline(self) -> dict[str, Any]:
         """How every summary of it begins."""
@@ -119,34 +96,10 @@ class Study:
             "shifted": self.shifted,
         }
 
-    def write_report(self, page: str) -> None:
-        with self._lock("report"), storage.staged(self.report) as partial:
-            partial.write_text(page, encoding="utf-8")
-
-    def _attempt(self, job: Job, *, wait: bool) -> bool:
-        """False if another process has the job. One that died has let go of it."""
-        key = digests.of_value([self._name, job.arm, job.config.seed])[:16]
-        try:
-            held = self._lock(key).acquire(blocking=wait)
-        except filelock.Timeout:
-            return False
-        with held:
-            work = self.folder / _WORK / key
-            if not any((r.arm, r.seed) == (job.arm, job.config.seed) for r in self.ledger.read()):
-                self.ledger.add(self._train(job, work))
-            storage.remove(work)
-        with contextlib.suppress(OSError):  # Other runs may be under way in it.
-            work.parent.rmdir()
-        return True
-
     def _train(self, job: Job, work: Path) -> Result:
         data, seed = self._data(job), job.config.seed
         run = self._fingerprint(job.config, data)
-        records = work / run / "examples"
-        if not records.exists():
-            with storage.staged(records) as partial:
-                partial.mkdir()
-                write_records(data, partial)
+        records = stored_records(data, work / run)
         config = dataclasses.replace(job.config, backbone=self.checkpoint.folder.absolute())
         self.progress.say(f"Training {job.arm}, seed {seed}.")
         outcome = run_trial(config, records, work / run, job.scored)
@@ -167,15 +120,6 @@ class Study:
     def _fingerprint(self, config: RunConfig, data: RunData) -> str:
         settings = settle(config, data.labelled, self.checkpoint)
         return f"run-{fingerprint(identify(settings, data, self.checkpoint))}"
-
-    def _lock(self, name: str) -> filelock.BaseFileLock:
-        try:
-            (self.folder / _LOCKS).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.folder} ({error.strerror}). Choose another --output_dir."
-            ) from error
-        return filelock.FileLock(self.folder / _LOCKS / name)
 
     def _note(self, findings: Sequence[Finding]) -> None:
         new = [finding for finding in findings if finding not in self.findings]

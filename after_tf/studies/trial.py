@@ -1,27 +1,27 @@
-"""One run in a process of its own, for its scores alone. A process gives all its memory back."""
+"""One fine-tuning run in a process of its own, for its scores or its predictions alone."""
 
+import contextlib
 import dataclasses
 import json
-import os
 import statistics
-import subprocess
-import sys
-import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from after_tf.config import RunConfig
-from after_tf.data.records import read_records
-from after_tf.errors import AfterError, DivergedError, InputError
+from after_tf.data.records import read_records, write_records
+from after_tf.data.run_data import RunData
+from after_tf.errors import DivergedError
+from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.runs import storage
-from after_tf.runtime import file_errors, import_tensorflow, own_process
+from after_tf.studies.isolation import call_apart
 from after_tf.training.plan import RunPlan, plan_run
 
 if TYPE_CHECKING:
     from after_tf.training.trainer import Trainer
-
-_OUTCOME, _FAILURE = "outcome.json", "failure.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,47 +32,74 @@ class Outcome:
     blocks: dict[str, list[float]]
 
 
+def stored_records(data: RunData, folder: Path) -> Path:
+    if not (records := folder / "examples").exists():
+        with storage.staged(records) as partial:
+            partial.mkdir()
+            write_records(data, partial)
+    return records
+
+
 def run_trial(config: RunConfig, records: Path, folder: Path, scored: Sequence[str]) -> Outcome:
     """Trains on the records, and scores the selected checkpoint on the splits in `scored`.
 
     A finished trial is not run again and a killed one resumes. Its weights are not kept.
     """
-    if not (folder / _OUTCOME).exists():
-        storage.remove(folder / _FAILURE)
-        request = [dataclasses.asdict(config), records, folder, scored]
-        command = [sys.executable, "-P", "-m", __name__, json.dumps(request, default=os.fspath)]
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
-            status = process.wait()
-        if status == InputError.exit_status:
-            raise InputError(storage.read_json(folder / _FAILURE))
-        if status:
-            raise AfterError(f"The trial in {folder} failed with exit status {status}.")
+    outcome = call_apart(_scores, folder, dataclasses.asdict(config), records, folder, scored)
     storage.remove(folder / "run")
-    return Outcome(**storage.read_json(folder / _OUTCOME))
+    return Outcome(**outcome)
 
 
-def _train(config: RunConfig, records: Path, folder: Path, scored: Sequence[str]) -> None:
-    import_tensorflow()
+def predict_trial(config: RunConfig, records: Path, folder: Path, file: Path) -> dict[str, float]:
+    """Writes the predictions for `test` and returns the seconds taken, unless training diverges."""
+    return call_apart(_predictions, folder, dataclasses.asdict(config), records, folder, file)
+
+
+@contextlib.contextmanager
+def _started(
+    fields: dict[str, Any], records: str, folder: str
+) -> Iterator[tuple[RunPlan, "Trainer"]]:
     from after_tf.training.fine_tuning import start_trainer
     from after_tf.training.progress import Progress
 
-    plan = plan_run(dataclasses.replace(config, output_dir=folder / "run"), read_records(records))
+    config = dataclasses.replace(RunConfig(**fields), output_dir=Path(folder, "run"))
+    plan = plan_run(config, read_records(Path(records)))
     with plan.folder.claim(plan.identity):
-        trainer = start_trainer(plan, Progress(bar_only=True))
+        yield plan, start_trainer(plan, Progress(bar_only=True))
+
+
+def _scores(fields: dict[str, Any], records: str, folder: str, scored: list[str]) -> dict[str, Any]:
+    with _started(fields, records, folder) as (plan, trainer):
         stored = plan.folder.read_config()
         names = ("domain_weight", "learning_rate", "batch_size", "steps", "precision")
         outcome = Outcome({name: stored[name] for name in names}, {})
-        try:
+        with contextlib.suppress(DivergedError):
             trainer.fit()
-        except DivergedError:
-            pass
-        else:
             outcome.figures.update(_course(plan))
             for name in scored:
                 scores, outcome.blocks[name] = _score(plan, trainer, name)
                 outcome.figures.update(scores)
-        storage.write_json(folder / _OUTCOME, dataclasses.asdict(outcome))
+        return dataclasses.asdict(outcome)
+
+
+def _predictions(fields: dict[str, Any], records: str, folder: str, file: str) -> dict[str, float]:
+    from after_tf.data.batches import tokenize
+    from after_tf.training.inference import Inference
+
+    with _started(fields, records, folder) as (plan, trainer):
+        try:
+            model = trainer.fit()
+        except DivergedError:
+            return {}
+        test, infer = plan.data.splits["test"], Inference(model)
+        infer(tokenize(model.tokenizer.encode, [column[:1] for column in test.texts]))  # Traces.
+        started = time.perf_counter()
+        outputs = infer(tokenize(model.tokenizer.encode, test.texts))
+        seconds = time.perf_counter() - started
+        if not np.isfinite(outputs).all():
+            return {}
+        write_predictions(Path(file), test, Predictions.from_outputs(plan.data.task, outputs))
+        return {"train_seconds": _course(plan)["train_seconds"], "predict_seconds": seconds}
 
 
 def _course(plan: RunPlan) -> dict[str, Any]:
@@ -90,7 +117,6 @@ def _course(plan: RunPlan) -> dict[str, Any]:
 def _score(plan: RunPlan, trainer: "Trainer", name: str) -> tuple[dict[str, float], list[float]]:
     from after_tf.evaluation.effects import pseudo_values, row_blocks
     from after_tf.evaluation.metrics import score
-    from after_tf.evaluation.predictions import Predictions
     from after_tf.training.inference import Inference
 
     task, split = plan.data.task, plan.data.splits[name]
@@ -98,24 +124,3 @@ def _score(plan: RunPlan, trainer: "Trainer", name: str) -> tuple[dict[str, floa
     scores = score(predictions, split.labels)
     blocks = pseudo_values(predictions, split.labels, row_blocks(split), task.metrics[0])
     return {f"{name}_{m}": round(scores[m], 6) for m in task.metrics}, blocks.round(4).tolist()
-
-
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # Returns when the parent's end of the pipe closes.
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    own_process()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _fields, _records, _folder, _scored = json.loads(sys.argv[1])
-    try:
-        with file_errors():
-            _train(RunConfig(**_fields), Path(_records), Path(_folder), _scored)
-    except InputError as _error:
-        storage.write_json(Path(_folder, _FAILURE), str(_error))
-        sys.exit(_error.exit_status)
-    except (AfterError, OSError) as _error:
-        sys.exit(f"Error: {_error}")
-    except KeyboardInterrupt:  # The parent gets it too, and says so.
-        sys.exit(130)

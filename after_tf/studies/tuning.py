@@ -5,8 +5,7 @@ import shlex
 from typing import Any
 
 from after_tf.config import RunConfig, as_list
-from after_tf.data.auxiliary import iter_corpus
-from after_tf.data.run_data import data_dir
+from after_tf.data.run_data import require_auxiliary
 from after_tf.errors import InputError
 from after_tf.reports.study_report import render_tuning
 from after_tf.studies import arms
@@ -32,8 +31,7 @@ def tune(
     values = space.values(config, settle(config, study.data, study.checkpoint).learning_rate)
     if len(config.auxiliary_sources) > 1 and not config.separate_domains:
         values["auxiliary"] = list(config.auxiliary_sources)
-    for source in config.auxiliary_sources:
-        iter_corpus(source, data_dir(config))  # Refuses an unknown name or a missing file.
+    require_auxiliary(config)
     if dry_run:
         return {**study.outline(), "values": values}
 
@@ -44,7 +42,7 @@ def tune(
         for rate in dict.fromkeys(trial.choice["learning_rate"] for trial in tried):
             tuning.score({"learning_rate": rate, "domain_weight": 0.0})
     summary = tuning.conclude()
-    study.write_report(render_tuning(summary, study.data.task, study.findings))
+    study.runner.write_report(render_tuning(summary, study.data.task, study.findings))
     return summary
 
 

@@ -61,7 +61,9 @@ def judge_arm(
         gains = [_score(a, splits, metric) - _score(b, splits, metric) for a, b in pairs]
         blocks = [_blocks(a, splits) - _blocks(b, splits) for a, b in pairs]
         comparisons = rivals * (len(shifted) if name in shifted else 1)
-        effects[name] = paired_effect(np.array(gains), np.array(blocks), comparisons)
+        effect = paired_effect(np.array(gains), np.array(blocks), comparisons)
+        control = float(np.mean([_score(b, splits, metric) for _, b in pairs]))
+        effects[name] = _within_range(effect, control, metric)
 
     failed = [sum(not run.blocks for run in side) for side in (runs, controls)]
     if any(failed) or not pairs:  # The runs that survive are no fair sample.
@@ -82,6 +84,15 @@ def judge_arm(
         "verdict": verdict,
         "sentence": sentence,
     }
+
+
+def _within_range(effect: Effect, control: float, metric: str) -> Effect:
+    """With two seeds, an interval can reach past any score that the metric has."""
+    if effect.interval is None:
+        return effect
+    lowest = -1 if metric in ("mcc", "pearson", "spearman") else 0
+    low, high = np.clip(effect.interval, lowest - control, 1 - control).tolist()
+    return dataclasses.replace(effect, interval=(low, high))
 
 
 def judged_split(data: TaskData) -> str:

@@ -50,7 +50,8 @@ def advise(
         row += settings.auxiliary_ratio * min(auxiliary.lengths.mean(), longest)
     batch, updates = row * min(settings.batch_size, len(tokens["train"])), settings.steps - step
     # Scoring costs a third of training, and dev is scored twice more at the end.
-    scoring = (updates // settings.evaluation_steps + 2) * tokens["dev"].lengths.sum() / 3
+    dev = tokens["dev"].lengths.sum() if "dev" in tokens else 0
+    scoring = (updates // settings.evaluation_steps + 2) * dev / 3
     advice = [
         quicker_choice(batch * updates + scoring, layers, width, hardware.matmul_rate(precision))
     ]

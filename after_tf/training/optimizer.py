@@ -13,14 +13,22 @@ from after_tf.training.settings import Settings
 
 _BETA_1, _BETA_2 = 0.9, 0.999
 _FIRST_LOSS_SCALE, _LOSS_SCALE_PATIENCE = 2.0**15, 1000
+_SLANTED_RATIO = 32
 
 
 def learning_rate(settings: Settings, step: int) -> float:
-    """The rate of the update that follows `step` others: up from 0, then down to 0, linearly."""
+    """The rate of the update that follows `step` others: up from 0, then down to 0, linearly.
+
+    The slanted triangle of Howard and Ruder (2018) has a floor in place of 0.
+    """
     if step < settings.warmup_steps:
-        return settings.learning_rate * step / settings.warmup_steps
-    remaining = (settings.steps - step) / (settings.steps - settings.warmup_steps)
-    return settings.learning_rate * remaining
+        rate = settings.learning_rate * step / settings.warmup_steps
+    else:
+        remaining = (settings.steps - step) / (settings.steps - settings.warmup_steps)
+        rate = settings.learning_rate * remaining
+    if settings.slanted_schedule:
+        rate += (settings.learning_rate - rate) / _SLANTED_RATIO
+    return rate
 
 
 class AdamW:
@@ -28,11 +36,20 @@ class AdamW:
 
     Create it in the strategy's scope. With `scale_loss`, for float16, gradients arrive multiplied
     by `loss_scale`, which halves on overflow and doubles after a long stretch without one.
+
+    `depths` says how many layers each weight lies below the heads, for Howard and Ruder's (2018)
+    layer-wise rates and gradual unfreezing. A frozen weight's moments are kept up all the same, so
+    that its first step is like any other.
     """
 
     def __init__(
-        self, weights: Sequence[keras.Variable], settings: Settings, scale_loss: bool = False
+        self,
+        weights: Sequence[keras.Variable],
+        settings: Settings,
+        scale_loss: bool = False,
+        depths: Sequence[int] | None = None,
     ) -> None:
+        self._depths = depths or [0] * len(weights)
         self._settings, self._scale_loss = settings, scale_loss
         self._strategy = tf.distribute.get_strategy()
         self.weights = [weight.value for weight in weights]
@@ -64,23 +81,35 @@ class AdamW:
         finite = tf.math.is_finite(norm)
         scale = settings.clip_norm / tf.maximum(norm, settings.clip_norm) / loss_scale
 
+        rates = {depth: self._rate_at(depth, rate) for depth in set(self._depths)}
         updates = self._updates + tf.cast(finite, tf.int64)
         self._updates.assign(updates)
         corrections = tf.ones([2])
         if settings.bias_correction:
             powers = tf.constant([_BETA_1, _BETA_2], tf.float64) ** tf.cast(updates, tf.float64)
             corrections = tf.cast(1 / (1 - powers), tf.float32)
-        shared = (finite, scale, rate, corrections, tf.constant(settings.adam_epsilon))
-        for weight, *state, decay in zip(
-            self.weights, self._means, self._squares, gradients, self._decays, strict=True
+        shared = (finite, scale, corrections, tf.constant(settings.adam_epsilon))
+        states = zip(self._means, self._squares, gradients, strict=True)
+        for weight, state, decay, depth in zip(
+            self.weights, states, self._decays, self._depths, strict=True
         ):
-            extended.update(weight, _update, (*state, tf.constant(decay), *shared), group=False)
+            own = tf.constant(decay), rates[depth]
+            extended.update(weight, _update, (*state, *own, *shared), group=False)
 
         if not self._scale_loss:
             return finite
         growth = tf.where(updates % _LOSS_SCALE_PATIENCE == 0, 2.0, 1.0)
         self.loss_scale.assign(loss_scale * tf.where(finite, growth, 0.5))
         return finite | (loss_scale > 1)
+
+    def _rate_at(self, depth: int, rate: tf.Tensor) -> tf.Tensor:
+        """The top layer learns with the heads, from the start and at the full rate."""
+        settings, below = self._settings, max(depth - 1, 0)
+        rate *= settings.layer_decay**below
+        if not (settings.gradual_unfreezing and below):
+            return rate
+        thaw = below * settings.steps // (2 * (max(self._depths) - 1))
+        return tf.where(self._updates < thaw, 0.0, rate)
 
 
 def _sum_of_squares(gradient: tf.Tensor) -> tf.Tensor:
@@ -104,9 +133,9 @@ def _update_in_place(
     square_handle: tf.Tensor,
     gradient: tf.Tensor,
     decay: tf.Tensor,
+    rate: tf.Tensor,
     finite: tf.Tensor,
     scale: tf.Tensor,
-    rate: tf.Tensor,
     corrections: tf.Tensor,
     epsilon: tf.Tensor,
 ) -> None:

@@ -9,10 +9,16 @@ from typing import Any
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RunConfig
-from after_tf.data.auxiliary import iter_corpus
 from after_tf.data.checks import check_data
+from after_tf.data.entities import stand_in_entities
 from after_tf.data.findings import Finding
-from after_tf.data.run_data import RunData, add_auxiliary, data_dir, load_labelled, load_run_data
+from after_tf.data.run_data import (
+    RunData,
+    add_auxiliary,
+    load_labelled,
+    load_run_data,
+    require_auxiliary,
+)
 from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
@@ -141,6 +147,8 @@ def fingerprint(identity: dict[str, Any]) -> str:
 def _auxiliary_columns(data: RunData, settings: Settings) -> tuple[list[str], ...]:
     """Pairs are cropped here, by words. Single texts are cropped by tokens, batch by batch."""
     rows = data.labelled.splits["train"].texts
+    if data.auxiliary and data.labelled.task.has_entity:
+        return data.auxiliary, data.auxiliary_pair or stand_in_entities(data.auxiliary)
     if data.auxiliary_pair:
         pairs = data.auxiliary, data.auxiliary_pair
         return crop_like(pairs, rows) if settings.crop_auxiliary else pairs
@@ -155,12 +163,12 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     task, splits = data.task, data.splits
     if config.deployment_file:
         add_auxiliary(data, config)
-    for source in config.auxiliary_sources:
-        iter_corpus(source, data_dir(config))  # Refuses an unknown name or a missing file.
+    require_auxiliary(config)
     return {
         "task": task.name,
         "task_type": task.task_type,
         "text_columns": list(task.text_columns),
+        "has_entity": task.has_entity,
         "label_column": task.label_column,
         "rows_read": data.rows_read,
         "label_counts": dict(data.label_counts),

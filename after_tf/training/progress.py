@@ -9,7 +9,7 @@ from rich import live, progress
 from rich.console import Console, Group
 
 from after_tf.data.findings import Finding
-from after_tf.reports.wording import variations
+from after_tf.reports.wording import selection, variations
 from after_tf.training.plan import RunPlan
 
 _LINE_SECONDS = 30
@@ -84,10 +84,11 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     method = "; ".join([method, *variations(dataclasses.asdict(settings))])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"
-    chosen_by = "loss" if settings.select_by == "loss" else task.metrics[0]
+    kept = selection(settings.select_by, task.metrics[0])
+    columns = ("; entity: " if task.has_entity else ", ").join(task.text_columns)
     return (
         f"Task      {task.name} ({task.task_type}): {rows}\n"
-        f"Columns   text: {', '.join(task.text_columns)}; label: {task.label_column}\n"
+        f"Columns   text: {columns}; label: {task.label_column}\n"
         f"Method    {method}\n"
         f"Backbone  {plan.checkpoint.name}, {settings.max_length} tokens, {precision}, "
         f"{replicas} device{'s' * (replicas > 1)}\n"
@@ -95,6 +96,6 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         f"labelled rows ({settings.steps / settings.steps_per_epoch:.2f} epochs), learning rate "
         f"{settings.learning_rate:g}, {settings.warmup_steps} warm-up updates, bias correction "
         f"{'on' if settings.bias_correction else 'off'}, weight decay {settings.weight_decay:g}, "
-        f"dropout {settings.dropout:g}, seed {settings.seed}; keeps the best dev {chosen_by}\n"
+        f"dropout {settings.dropout:g}, seed {settings.seed}; keeps {kept}\n"
         f"Folder    {plan.folder.path}"
     )

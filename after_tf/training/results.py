@@ -59,7 +59,7 @@ class Results:
                 result.predictions,
                 result.split.labels,
                 prior=config["label_prior"],
-                chose_checkpoint=name == "dev",
+                chose_checkpoint=name == "dev" and config["select_by"] != "last",
                 uncalibrated=result.uncalibrated,
             )
             for name, result in scored.items()
@@ -80,8 +80,10 @@ class Results:
         page = render_run_report(config, metrics, history, findings, scored)
         with storage.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
-        with storage.staged(folder.training_hashes) as partial, partial.open("wb") as file:
-            storage.write_array(file, np.unique(text_hashes(self._splits["train"])))
+        for path, names in ((folder.training_hashes, ["train"]), (folder.held_out_hashes, scored)):
+            hashes = np.concatenate([text_hashes(self._splits[name]) for name in names])
+            with storage.staged(path) as partial, partial.open("wb") as file:
+                storage.write_array(file, np.unique(hashes))
         storage.write_json(folder.metrics, metrics)
 
     def _score(self, name: str) -> ScoredSplit:

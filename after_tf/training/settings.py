@@ -6,6 +6,8 @@ import math
 from after_tf.config import RunConfig, recipe_for
 from after_tf.errors import InputError
 
+_SLANTED_RISE = 0.1
+
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
@@ -18,6 +20,10 @@ class Settings:
     pair_auxiliary: bool
     separate_domains: bool
     domain_ramp: bool
+    normalize_tweets: bool
+    layer_decay: float
+    slanted_schedule: bool
+    gradual_unfreezing: bool
     reinit_layers: int
     average_weights: bool
     lora_rank: int | None
@@ -86,15 +92,21 @@ def resolve(
         pair_auxiliary=adversarial and config.pair_auxiliary,
         separate_domains=config.separate_domains and len(config.auxiliary_sources) > 1,
         domain_ramp=adversarial and config.domain_ramp,
+        normalize_tweets=config.tweets,
+        layer_decay=float(config.layer_decay),
+        slanted_schedule=config.slanted_schedule,
+        gradual_unfreezing=config.gradual_unfreezing,
         reinit_layers=config.reinit_layers,
         average_weights=config.average_weights,
         lora_rank=config.lora_rank,
         batch_size=batch_size,
         steps=steps,
         steps_per_epoch=per_epoch,
-        warmup_steps=int(steps * recipe.warmup_fraction),
+        warmup_steps=int(
+            steps * (_SLANTED_RISE if config.slanted_schedule else recipe.warmup_fraction)
+        ),
         evaluation_steps=evaluation_steps,
-        select_by=recipe.select_by,
+        select_by=config.select_by or recipe.select_by,
         balance=float(recipe.balance if config.balance is None else config.balance),
         standardize_scores=recipe.standardize_scores,
         learning_rate=float(config.learning_rate or suited_rate),

@@ -94,9 +94,11 @@ class Supervisor:
         dev = {}
         if state.step % settings.evaluation_steps == 0 or state.step == settings.steps:
             with self._average.in_place(state.step):
-                dev = {f"dev_{name}": value for name, value in self._evaluate().items()}
-            headline = self._plan.data.task.metrics[0]
-            shown[f"dev {headline}"] = dev[f"dev_{headline}"]
+                scores = self._evaluate() if "dev" in self._plan.data.splits else {}
+                self._select(scores)
+            dev = {f"dev_{name}": value for name, value in scores.items()}
+            if (headline := self._plan.data.task.metrics[0]) in scores:
+                shown[f"dev {headline}"] = scores[headline]
         if dev or state.step % max(settings.steps // _HISTORY_RECORDS, 1) == 0:
             self._history.add({"step": state.step, **means, "learning_rate": rate, **dev})
             state.unlogged = []
@@ -108,15 +110,20 @@ class Supervisor:
         outputs = self._plan.targets.decode(self._dev_outputs())
         if not np.isfinite(outputs).all():
             raise self._diverged(f"the evaluation after update {state.step}")
-        scores = score(Predictions.from_outputs(data.task, outputs), data.splits["dev"].labels)
-        rank = [-scores["loss"]]
-        if self._settings.select_by == "metric":
-            rank.insert(0, scores[data.task.metrics[0]])
-        eligible = not self._settings.average_weights or self._average.has_mean(state.step)
+        return score(Predictions.from_outputs(data.task, outputs), data.splits["dev"].labels)
+
+    def _select(self, scores: dict[str, float]) -> None:
+        settings, state = self._settings, self.state
+        if settings.select_by == "last":
+            rank, eligible = [0.0], state.step == settings.steps
+        else:
+            rank = [-scores["loss"]]
+            if settings.select_by == "metric":
+                rank.insert(0, scores[self._plan.data.task.metrics[0]])
+            eligible = not settings.average_weights or self._average.has_mean(state.step)
         if eligible and rank > state.best_rank:
             self._checkpoints.write("best", state.step, self._optimizer.weights)
             state.best_step, state.best_rank = state.step, rank
-        return scores
 
     def _diverged(self, when: str) -> DivergedError:
         step = self._checkpoints.state().step

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from after_tf.config import Recipe
 from after_tf.data.task import Split, Task
 from after_tf.training.settings import Settings
 
@@ -30,7 +31,7 @@ class Targets:
         return outputs * self.scale + self.shift
 
 
-def choose_targets(task: Task, train: Split, settings: Settings) -> Targets:
+def choose_targets(task: Task, train: Split, settings: Settings | Recipe) -> Targets:
     if task.task_type == "regression":
         if not settings.standardize_scores:
             return Targets()

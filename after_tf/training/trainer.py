@@ -30,10 +30,12 @@ class Trainer:
         task, splits = plan.data.task, plan.data.splits
 
         tokenizer = load_tokenizer(plan.checkpoint, settings.max_length, settings.lowercase)
+        tokenizer.normalize_tweets = settings.normalize_tweets
+        tokenizer.marks_entity = task.has_entity
         self.tokens = {name: tokenize(tokenizer.encode, s.texts) for name, s in splits.items()}
         self._auxiliary = tokenize(tokenizer.encode, plan.auxiliary) if plan.auxiliary else None
         # Cutting a pair's end off could leave it one text.
-        self._crop = settings.crop_auxiliary and len(plan.auxiliary) == 1
+        self._crop = settings.crop_auxiliary and (len(plan.auxiliary) == 1 or task.has_entity)
         with costs.memory_errors(), strategy.scope():
             encoder = load_encoder(plan.checkpoint, dropout=settings.dropout, seed=settings.seed)
             if settings.reinit_layers:
@@ -52,7 +54,8 @@ class Trainer:
                 shared_dropout=settings.shared_dropout,
             )
             weights = self.model.trainable_variables
-            self._optimizer = AdamW(weights, settings, scale_loss=precision == "mixed_float16")
+            scale_loss = precision == "mixed_float16"
+            self._optimizer = AdamW(weights, settings, scale_loss, encoder.depths(weights))
         self._inference = Inference(self.model)
 
     @costs.memory_errors()

@@ -67,7 +67,7 @@ def test_the_metrics_can_be_recomputed_from_the_predictions(run_dir):
 
 def test_the_run_folder_records_its_settings_and_history(run_dir):
     config = after_tf.load(run_dir).config
-    assert (config["format_version"], config["label_names"], config["steps"]) == (3, LABELS, 100)
+    assert (config["format_version"], config["label_names"], config["steps"]) == (4, LABELS, 100)
     assert len(config["backbone_revision"]) == 40
     history = pd.read_json(run_dir / "history.jsonl", lines=True)
     assert history.step.tolist() == list(range(1, 101))

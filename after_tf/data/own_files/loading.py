@@ -21,7 +21,7 @@ from after_tf.data.own_files.task_type import check_type_options, find_label_for
 from after_tf.data.own_files.text_columns import choose_text_columns, resolve_text_columns
 from after_tf.data.tables import Table
 from after_tf.data.task import Task, TaskData
-from after_tf.data.text_hashes import text_hashes
+from after_tf.data.text_hashes import first_text_hashes, text_hashes
 from after_tf.errors import InputError
 
 _METRICS = {
@@ -40,7 +40,7 @@ def load_files(options: FileOptions) -> TaskData:
     if options.train_file is None:
         raise InputError("There is no file to train on. Pass --train_file.")
     check_type_options(options)
-    named = [*(options.text_columns or ()), options.label_column]
+    named = [*(options.text_columns or ()), options.entity_column, options.label_column]
     table = scoring_files.open_table(options.train_file, options.header, options.encoding, named)
     group, time = (
         None if name is None else table.resolve(str(name))
@@ -66,6 +66,8 @@ def load_files(options: FileOptions) -> TaskData:
     hashes = text_hashes(whole)
     findings += find_give_aways(task, train, whole, hashes)
     if "dev" not in splits:
+        if task.has_entity:  # The rows about one text's entities share a split.
+            hashes = first_text_hashes(whole)
         placement = place_rows(train, whole, hashes, group, time)
         if group is not None:
             whole = dataclasses.replace(whole, groups=placement.units)
@@ -90,7 +92,9 @@ def _describe_task(
     """The task without its labels. `reserved` are the group and time columns."""
     label = None if options.label_column is None else table.resolve(str(options.label_column))
     texts = resolve_text_columns(table, options.text_columns or ())
+    entity = () if options.entity_column is None else (table.resolve(options.entity_column),)
     columns = [] if texts and label else describe_columns(table)
+    columns = [column for column in columns if column.name not in entity]
     findings = []
     if not texts:
         texts = choose_text_columns(table, columns, [label] if label else sure_labels(columns))
@@ -100,6 +104,12 @@ def _describe_task(
                 "--text_columns takes one column or two"
             )
             findings.append(about_file("unused_text", statement, table.source, count=len(unused)))
+    if entity and (len(texts) > 1 or entity[0] in (*texts, label)):
+        raise InputError(
+            f"--entity_column goes with one other column of text, and {table.source} is read for "
+            f"{list_values(texts)}. Give the text, the entity and the label a column each."
+        )
+    texts += entity
     label = label or choose_label_column(table, columns, {*texts, *reserved})
     found = find_label_format(table, label, options)
     task = Task(
@@ -111,6 +121,7 @@ def _describe_task(
         metrics=_METRICS[found.task_type],
         label_separator=found.separator,
         file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
+        has_entity=bool(entity),
     )
     return task, [*findings, *found.findings]
 

@@ -14,6 +14,7 @@ class FileOptions:
     dev_file: Path | None = None
     test_file: Path | None = None
     text_columns: tuple[str, ...] | None = None
+    entity_column: str | None = None
     label_column: str | None = None
     task_type: TaskType | None = None
     label_separator: str | None = None

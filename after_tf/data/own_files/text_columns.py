@@ -27,8 +27,7 @@ _PAIR_NAMES = (
 
 def find_text_columns(table: Table, task: Task, named: Sequence[str] | None) -> tuple[str, ...]:
     """The columns to give a trained model: `named`, those it was trained on, or obvious ones."""
-    wanted = len(task.text_columns)
-    takes = "a pair of texts" if task.is_pair else "one text"
+    wanted, takes = len(task.text_columns), task.takes
     if named:
         if len(named) != wanted:
             raise InputError(
@@ -44,7 +43,11 @@ def find_text_columns(table: Table, task: Task, named: Sequence[str] | None) -> 
         return task.text_columns
     label = same_name(table, task.label_column)
     found = _obvious([column for column in columns if column.name != label])
-    if not found and task.is_pair and not table.has_header:
+    if task.has_entity:  # Nothing but its name shows which column is the entity.
+        entity = same[1] or same_name(table, "entity")
+        rest = _obvious([column for column in columns if column.name not in (label, entity)])
+        found = (*rest, entity) if entity and len(rest) == 1 else ()
+    elif not found and task.is_pair and not table.has_header:
         found = tuple(column.name for column in columns if column.is_prose)
     if len(found) != wanted:
         raise InputError(

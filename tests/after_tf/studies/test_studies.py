@@ -207,3 +207,15 @@ def test_an_arm_that_diverged_on_any_seed_is_not_said_to_help():
     judged = judge_arm("a", runs(0.9, 0.9, 0.91, None), controls, DEMO, [], 1)
     assert judged["verdict"] == "cannot tell" and "1 of its runs" in judged["sentence"]
     assert judged["effects"]["dev"]["verdict"] == "cannot tell"
+
+
+def test_an_interval_stays_within_the_scores_that_exist():
+    control, arm = (
+        [
+            Result("a", i, "", "", {"dev_accuracy": s}, {"dev": [s] * 30})
+            for i, s in enumerate(scores)
+        ]
+        for scores in ((0.7, 0.7), (0.9, 0.5))
+    )
+    interval = judge_arm("a", arm, control, DEMO, [], 1)["effects"]["dev"]["interval"]
+    assert interval == pytest.approx((-0.7, 0.3))

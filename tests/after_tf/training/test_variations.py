@@ -15,6 +15,7 @@ from after_tf.data.run_data import load_run_data
 from after_tf.data.shaping import shape_like
 from after_tf.errors import InputError
 from after_tf.training import supervisor
+from after_tf.training.optimizer import learning_rate
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
 from after_tf.training.trainer import Trainer
@@ -144,3 +145,30 @@ def test_the_averaged_model_is_the_mean_of_the_second_half_even_if_resumed(tmp_p
 def test_a_flag_that_cannot_apply_is_refused(flags, message):
     with pytest.raises(InputError, match=message):
         plan_run(RunConfig(task="demo", backbone="bert-tiny", **flags))
+
+
+def test_lower_layers_learn_more_slowly_and_start_later():
+    flags = {"task": "demo", "auxiliary": "none", "max_steps": 8}
+    run = trainer(**flags, layer_decay=0.5, gradual_unfreezing=True)
+    encoder, optimizer = run.model.encoder, run._optimizer
+    layers = [run.model.task_head, encoder.pooler, *reversed(encoder.blocks)]
+    biases = [layer.weights[-1] for layer in layers] + [encoder.backbone.embeddings_layer_norm.beta]
+    moves = []
+    for _ in range(5):
+        before = [bias.numpy() for bias in biases]
+        optimizer.apply([tf.ones_like(weight) * 1e-4 for weight in optimizer.weights], 0.01)
+        moves.append([np.mean(old - new.numpy()) for old, new in zip(before, biases, strict=True)])
+    expected = [[1, 1, 1, 0, 0]] * 2 + [[1, 1, 1, 0.5, 0]] * 2 + [[1, 1, 1, 0.5, 0.25]]
+    np.testing.assert_allclose(np.array(moves) / 0.01, expected, atol=0.02)
+
+
+def test_the_slanted_triangle_is_howard_and_ruders():
+    config = RunConfig(task="demo", backbone="bert-tiny", max_steps=200, slanted_schedule=True)
+    settings = plan_run(config).settings
+    for step in (0, 7, 20, 199):
+        p = step / 20 if step < 20 else 1 - (step - 20) / (20 * (1 / 0.1 - 1))
+        assert learning_rate(settings, step) == pytest.approx(3e-4 * (1 + p * 31) / 32)
+
+
+def test_batches_run_without_the_autotuner_whose_thread_can_outlive_them():
+    assert trainer(task="demo").batches().options().autotune.enabled is False

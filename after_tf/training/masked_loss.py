@@ -10,22 +10,24 @@ from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.backbones.masked_lm import MaskedLMHead
 from after_tf.backbones.packed_encoder import PackedEncoder
-from after_tf.data.batches import by_length, tokenize
+from after_tf.data.batches import Tokens, by_length, tokenize
 
 _MASKED_SHARE = 0.15
 
 
 class MaskedLoss:
-    def __init__(self, checkpoint: Checkpoint, max_length: int) -> None:
-        self._head = MaskedLMHead(checkpoint)
-        self._encoder = cast(PackedEncoder, load_encoder(checkpoint))
+    def __init__(self, checkpoint: Checkpoint, max_length: int, dropout: float = 0.1) -> None:
+        self.head = MaskedLMHead(checkpoint)
+        self.encoder = cast(PackedEncoder, load_encoder(checkpoint, dropout=dropout))
         self.tokenizer = load_tokenizer(checkpoint, max_length)
-        self._mask_id = self.tokenizer.mask_id
+        self.mask_id = self.tokenizer.mask_id
 
     def __call__(self, columns: Sequence[Sequence[str]], seed: int) -> float:
-        """The mean over all masked tokens."""
-        tokens, generator = tokenize(self.tokenizer.encode, columns), np.random.default_rng(seed)
-        pad, losses = tokens.padder(), []
+        return self.mean(tokenize(self.tokenizer.encode, columns), seed)
+
+    def mean(self, tokens: Tokens, seed: int) -> float:
+        """Over all masked tokens. One seed always masks the same ones."""
+        pad, generator, losses = tokens.padder(), np.random.default_rng(seed), []
         for rows in by_length(tokens.lengths):
             inputs = {name: value.numpy() for name, value in pad(rows).items()}
             losses.append(self.token_losses(inputs, self.choose(inputs, generator)))
@@ -41,9 +43,9 @@ class MaskedLoss:
         return own & (ranks < np.maximum((own.sum(1, keepdims=True) * _MASKED_SHARE).round(), 1))
 
     def token_losses(self, inputs: Mapping[str, np.ndarray], chosen: np.ndarray) -> np.ndarray:
-        masked = {**inputs, "token_ids": np.where(chosen, self._mask_id, inputs["token_ids"])}
-        states = self._encoder.token_states(
+        masked = {**inputs, "token_ids": np.where(chosen, self.mask_id, inputs["token_ids"])}
+        states = self.encoder.layer_states(
             {k: tf.constant(v, tf.int32) for k, v in masked.items()}
-        )
+        )[-1]
         states = tf.gather(states, np.flatnonzero(chosen[inputs["padding_mask"] > 0]))
-        return self._head.losses(self._encoder, states, inputs["token_ids"][chosen]).numpy()
+        return self.head.losses(self.encoder, states, inputs["token_ids"][chosen]).numpy()

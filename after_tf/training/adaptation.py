@@ -1,0 +1,122 @@
+"""From a backbone and unlabelled text to a folder that is a backbone too."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
+from after_tf.config import RunConfig
+from after_tf.data.auxiliary import sample_auxiliary
+from after_tf.data.run_data import data_dir
+from after_tf.data.text_hashes import hash_keys, normalise
+from after_tf.errors import InputError
+from after_tf.runs import digests, storage
+from after_tf.runs.folder import claim_folder
+from after_tf.runtime import import_tensorflow
+from after_tf.training.progress import Progress
+from after_tf.training.settings import resolve
+
+FORMAT_VERSION = 1
+MOST_TEXTS = 1_000_000
+_FEWEST_TEXTS, _MOST_HELD_OUT = 20, 500
+_RECORD = "adaptation.json"
+_FLAGS = ("batch_size", "epochs", "max_steps", "learning_rate", "max_length", "dropout", "seed")
+FLAGS = (*_FLAGS, "normalize_tweets", "precision")
+"""The fields of a `RunConfig` that decide the result."""
+
+
+def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
+    """Trains into `config.output_dir`, or resumes there. Its config.json is written last."""
+    folder, progress = storage.local_path(config.output_dir or ""), Progress()
+    checkpoint = find_checkpoint(config.backbone_name)
+    train, held_out = _texts(config, corpora)
+    identity = {
+        "backbone_fingerprint": checkpoint.fingerprint,
+        "corpus_fingerprint": digests.of_columns([train, held_out]),
+        **{name: getattr(config, name) for name in FLAGS},
+    }
+
+    def stored() -> dict[str, Any] | None:
+        if not (folder / _RECORD).exists():
+            return None
+        record = storage.read_json(folder / _RECORD)
+        storage.require_format(folder, record["format_version"], FORMAT_VERSION)
+        return record["identity"]
+
+    with claim_folder(folder, identity, stored):
+        if not (folder / "config.json").exists():
+            try:
+                _train(config, checkpoint, train, held_out, identity, folder, progress)
+            finally:
+                progress.stop()
+        storage.remove(folder / "checkpoints")
+    return {"backbone": str(folder), **storage.read_json(folder / _RECORD)["summary"]}
+
+
+def _texts(config: RunConfig, corpora: Sequence[str]) -> tuple[list[str], list[str]]:
+    """One copy of each text, so that none that is held out is also trained on."""
+    texts = sample_auxiliary(corpora, MOST_TEXTS, 0, data_dir(config), "--corpus").texts
+    _, firsts = np.unique(hash_keys(map(normalise, texts)), return_index=True)
+    if len(firsts) < _FEWEST_TEXTS:
+        raise InputError(
+            f"--corpus has {len(firsts)} different texts, and needs {_FEWEST_TEXTS} or more. A "
+            "plain text file has one a line."
+        )
+    texts, count = [texts[i] for i in firsts], min(len(firsts) // _FEWEST_TEXTS, _MOST_HELD_OUT)
+    return texts[count:], texts[:count]
+
+
+def _train(
+    config: RunConfig,
+    checkpoint: Checkpoint,
+    train: list[str],
+    held_out: list[str],
+    identity: dict[str, Any],
+    folder: Path,
+    progress: Progress,
+) -> None:
+    import_tensorflow()
+    from after_tf.backbones.saving import write_backbone
+    from after_tf.training import hardware
+    from after_tf.training.masked_loss import MaskedLoss
+    from after_tf.training.pretraining import Pretrainer, passages
+
+    sizes: dict[str, Any] = {"width": checkpoint.width, "longest": checkpoint.max_length}
+    settings = resolve(config, rows=len(train), **sizes)
+    model = MaskedLoss(checkpoint, settings.max_length, settings.dropout)
+    model.tokenizer.normalize_tweets = settings.normalize_tweets
+    tokens, scored = passages(model, train), passages(model, held_out)
+    if not (len(tokens) and len(scored)):
+        raise InputError(f"{checkpoint.name} finds no words in --corpus. Check its encoding.")
+    settings = resolve(config, rows=len(tokens), **sizes)
+
+    record: dict[str, Any] = {"format_version": FORMAT_VERSION, "identity": identity}
+    if (folder / _RECORD).exists():
+        record = storage.read_json(folder / _RECORD)
+    else:
+        record["summary"] = {
+            "adapted_from": checkpoint.name,
+            "texts": {"train": len(train), "held_out": len(held_out)},
+            "passages": len(tokens),
+            "precision": hardware.choose_precision(config.precision),
+            "loss_before": round(model.mean(scored, seed=0), 4),
+        }
+        record["settings"] = dataclasses.asdict(settings)
+        storage.write_json(folder / _RECORD, record)
+    summary = record["summary"]
+    progress.say(
+        f"{settings.steps:,} updates of {settings.batch_size} passages, from {len(tokens):,}, at "
+        f"learning rate {settings.learning_rate:g}. Held-out loss: {summary['loss_before']:.3f}."
+    )
+    trainer = Pretrainer(model, tokens, settings, summary["precision"])
+    start = trainer.fit(folder / "checkpoints", config.checkpoint_steps, progress)
+    summary["loss_after"] = round(model.mean(scored, seed=0), 4)
+    summary |= {"steps": settings.steps, "resumed_from_step": start}
+    write_backbone(checkpoint, model.encoder, model.head, folder)
+    storage.write_json(folder / _RECORD, record)
+    storage.flush(folder)
+    types = {key: "float32" for key in ("dtype", "torch_dtype") if key in checkpoint.config}
+    storage.write_json(folder / "config.json", checkpoint.config | types)
