@@ -9,6 +9,7 @@ py_library(
         "after_tf/config.py",
         "after_tf/errors.py",
         "after_tf/runtime.py",
+        "after_tf/tweets.py",
     ],
     imports = ["."],
 )

@@ -30,6 +30,7 @@ def main(values: flags.FlagValues) -> None:
     print(json.dumps(summary, indent=2, ensure_ascii=False))
     before, after = summary["loss_before"], summary["loss_after"]
     advice = f"Train with --backbone={summary['backbone']}"
+    advice += " --normalize_tweets" * bool(values.normalize_tweets)
     if after >= before:
         advice = "That is no better: keep the original, or try a lower --learning_rate."
     print(f"Held-out loss went from {before:.3f} to {after:.3f}. {advice}", file=sys.stderr)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from after_tf.config import PathLike, RunConfig, as_list
-from after_tf.data.tables import write_table
+from after_tf.data.tables.writing import require_format, write_table
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions, prediction_columns
 from after_tf.runs import storage
@@ -141,12 +141,14 @@ class Run:
         target = None if output_file is None else storage.local_path(output_file)
         if target and target.exists():  # It may by now hold someone's labels.
             raise InputError(f"{target} exists and was left as it is. Give a new --output_file.")
+        if target:
+            require_format(target)
         found = suggest_rows(
             self._predict,
             self._folder,
             source,
             count=count,
-            rare_label=rare_label,
+            rare_label=None if rare_label is None else str(rare_label),
             text_columns=None if text_columns is None else as_list(text_columns),
             header=header,
             encoding=encoding,

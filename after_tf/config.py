@@ -235,12 +235,6 @@ class RunConfig:
         )
 
     @property
-    def tweets(self) -> bool:
-        return (
-            self.task == "hate_speech" if self.normalize_tweets is None else self.normalize_tweets
-        )
-
-    @property
     def data_folder(self) -> str | None:
         return os.fspath(self.data_dir or os.environ.get("AFTER_TF_DATA_DIR", "")) or None
 

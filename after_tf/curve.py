@@ -33,10 +33,20 @@ _FLAGS: tuple[tuple[Callable[..., Any], str, Any, str], ...] = (
         "How many samples of each size. Raise it later to add more.",
     ),
     (flags.DEFINE_string, "score_on", "test", "test, or dev while you are still trying settings."),
-    (flags.DEFINE_string, "metric", None, "What the advice goes by. Default: the task's own."),
+    (
+        flags.DEFINE_string,
+        "metric",
+        None,
+        "What the advice goes by. Default: the task's headline one, or else accuracy.",
+    ),
     (flags.DEFINE_float, "target", None, "The score to reach. Default: nearly the best found."),
     (flags.DEFINE_string, "output_dir", None, "The same command resumes it. Default: in studies/."),
-    (flags.DEFINE_bool, "dry_run", False, "Checks the data and flags, and says what would be run."),
+    (
+        flags.DEFINE_bool,
+        "dry_run",
+        False,
+        "Finds the data and the models, and says what would be run.",
+    ),
 )
 
 

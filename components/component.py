@@ -8,7 +8,14 @@ from typing import Any, ClassVar
 from after_tf.config import FILE_OPTIONS, RunConfig
 from components.artifacts import Artifact
 
-DATA_OPTIONS = ("task", *FILE_OPTIONS, "data_dir", "auxiliary", "deployment_file")
+DATA_OPTIONS = (
+    "task",
+    *FILE_OPTIONS,
+    "normalize_tweets",
+    "data_dir",
+    "auxiliary",
+    "deployment_file",
+)
 # A backbone counts by its files. The others say how the work is laid out, not what it is.
 _IGNORED = ("backbone", "strategy", "accumulation_steps", "static_shapes", "checkpoint_steps")
 

@@ -48,10 +48,11 @@ class Evaluator(Component):
         if too_few := list(gate.check_rows(held_out, task)):
             return {"description": "not scored", "objections": too_few}
 
-        rows, prior = held_out.split, model.run.read_config()["label_prior"]
+        rows, config = held_out.split, model.run.read_config()
+        chose = held_out.name == "dev" and config["select_by"] != "last"
         answers = _predict(candidate, rows)
         write_predictions(output / "candidate.csv", rows, answers)
-        entry = assess(answers, rows.labels, prior=prior, chose_checkpoint=held_out.name == "dev")
+        entry = assess(answers, rows.labels, prior=config["label_prior"], chose_checkpoint=chose)
         objections = list(
             gate.check_scores(task, entry, chance_score(answers, rows.labels, metric))
         )
@@ -64,7 +65,7 @@ class Evaluator(Component):
                 gains[role], comparisons[role] = found.gain, dataclasses.asdict(found)
                 low, high = found.interval
                 said.append(f"{found.gain:+.3f} ({low:+.3f} to {high:+.3f}) against {rival.name}")
-        if held_out.name == "dev":
+        if chose:
             said.append("there is no test split, and dev flatters the model that it selected")
         return {
             "description": "; ".join(said),

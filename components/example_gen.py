@@ -42,7 +42,7 @@ class ExampleGen(Component):
             description=", ".join(f"{count:,} {name}" for name, count in rows.items()) + " rows",
             digest=digests.of_value(
                 [task.task_type, task.label_names, task.metrics, digests.of_data(data)]
-                + ["entity"] * task.has_entity
+                + [name for name in ("has_entity", "normalize_tweets") if getattr(task, name)]
             ),
             files=sources.files,
             splits=rows,

@@ -43,3 +43,4 @@ def write_backbone(
     for name in TOKENIZER_FILES:
         if (original.folder / name).exists():
             shutil.copyfile(original.folder / name, folder / name)
+            shutil.copymode(folder / name, folder / "model.safetensors")  # It is written private.

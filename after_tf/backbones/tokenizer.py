@@ -77,9 +77,7 @@ class Tokenizer(keras.layers.Layer):
         raise NotImplementedError
 
     def prepare_and_tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        return self.tokenize(
-            preparation.normalize_tweets(texts) if self.normalize_tweets else texts
-        )
+        return preparation.prepare(self.tokenize, texts, tweets=self.normalize_tweets)
 
     def encode(
         self, text: tf.Tensor, text_pair: tf.Tensor | None = None
@@ -145,7 +143,7 @@ class Tokenizer(keras.layers.Layer):
             room = self.max_length - self._special_count(1)
             texts, names = tf.split(texts, 2)
             ids, lengths = preparation.around_entities(
-                self.prepare_and_tokenize, texts, names, room
+                self.tokenize, texts, names, room, tweets=self.normalize_tweets
             )
             return ids.values, [ids.row_starts()], [lengths]
         ids = self.prepare_and_tokenize(texts)

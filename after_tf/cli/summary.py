@@ -36,6 +36,7 @@ def curve_lines(summary: Mapping[str, Any]) -> list[str]:
     """The best model at each budget, and then what the target takes."""
     lines = [
         f"{choice['size']:>7,} labels: {summary['metric']} {choice['score']:.3f}, {choice['model']}"
+        + f" on {choice['trained_on']:,}" * (choice["trained_on"] < choice["size"])
         for choice in summary["choices"]
     ]
     return [*lines, summary["target"]["sentence"]]

@@ -16,7 +16,7 @@ from after_tf.data.findings import (
     list_values,
 )
 from after_tf.data.task import Split, Task, TaskData
-from after_tf.data.text_hashes import hash_keys, normalise, text_hashes
+from after_tf.data.text_hashes import hash_keys, normalise, text_hashes, unit_hashes
 from after_tf.errors import InputError
 
 __all__ = ["check_data", "overlap_finding", "require_variety", "text_hashes", "truncation_finding"]
@@ -38,7 +38,10 @@ def check_data(data: TaskData, auxiliary: Sequence[str] = ()) -> tuple[Finding, 
             raise InputError(f"{split.source} has no usable {name} rows. Add labelled texts.")
     require_variety(data.task, data.splits["train"])
     hashes = {name: text_hashes(split) for name, split in data.splits.items()}
-    findings = [*data.findings, *_overlaps(data.splits, hashes)]
+    units = hashes
+    if data.task.has_entity or data.task.normalize_tweets:
+        units = {name: unit_hashes(data.task, split) for name, split in data.splits.items()}
+    findings = [*data.findings, *_overlaps(data.splits, units)]
     for name, split in data.splits.items():
         findings += _blank_texts(name, split)
         if data.task.has_entity:
@@ -86,9 +89,9 @@ def truncation_finding(
     return about_rows("truncated", statement, split.source, rows, severity)
 
 
-def overlap_finding(split: Split, seen_hashes: np.ndarray) -> Finding | None:
-    """The rows whose text is among `seen_hashes`, the `text_hashes` of the training rows."""
-    rows = split.row_numbers[np.isin(text_hashes(split), seen_hashes)]
+def overlap_finding(task: Task, split: Split, seen_hashes: np.ndarray) -> Finding | None:
+    """The rows whose text is among `seen_hashes`, the `unit_hashes` of the training rows."""
+    rows = split.row_numbers[np.isin(unit_hashes(task, split), seen_hashes)]
     if not len(rows):
         return None
     statement = f"{_share(len(rows), split)} also in the training data, which flatters the scores"

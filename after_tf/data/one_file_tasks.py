@@ -14,7 +14,7 @@ from after_tf.data import hub_source
 from after_tf.data.download_failure import reported_as_input_error
 from after_tf.data.lines import read_lines
 from after_tf.data.task import Split, Task, TaskData
-from after_tf.data.text_hashes import first_text_hashes
+from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
 
 Row = tuple[int, tuple[str, ...], int]
@@ -54,19 +54,20 @@ class OneFileTask:
         numbers, texts, labels = zip(*rows, strict=True)
         columns = tuple(map(list, zip(*texts, strict=True)))
         whole = Split(columns, np.array(labels, np.int32), source, np.array(numbers))
-        return TaskData(self.task, _split(whole))
+        return TaskData(self.task, _split(self.task, whole))
 
 
-def _split(whole: Split) -> dict[str, Split]:
+def _split(task: Task, whole: Split) -> dict[str, Split]:
     """Dev and test keep the class shares, as nearly as keeping a text's rows together allows."""
-    hashes = first_text_hashes(whole)
+    hashes = unit_hashes(task, whole)
     _, firsts, units = np.unique(hashes, return_index=True, return_inverse=True)
-    classes, places = whole.labels[firsts], np.empty(len(firsts))
+    classes, sizes, places = whole.labels[firsts], np.bincount(units), np.empty(len(firsts))
     for label in np.unique(classes):
-        places[classes == label] = np.linspace(0, 1, np.sum(classes == label), endpoint=False)
+        own = sizes[classes == label]
+        places[classes == label] = (np.cumsum(own) - own) / own.sum()
     order, size = np.argsort(-places, kind="stable"), min(_HELD_OUT_ROWS, len(whole) // 4)
     sides = np.empty(len(firsts), int)
-    sides[order] = np.digitize(np.cumsum(np.bincount(units)[order]), (size, 2 * size), right=True)
+    sides[order] = np.digitize(np.cumsum(sizes[order]), (size, 2 * size), right=True)
     names = {"train": 2, "dev": 1, "test": 0}
     return {name: whole.take(np.flatnonzero(sides[units] == side)) for name, side in names.items()}
 
@@ -129,8 +130,10 @@ def _literal(text: str) -> Any:
 
 def _task(name: str, texts: tuple[str, ...], label: str, classes: tuple[str, ...]) -> Task:
     metrics, codes = ("macro_f1", "accuracy"), tuple(map(str, range(len(classes))))
-    entity = len(texts) == 2
-    return Task(name, "classification", texts, label, classes, metrics, codes, has_entity=entity)
+    task = Task(name, "classification", texts, label, classes, metrics, codes)
+    return dataclasses.replace(
+        task, has_entity="entity" in texts, normalize_tweets="tweet" in texts
+    )
 
 
 ONE_FILE_TASKS = (

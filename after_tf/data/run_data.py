@@ -77,9 +77,12 @@ def require_auxiliary(config: RunConfig) -> None:
 
 def load_labelled(config: RunConfig) -> TaskData:
     data = load_task(config.task, data_dir(config)) if config.task else _load_own(config)
+    if config.normalize_tweets is not None:
+        task = dataclasses.replace(data.task, normalize_tweets=config.normalize_tweets)
+        data = dataclasses.replace(data, task=task)
     if not data.task.has_entity:
         return data
-    splits = {name: grouped_by_text(split) for name, split in data.splits.items()}
+    splits = {name: grouped_by_text(data.task, split) for name, split in data.splits.items()}
     return dataclasses.replace(data, splits=splits)
 
 
@@ -92,7 +95,7 @@ def _load_own(config: RunConfig) -> TaskData:
             options[name] = str(value)
         elif name == "text_columns":
             options[name] = tuple(as_list(value))
-    return load_files(FileOptions(**options))
+    return load_files(FileOptions(**options, normalize_tweets=bool(config.normalize_tweets)))
 
 
 def data_dir(config: RunConfig) -> Path | None:

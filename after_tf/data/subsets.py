@@ -3,7 +3,7 @@
 import numpy as np
 
 from after_tf.data.task import Split, Task
-from after_tf.data.text_hashes import first_text_hashes, text_hashes
+from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
 
 
@@ -23,7 +23,7 @@ def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
 
 def set_aside(task: Task, split: Split, size: int) -> tuple[Split, Split]:
     """The rest, which keeps every class, and about `size` rows. Copies of a text stay together."""
-    hashes = first_text_hashes(split) if task.has_entity else text_hashes(split)
+    hashes = unit_hashes(task, split)
     members = [split.has_class(index) for index in range(len(task.label_names))]
     kept = [hashes.max(), *(hashes[rows].max() for rows in members if rows.any())]
     aside = np.isin(hashes, np.sort(hashes[~np.isin(hashes, kept)])[:size])

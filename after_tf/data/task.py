@@ -22,6 +22,7 @@ class Task:
         file_columns: The training file's columns, kept only if the task knows one of its own by
             position, which means nothing in a file of another layout.
         has_entity: Whether the second of `text_columns` names what the first is judged about.
+        normalize_tweets: Whether links and names are replaced before a text is read or compared.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Task:
     label_separator: str | None = None
     file_columns: tuple[str, ...] = ()
     has_entity: bool = False
+    normalize_tweets: bool = False
 
     @classmethod
     def from_json(cls, entries: Mapping[str, Any]) -> "Task":

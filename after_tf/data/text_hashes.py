@@ -2,11 +2,12 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from after_tf.data.task import Split
+from after_tf.data.task import Split, Task
+from after_tf.tweets import normalize_tweet
 
 
 def normalise(text: str) -> str:
@@ -23,9 +24,13 @@ def hash_keys(keys: Iterable[str]) -> np.ndarray:
     return np.fromiter(digests, "S8").view(">u8").astype(np.uint64)
 
 
-def first_text_hashes(split: Split) -> np.ndarray:
-    """The same for all rows about one text, whichever entity each names."""
-    return row_hashes(split.texts[:1])
+def as_read(task: Task, texts: Sequence[Iterable[str]]) -> list[Iterable[str]]:
+    return [map(normalize_tweet, column) if task.normalize_tweets else column for column in texts]
+
+
+def unit_hashes(task: Task, split: Split) -> np.ndarray:
+    """Equal for rows that must share a split: copies, and the rows about one text's entities."""
+    return row_hashes(as_read(task, split.texts[:1] if task.has_entity else split.texts))
 
 
 def text_hashes(split: Split) -> np.ndarray:

@@ -54,6 +54,9 @@ class EmbeddingCache:
                     with (partial / f"{name}.npy").open("wb") as file:
                         storage.write_array(file, array)
 
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.glob("[!.]*/*"))
+
     def read(self, rows: Words) -> Embedded:
         found = list(map(self._index().__getitem__, _keys(rows)))
         return Embedded([vectors for vectors, _ in found], sum(seconds for _, seconds in found))

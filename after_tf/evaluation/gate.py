@@ -12,7 +12,7 @@ import numpy as np
 
 from after_tf.data.findings import list_values
 from after_tf.data.task import Split, Task, TaskData
-from after_tf.data.text_hashes import text_hashes
+from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
 from after_tf.evaluation.comparison import Comparison, compare
 from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
@@ -187,8 +187,11 @@ class HeldOut:
 def hold_out(data: TaskData, trained: Sequence[np.ndarray]) -> HeldOut:
     """The test split, or else dev, less the texts in train or among the `trained` hashes."""
     name = "test" if "test" in data.splits else "dev"
-    seen = np.concatenate([text_hashes(data.splits["train"]), *trained])
-    unseen = np.flatnonzero(~np.isin(text_hashes(data.splits[name]), seen))
+    seen = np.concatenate([unit_hashes(data.task, data.splits["train"]), *trained])
+    # An earlier model may have been trained with the other setting.
+    tasks = (dataclasses.replace(data.task, normalize_tweets=each) for each in (False, True))
+    hashes = [unit_hashes(task, data.splits[name]) for task in tasks]
+    unseen = np.flatnonzero(~np.isin(hashes, seen).any(0))
     return HeldOut(name, data.splits[name].take(unseen), len(data.splits[name]) - len(unseen))
 
 

@@ -26,7 +26,7 @@ def rank(predictions: Predictions, rare_class: int | None) -> np.ndarray:
 
 
 def first_unlike(
-    order: np.ndarray, texts: Sequence[str], count: int, kinds: Sequence[str] | None = None
+    order: np.ndarray, texts: Sequence[str], count: int, kinds: np.ndarray
 ) -> tuple[list[int], int]:
     """The first `count` rows that are no near-copy of an earlier one, and how many were.
 
@@ -36,9 +36,6 @@ def first_unlike(
     vectorizer = HashingVectorizer(
         analyzer="char", ngram_range=(4, 4), binary=True, alternate_sign=False, dtype=np.float32
     )
-    kind_ids = (
-        np.zeros(len(texts), int) if kinds is None else np.unique(kinds, return_inverse=True)[1]
-    )
     chosen: list[int] = []
     vectors, skipped = sparse.csr_matrix((0, vectorizer.n_features), dtype=np.float32), 0
     for start in range(0, len(order), _BLOCK_ROWS):
@@ -46,7 +43,7 @@ def first_unlike(
         padded = (f"<< {normalise(texts[row][:_COMPARED_CHARACTERS])} >>" for row in rows)
         vectors = sparse.vstack([vectors, vectorizer.transform(padded)], format="csr")
         alike = (vectors[earlier:] @ vectors.T).toarray() >= _ALIKE
-        alike &= kind_ids[rows][:, None] == kind_ids[[*chosen, *rows]]
+        alike &= kinds[rows][:, None] == kinds[[*chosen, *rows]]
         kept = np.arange(vectors.shape[0]) < earlier
         for index, row in enumerate(rows.tolist()):
             if alike[index, kept].any():

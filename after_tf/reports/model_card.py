@@ -52,7 +52,7 @@ def _data(config: Mapping[str, Any]) -> dict[str, Any]:
     corpora = ", ".join(map(public_name, config["auxiliary"]))
     return {
         "Task type": config["task_type"].replace("_", "-"),
-        "Text columns": config["text_columns"],
+        "Text and entity" if config.get("has_entity") else "Text columns": config["text_columns"],
         "Label column": config["label_column"],
         "Labels": config["label_names"],
         **{
@@ -127,7 +127,10 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
         yield "Training gave rare labels more weight, so their probabilities tend to run high."
     if config["task_type"] == "classification":
         yield "Every text gets one of the labels, even a text that none of them fits."
-    yield f"Text beyond {config['max_length']:,} tokens is not read."
+    if config.get("has_entity"):
+        yield f"Only the {config['max_length']:,} tokens nearest the entity's mentions are read."
+    else:
+        yield f"Text beyond {config['max_length']:,} tokens is not read."
     yield (
         "The scores hold for text like that scored here. Other sources, periods or languages can "
         "score much lower, and no group of authors or subjects was scored apart. The model repeats "

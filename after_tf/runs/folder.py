@@ -43,7 +43,7 @@ class RunFolder:
         self.checks = path / "checks.json"
         self.report = path / "report.html"
         self.training_hashes = path / "training_hashes.npy"
-        self.held_out_hashes = path / "held_out_hashes.npy"
+        self.labelled_hashes = path / "labelled_hashes.npy"
         self.evaluations = path / "evaluations"
         self.history = path / "history.jsonl"
         self.tensorboard = path / "tensorboard"
@@ -73,10 +73,10 @@ class RunFolder:
             if path.suffix != ".json":
                 storage.remove(path)
 
-    def labelled_hashes(self) -> np.ndarray:
-        """Of the texts of every split. Folders of format 3 and earlier know only `train`'s."""
-        files = (path for path in (self.training_hashes, self.held_out_hashes) if path.exists())
-        return np.concatenate([np.load(path, allow_pickle=False) for path in files])
+    def read_labelled_hashes(self) -> np.ndarray:
+        """Of the rows of every split. Folders of format 3 and earlier know only `train`'s."""
+        known = self.labelled_hashes if self.labelled_hashes.exists() else self.training_hashes
+        return np.load(known, allow_pickle=False)
 
     def claim(self, identity: Mapping[str, Any]) -> contextlib.AbstractContextManager[None]:
         return claim_folder(

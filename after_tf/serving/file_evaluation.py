@@ -37,7 +37,7 @@ def evaluate_files(
         saved = output_dir / f"{path.name.partition('.')[0]}-{place}.csv"
         write_predictions(saved, split, predictions)
         entry = assess(predictions, split.labels, prior=prior, chose_checkpoint=False)
-        overlap = overlap_finding(split, seen)
+        overlap = overlap_finding(task, split, seen)
         results[str(path)] = entry | {
             "drop": {"from": own, **drop(metrics[own], entry, task.metrics[0])},
             "findings": [finding.message for finding in (*findings, overlap) if finding],

@@ -12,6 +12,13 @@ from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predict, prediction_columns
 
 
+def beside(columns: Sequence[str], added: list[str]) -> list[str]:
+    """Names for new columns that are not among a file's own."""
+    while set(added) & set(columns):
+        added = [f"new_{name}" for name in added]
+    return added
+
+
 def predict_file(
     predict: Predict,
     task: Task,
@@ -28,9 +35,7 @@ def predict_file(
     chunks = stream_table(source, header=header, encoding=encoding, expected_columns=expected)
     first = next(chunks)
     names = find_text_columns(first, task, text_columns)
-    added = prediction_columns(task)
-    while set(added) & set(first.columns):
-        added = [f"new_{name}" for name in added]
+    added = beside(first.columns, prediction_columns(task))
 
     def rows() -> Iterator[list[Any]]:
         for chunk in itertools.chain([first], chunks):

@@ -13,11 +13,12 @@ from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.own_files.labelled_rows import class_indices
 from after_tf.data.tables import read_table
 from after_tf.data.task import Task
-from after_tf.data.text_hashes import row_hashes
+from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predict, prediction_columns
 from after_tf.evaluation.worth import first_unlike, rank
 from after_tf.runs.folder import RunFolder
+from after_tf.serving.file_prediction import beside
 
 MOST_SUGGESTIONS = 10_000
 
@@ -50,20 +51,19 @@ def suggest_rows(
     table = read_table(source, header=header, encoding=encoding, expected_columns=expected)
     texts = [table.column(name) for name in find_text_columns(table, task, text_columns)]
 
-    hashes = row_hashes(texts)
+    hashes = row_hashes(as_read(task, texts))
     blank = np.array([not text.strip() for text in texts[0]], bool)
-    known = np.isin(hashes, folder.labelled_hashes()) & ~blank
+    known = np.isin(hashes, folder.read_labelled_hashes()) & ~blank
     open_rows = np.flatnonzero(~blank & ~known)
     pool = np.sort(open_rows[np.unique(hashes[open_rows], return_index=True)[1]])
     texts = [[column[row] for row in pool] for column in texts]
     predictions = predict(texts)
-    compared = texts[0] if task.has_entity else list(map(" ".join, zip(*texts, strict=True)))
-    kinds = texts[1] if task.has_entity else None
+    sides = as_read(task, texts[:1] if task.has_entity else texts)
+    compared = list(map(" ".join, zip(*sides, strict=True)))
+    kinds = row_hashes(texts[1:]) if task.has_entity else np.zeros(len(pool))
     chosen, alike = first_unlike(rank(predictions, rare_class), compared, count, kinds)
 
-    added = ["row", *prediction_columns(task)]
-    while set(added) & set(table.columns):
-        added = [f"new_{name}" for name in added]
+    added = beside(table.columns, ["row", *prediction_columns(task)])
     answers = dataclasses.replace(predictions, values=predictions.values[chosen]).rows()
     rows = [
         [*(column[row] for column in table.cells), table.row_numbers[row], *answer]

@@ -61,21 +61,25 @@ def advise(
         for name, entries in models.items()
     }
     sizes = sorted({size for scores in means.values() for size in scores})
-    if target is None and sizes:
-        best = max(value for scores in means.values() for value in scores.values())
-        floor = max(means.get(MAJORITY, {}).values(), default=0)
-        target = round(floor + _NEARLY_BEST * (best - floor), 3)
-    needed = {name: labels_needed(scores, target or 0) for name, scores in means.items()}
+    best = max((value for scores in means.values() for value in scores.values()), default=0)
+    floor = max(means.get(MAJORITY, {}).values(), default=0)
+    goal = math.floor(1000 * (floor + _NEARLY_BEST * (best - floor))) / 1000
+    goal = goal if target is None else target
+    needed = {name: labels_needed(scores, goal) for name, scores in means.items()}
     shown = metric_name(metric, task.task_type)
+    sentence = f"No model beats the baseline's {shown} of {floor:.3f}."
+    if best > floor:
+        sentence = _sentence(needed, means, f"{shown} {goal:.3f}")
     return {
         "metric": metric,
         "metrics": list(metrics),
         "models": models,
         "choices": [_choose(size, means, runs, metric) for size in sizes],
         "target": {
-            "score": target,
+            "score": goal,
+            "given": target is not None,
             "labels": needed,
-            "sentence": _sentence(needed, means, f"{shown} {target:.3f}") if sizes else "",
+            "sentence": sentence,
         },
     }
 
@@ -119,17 +123,25 @@ def _choose(
     runs: Mapping[str, Mapping[int, Sequence[Point]]],
     metric: str,
 ) -> dict[str, Any]:
-    """The best mean, and the models that it cannot be shown to beat."""
-    names = [name for name in means if size in means[name]]
-    best, *others = sorted(names, key=lambda name: (-means[name][size], name != MAJORITY))
-    leaders, close = {run.seed: run for run in runs[best][size]}, []
+    """The best mean, and the models that it cannot be shown to beat.
+
+    A model that was not run on this many labels competes with the most that it had below that.
+    """
+    used = {
+        name: max(fewer)
+        for name, scores in means.items()
+        if (fewer := [each for each in scores if each <= size])
+    }
+    best, *others = sorted(used, key=lambda name: (-means[name][used[name]], name != MAJORITY))
+    leaders, close = {run.seed: run for run in runs[best][used[best]]}, []
     for name in others:
-        pairs = [(leaders[run.seed], run) for run in runs[name][size] if run.seed in leaders]
+        pairs = [(leaders[run.seed], run) for run in runs[name][used[name]] if run.seed in leaders]
         gains = np.array([a.figures[metric] - b.figures[metric] for a, b in pairs])
         blocks = np.array([np.subtract(a.blocks[metric], b.blocks[metric]) for a, b in pairs])
         if not pairs or paired_effect(gains, blocks, len(others)).verdict != "helps":
             close.append(name)
-    return {"size": size, "model": best, "score": means[best][size], "not_shown_worse": close}
+    choice = {"size": size, "model": best, "trained_on": used[best]}
+    return choice | {"score": means[best][used[best]], "not_shown_worse": close}
 
 
 def _sentence(

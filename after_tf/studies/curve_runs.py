@@ -1,5 +1,6 @@
 """Trains one model of a learning curve on one budget of labels, and saves its predictions."""
 
+import contextlib
 import dataclasses
 import tempfile
 import time
@@ -17,11 +18,12 @@ from after_tf.runtime import import_tensorflow
 from after_tf.studies.isolation import call_apart
 from after_tf.studies.ledger import Key
 from after_tf.studies.lineup import MAJORITY, Model
+from after_tf.studies.splits import MOST_CHOOSING_ROWS
 from after_tf.studies.trial import predict_trial, stored_records
 from after_tf.training.plan import fingerprint, identify, settle
 from after_tf.training.targets import choose_targets
 
-_CHOOSING_SHARE, _MOST_CHOOSING_ROWS = 5, 1000
+_CHOOSING_SHARE = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Budget:
             if config.recipe == "paper":
                 splits["dev"] = given["dev"]
             else:
-                size = min(max(self.size // _CHOOSING_SHARE, 1), _MOST_CHOOSING_ROWS)
+                size = min(max(self.size // _CHOOSING_SHARE, 1), MOST_CHOOSING_ROWS)
                 splits["train"], splits["dev"] = set_aside(task, splits["train"], size)
         data = dataclasses.replace(self.whole, splits=splits | {"test": given["test"]})
         return add_auxiliary(data, config) if self.model.checkpoint else RunData(data, [])
@@ -61,16 +63,28 @@ class Budget:
         if checkpoint:
             settings = settle(config, data.labelled, checkpoint)
             return f"run-{fingerprint(identify(settings, data, checkpoint))}"
-        shared = [config.tweets, config.max_length, config.balance] * (self.model.name != MAJORITY)
+        shared = [self.word_limit, config.balance] * (self.model.name != MAJORITY)
         own = [[source.fingerprint, config.select_by] for source in self.model.sources]
         return f"run-{digests.of_value([digests.of_data(data), shared, own])[:10]}"
 
-    def words(self, split: Split) -> list[list[str]]:
+    @property
+    def word_limit(self) -> int:
+        """A bag of words can take a whole text, unless it has to find an entity in it."""
+        if not (self.model.sources or self.whole.task.has_entity):
+            return 2**31 - 1
+        return self.config.max_length or RECIPES[self.config.recipe].max_length
+
+    def words(self, split: Split) -> Sequence[Sequence[str]]:
+        if self.model.name == MAJORITY:
+            return [()] * len(split)
         import_tensorflow()
+        import tensorflow as tf
+
         from after_tf.embeddings.words import split_words
 
-        limit = self.config.max_length or RECIPES[self.config.recipe].max_length
-        return split_words(self.whole.task, split.texts, limit=limit, tweets=self.config.tweets)
+        with contextlib.suppress(RuntimeError):  # Leaves any GPU to the processes that train.
+            tf.config.set_visible_devices([], "GPU")
+        return split_words(self.whole.task, split.texts, self.word_limit)
 
     def predict(self, work: Path, caches: Path, file: Path) -> dict[str, float]:
         """Returns the seconds that training and prediction took; nothing, if training diverged."""
@@ -78,6 +92,7 @@ class Budget:
         if self.model.checkpoint:
             return predict_trial(config, stored_records(data, work), work, file)
         words = {name: self.words(split) for name, split in data.labelled.splits.items()}
+        import_tensorflow()
         from after_tf.studies import frozen_trial
         from after_tf.training import baselines
 
@@ -105,8 +120,8 @@ def cache_of(source: Source, caches: Path) -> Path:
     return caches / source.fingerprint[:16]
 
 
-def fill_cache(source: Source, budgets: Sequence[Budget], caches: Path) -> float | None:
-    """Embeds the rows that these runs need and the cache lacks. Returns the share of known words.
+def fill_cache(source: Source, budgets: Sequence[Budget], caches: Path) -> str | None:
+    """Embeds the rows that these runs need and the cache lacks. Returns a note, if any were.
 
     The caller holds the cache's lock.
     """
@@ -123,7 +138,7 @@ def fill_cache(source: Source, budgets: Sequence[Budget], caches: Path) -> float
         return call_apart(frozen_trial.embed, Path(scratch), *inputs)
 
 
-def _rows_needed(budgets: Sequence[Budget]) -> Iterable[list[str]]:
+def _rows_needed(budgets: Sequence[Budget]) -> Iterable[Sequence[str]]:
     """A seed's largest budget holds its others."""
     for budget in {each.seed: each for each in sorted(budgets, key=lambda b: b.size)}.values():
         for split in budget.data().labelled.splits.values():

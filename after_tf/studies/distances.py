@@ -44,7 +44,7 @@ class ModelMeasures:
 
 def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> dict[str, Any]:
     """`configs` differ in their task alone."""
-    config, loaded = configs[0], list(map(load_labelled, configs))
+    config, loaded = configs[0], list(map(_load_texts, configs))
     if not (sources := config.auxiliary_sources):
         raise InputError("--auxiliary must name a corpus or a file to compare with.")
     names = unique_names([*(d.task.name for d in loaded), *(Path(s).name for s in sources)])
@@ -94,6 +94,15 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
     }
     _write(folder, summary)
     return summary
+
+
+def _load_texts(config: RunConfig) -> TaskData:
+    """An entity is no second text, and a corpus has nothing like it."""
+    data = load_labelled(config)
+    if not data.task.has_entity:
+        return data
+    splits = {name: dataclasses.replace(s, texts=s.texts[:1]) for name, s in data.splits.items()}
+    return dataclasses.replace(data, splits=splits)
 
 
 def _checkpoint(config: RunConfig, run: RunFolder | None) -> Checkpoint:

@@ -12,11 +12,14 @@ from after_tf.config import RECIPES, Recipe, RunConfig
 from after_tf.data.records import read_records
 from after_tf.embeddings.cache import EmbeddingCache
 from after_tf.embeddings.sources import Source
+from after_tf.errors import InputError
 from after_tf.evaluation.predictions import write_predictions
 from after_tf.runs import storage
 from after_tf.training import hardware
 from after_tf.training.frozen import Examples, FrozenTrainer
 from after_tf.training.targets import choose_targets
+
+_SAMPLED_ROWS = 1000
 
 
 def weighting(config: RunConfig) -> Recipe:
@@ -25,11 +28,17 @@ def weighting(config: RunConfig) -> Recipe:
     return recipe if config.balance is None else dataclasses.replace(recipe, balance=config.balance)
 
 
-def embed(source: Mapping[str, str], precision: str, words: str, folder: str) -> float:
-    """Adds the rows in the file `words` to the cache. Returns the share of words that are known."""
+def embed(source: Mapping[str, str], precision: str, words: str, folder: str) -> str:
+    """Adds the rows in the file `words` to the cache, and says how that went."""
     rows, cache = storage.read_json(Path(words)), EmbeddingCache(Path(folder))
-    cache.add(rows, Source(**source).load(hardware.choose_precision(precision)))
-    return float(np.concatenate([row.any(1) for row in cache.read(rows).rows]).mean())
+    embedder, note = Source(**source).load(hardware.choose_precision(precision)), ""
+    if source["kind"] == "vectors":
+        known = np.concatenate(embedder(rows[:_SAMPLED_ROWS])).any(1).mean()
+        if not (known or cache.size()):
+            raise InputError(f"{source['path']} has a vector for none of the task's words.")
+        note = f"{known:.0%} of their words have a vector. "
+    cache.add(rows, embedder)
+    return f"{note}The cache takes {cache.size() / 1e6:,.0f} MB in {cache.folder}."
 
 
 def predict(
@@ -52,8 +61,10 @@ def predict(
     started = time.perf_counter()
     trainer.fit(examples["train"], examples.get("dev"), select_by=select_by, large=large)
     trained = time.perf_counter()
+    trainer.predict(Examples([part[:1] for part in examples["test"].parts], np.zeros(1)))  # Traces.
+    traced = time.perf_counter()
     predictions = trainer.predict(examples["test"])
-    predict_seconds = time.perf_counter() - trained + embedding.pop("test")
+    predict_seconds = time.perf_counter() - traced + embedding.pop("test")
     if not np.isfinite(predictions.values).all():
         return {}
     write_predictions(Path(file), data.splits["test"], predictions)

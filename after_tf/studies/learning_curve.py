@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from after_tf.config import PathLike, RunConfig
+import numpy as np
+
+from after_tf.config import RECIPES, PathLike, RunConfig
 from after_tf.data.checks import check_data, require_variety
+from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.run_data import RunData
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
@@ -57,24 +60,35 @@ class CurveOptions:
 
 def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) -> dict[str, Any]:
     """The summary covers every row in the folder. A dry run only lists what is `pending`."""
+    lineup.check_flags(options.models, config)
     progress, data = Progress(), _load(config, options)
     metrics = METRICS[data.task.task_type]
     metric = options.metric or next(name for name in data.task.metrics + metrics if name in metrics)
     if metric not in metrics:
         raise InputError(f"--metric is {' or '.join(metrics)} for this task, not {metric}.")
-    findings = check_data(data)
-    progress.list_findings(f for f in findings if f.severity != "note" or f.check == "held_out")
-    shared = [digests.of_data(RunData(data, [])), data.task.label_names, config.recipe]
+    task = data.task
+    reading = [task.task_type, task.label_names, task.has_entity, task.normalize_tweets]
+    shared = [digests.of_data(RunData(data, [])), reading, config.recipe]
     name = f"curve-{digests.of_value(shared)[:10]}"
-    folder = storage.local_path(config.output_dir or Path("studies", f"{data.task.name}-{name}"))
+    folder = storage.local_path(config.output_dir or Path("studies", f"{task.name}-{name}"))
     runner = Runner(folder, name, Point, progress)
 
     sizes, models = _sizes(options, data), lineup.find_models(options.models, config)
     seeds = range(config.seed, config.seed + options.seeds)
     wanted = [Budget(m, size, seed, data) for size in sizes for seed in seeds for m in models]
     for budget in wanted[: len(seeds) * len(models)]:
-        require_variety(data.task, budget.data().labelled.splits["train"])
-    keys = set(runner.pending({budget.key: budget.fingerprint() for budget in wanted}))
+        require_variety(task, budget.data().labelled.splits["train"])
+    findings = _check(data, wanted[-len(models) :])
+    progress.list_findings(f for f in findings if f.severity != "note" or f.check == "held_out")
+    # A model's earlier rows join the same line, so they must have had the same settings.
+    named = {model.name: model for model in models}
+    earlier = [
+        Budget(named[row.arm], row.size, row.seed, data)
+        for row in runner.ledger.read()
+        if row.arm in named
+    ]
+    every = {budget.key: budget for budget in (*earlier, *wanted)}
+    keys = set(runner.pending({key: budget.fingerprint() for key, budget in every.items()}))
     pending = [budget for budget in wanted if budget.key in keys]
     if not dry_run:
         progress.say(f"{len(pending)} of {len(wanted)} runs are left to do, in {folder}.")
@@ -100,17 +114,40 @@ def _load(config: RunConfig, options: CurveOptions) -> TaskData:
     shared = StudyOptions(seeds=options.seeds, test_file=options.test_file)
     data, _ = load_splits(config, shared, hold_out=True)
     splits = {"train": data.splits["train"], "test": data.splits[options.score_on]}
-    if config.recipe == "paper":
+    if config.recipe == "paper" and config.select_by != "last":
         if options.score_on == "dev":
             raise InputError("With --recipe=paper, dev chooses checkpoints and cannot be scored.")
         splits["dev"] = data.splits["dev"]
     return dataclasses.replace(data, splits=splits)
 
 
+def _check(data: TaskData, largest: Sequence[Budget]) -> list[Finding]:
+    auxiliary = (text for budget in largest for text in budget.data().auxiliary)
+    config, train = largest[0].config, data.splits["train"]
+    limit = config.max_length or RECIPES[config.recipe].max_length
+    words = np.sum([[len(text.split()) for text in column] for column in train.texts], 0)
+    findings = list(check_data(data, list(auxiliary)))
+    if len(rows := train.row_numbers[words > limit]):
+        statement = (
+            f"{counted(len(rows), 'row has', 'rows have')} more words than the --max_length of "
+            f"{limit}, at which the neural models cut a text"
+        )
+        findings.append(about_rows("truncated", statement, train.source, rows))
+    return findings
+
+
 def _sizes(options: CurveOptions, data: TaskData) -> list[int]:
-    rows = len(data.splits["train"])
-    asked = options.sizes or [*(size for size in PUBLISHED_SIZES if size < rows), "all"]
-    sizes = sorted({rows if size == "all" else int(size) for size in asked})
+    """Each class gets a row before any gets two, so fewer than two a class is no fair sample."""
+    task, rows = data.task, len(data.splits["train"])
+    least = min(2 * task.num_outputs if task.task_type == "classification" else 2, rows)
+    usual = [size for size in PUBLISHED_SIZES if least <= size < rows]
+    if len(usual) < 2:
+        usual = [size for size in (rows // 4, rows // 2) if size >= least]
+    sizes = sorted(
+        {rows if size == "all" else int(size) for size in options.sizes or [*usual, rows]}
+    )
+    if sizes[0] < least:
+        raise InputError(f"--sizes has {sizes[0]}, but the task's classes need {least} or more.")
     if sizes[-1] > rows:
         raise InputError(
             f"--sizes has {sizes[-1]}, but only {rows} rows are for training. Use all."
@@ -123,9 +160,8 @@ def _embed(runner: Runner[Point], budgets: Sequence[Budget], progress: Progress)
         users = [budget for budget in budgets if source in budget.model.sources]
         progress.say(f"Embedding the rows for {users[0].model.name}.")
         with runner.lock(source.fingerprint):
-            known = fill_cache(source, users, runner.folder / _CACHES)
-        if known is not None and known < 1:
-            progress.say(f"  {Path(source.path).name} has a vector for {known:.0%} of the words.")
+            if note := fill_cache(source, users, runner.folder / _CACHES):
+                progress.say(f"  {note}")
 
 
 def _train(runner: Runner[Point], budget: Budget, progress: Progress, work: Path) -> Point:

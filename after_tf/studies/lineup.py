@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
-from after_tf.config import RunConfig
+from after_tf.config import FILE_OPTIONS, RunConfig
 from after_tf.data.run_data import data_dir, require_auxiliary
 from after_tf.embeddings.sources import Source, find_source
 from after_tf.errors import InputError
@@ -16,6 +16,10 @@ from after_tf.studies import arms
 MAJORITY = "majority"
 FORMS = "majority, tfidf, vectors:FILE, frozen:NAME, finetune:BACKBONE or after:BACKBONE"
 _EMBEDDINGS = ("vectors", "frozen")
+_FOR_ALL = {*FILE_OPTIONS, "task", "data_dir", "normalize_tweets", "output_dir", "recipe", "seed"}
+_FOR_ALL |= {"max_length", "balance", "select_by", "precision"}
+_FOR_AFTER = {"auxiliary", "deployment_file", "domain_weight", "auxiliary_ratio", "crop_auxiliary"}
+_FOR_AFTER |= {"pair_auxiliary", "separate_domains", "domain_ramp"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +46,17 @@ def check_names(requests: Sequence[str]) -> None:
             raise InputError(
                 f"--models has {request!r}. Each is {FORMS}; + stacks vectors and frozen ones."
             )
+
+
+def check_flags(requests: Sequence[str], config: RunConfig) -> None:
+    """Refuses a flag that none of the models would heed."""
+    methods = {request.partition(":")[0] for request in requests}
+    for field in dataclasses.fields(config):
+        users = {"after"} if field.name in _FOR_AFTER else {"finetune", "after"}
+        heeded = field.name in _FOR_ALL or users & methods
+        if not heeded and getattr(config, field.name) != field.default:
+            names = " or ".join(f"{method}:BACKBONE" for method in sorted(users))
+            raise InputError(f"--{field.name} does nothing unless --models has {names}.")
 
 
 def find_models(requests: Sequence[str], config: RunConfig) -> list[Model]:

@@ -17,7 +17,7 @@ from after_tf.errors import InputError
 from after_tf.runs.storage import local_path
 from after_tf.studies.options import StudyOptions
 
-_MOST_CHOOSING_ROWS = 1000
+MOST_CHOOSING_ROWS = 1000
 
 
 def load_splits(
@@ -43,7 +43,7 @@ def load_splits(
         findings += found
     if hold_out and "test" not in splits:
         splits["test"], train = splits["dev"], splits["train"]
-        size = min(max(len(train) // 10, 1), _MOST_CHOOSING_ROWS)
+        size = min(max(len(train) // 10, 1), MOST_CHOOSING_ROWS)
         splits["train"], splits["dev"] = set_aside(data.task, train, size)
         statement = (
             f"{len(splits['dev']):,} training rows are set aside as dev, to choose by, so that the "

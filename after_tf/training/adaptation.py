@@ -1,6 +1,5 @@
 """From a backbone and unlabelled text to a folder that is a backbone too."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,18 @@ from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RunConfig
 from after_tf.data.auxiliary import sample_auxiliary
 from after_tf.data.run_data import data_dir
-from after_tf.data.text_hashes import hash_keys, normalise
+from after_tf.data.text_hashes import row_hashes
 from after_tf.errors import InputError
 from after_tf.runs import digests, storage
 from after_tf.runs.folder import claim_folder
 from after_tf.runtime import import_tensorflow
 from after_tf.training.progress import Progress
 from after_tf.training.settings import resolve
+from after_tf.tweets import normalize_tweet
 
 FORMAT_VERSION = 1
 MOST_TEXTS = 1_000_000
-_FEWEST_TEXTS, _MOST_HELD_OUT = 20, 500
+_FEWEST_TEXTS, _HELD_OUT_SHARE, _HELD_OUT_LIMITS = 100, 0.05, (20, 500)
 _RECORD = "adaptation.json"
 _FLAGS = ("batch_size", "epochs", "max_steps", "learning_rate", "max_length", "dropout", "seed")
 FLAGS = (*_FLAGS, "normalize_tweets", "precision")
@@ -59,13 +59,17 @@ def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
 def _texts(config: RunConfig, corpora: Sequence[str]) -> tuple[list[str], list[str]]:
     """One copy of each text, so that none that is held out is also trained on."""
     texts = sample_auxiliary(corpora, MOST_TEXTS, 0, data_dir(config), "--corpus").texts
-    _, firsts = np.unique(hash_keys(map(normalise, texts)), return_index=True)
+    if len(texts) == MOST_TEXTS:
+        Progress().say(f"A sample of {MOST_TEXTS:,} texts is used, which is the limit.")
+    read = map(normalize_tweet, texts) if config.normalize_tweets else texts
+    _, firsts = np.unique(row_hashes([read]), return_index=True)
     if len(firsts) < _FEWEST_TEXTS:
         raise InputError(
             f"--corpus has {len(firsts)} different texts, and needs {_FEWEST_TEXTS} or more. A "
             "plain text file has one a line."
         )
-    texts, count = [texts[i] for i in firsts], min(len(firsts) // _FEWEST_TEXTS, _MOST_HELD_OUT)
+    texts = [texts[index] for index in firsts]
+    count = int(np.clip(len(texts) * _HELD_OUT_SHARE, *_HELD_OUT_LIMITS))
     return texts[count:], texts[:count]
 
 
@@ -87,7 +91,7 @@ def _train(
     sizes: dict[str, Any] = {"width": checkpoint.width, "longest": checkpoint.max_length}
     settings = resolve(config, rows=len(train), **sizes)
     model = MaskedLoss(checkpoint, settings.max_length, settings.dropout)
-    model.tokenizer.normalize_tweets = settings.normalize_tweets
+    model.tokenizer.normalize_tweets = bool(config.normalize_tweets)
     tokens, scored = passages(model, train), passages(model, held_out)
     if not (len(tokens) and len(scored)):
         raise InputError(f"{checkpoint.name} finds no words in --corpus. Check its encoding.")
@@ -100,11 +104,11 @@ def _train(
         record["summary"] = {
             "adapted_from": checkpoint.name,
             "texts": {"train": len(train), "held_out": len(held_out)},
+            "learning_rate": settings.learning_rate,
             "passages": len(tokens),
             "precision": hardware.choose_precision(config.precision),
             "loss_before": round(model.mean(scored, seed=0), 4),
         }
-        record["settings"] = dataclasses.asdict(settings)
         storage.write_json(folder / _RECORD, record)
     summary = record["summary"]
     progress.say(

@@ -15,6 +15,7 @@ Words = Sequence[Sequence[str]]
 Predict = Callable[[Words], Predictions]
 
 _INVERSE_PENALTY = 10
+_MOST_WEIGHTS = 1_000_000  # L-BFGS keeps some 25 copies of them.
 
 
 def fit_majority(task: Task, rows: Words, labels: np.ndarray, targets: Targets) -> Predict:
@@ -27,9 +28,10 @@ def fit_majority(task: Task, rows: Words, labels: np.ndarray, targets: Targets) 
 
 def fit_tfidf(task: Task, rows: Words, labels: np.ndarray, targets: Targets) -> Predict:
     """A linear model of words, pairs of words, and runs of two to five characters."""
+    shared = {"sublinear_tf": True, "max_features": max(_MOST_WEIGHTS // task.num_outputs, 1000)}
     features = pipeline.make_union(
-        TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), sublinear_tf=True),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
+        TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), **shared),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **shared),
     )
 
     def make() -> Any:

@@ -9,9 +9,11 @@ from typing import Any
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RunConfig
+from after_tf.data.catalogue import TASKS
 from after_tf.data.checks import check_data
 from after_tf.data.entities import stand_in_entities
 from after_tf.data.findings import Finding
+from after_tf.data.one_file_tasks import OneFileTask
 from after_tf.data.run_data import (
     RunData,
     add_auxiliary,
@@ -179,6 +181,8 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
 
 
 def _split_method(config: RunConfig) -> str:
+    if isinstance(TASKS.get(config.task or ""), OneFileTask):
+        return "by a hash of the text, keeping the class shares"
     if config.task or config.dev_file:
         return "as given"
     if config.time_column is not None:

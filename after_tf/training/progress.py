@@ -1,6 +1,5 @@
 """What a person watching a run sees, on standard error."""
 
-import dataclasses
 import datetime
 import time
 from collections.abc import Iterable, Mapping
@@ -81,7 +80,7 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         method += f", {len(plan.auxiliary[0]):,} rows of {corpora}"
         method += f", {settings.auxiliary_ratio:g} for each labelled row"
         method += " and cut to its length" * settings.crop_auxiliary
-    method = "; ".join([method, *variations(dataclasses.asdict(settings))])
+    method = "; ".join([method, *variations(plan.identity)])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"
     kept = selection(settings.select_by, task.metrics[0])

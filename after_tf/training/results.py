@@ -11,8 +11,8 @@ import keras
 import numpy as np
 
 from after_tf.data.batches import tokenize
-from after_tf.data.checks import text_hashes
 from after_tf.data.findings import Finding
+from after_tf.data.text_hashes import as_read, row_hashes, unit_hashes
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess
 from after_tf.evaluation.predictions import Predictions, write_predictions
@@ -80,8 +80,11 @@ class Results:
         page = render_run_report(config, metrics, history, findings, scored)
         with storage.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
-        for path, names in ((folder.training_hashes, ["train"]), (folder.held_out_hashes, scored)):
-            hashes = np.concatenate([text_hashes(self._splits[name]) for name in names])
+        labelled = (row_hashes(as_read(self._task, split.texts)) for split in self._splits.values())
+        for path, hashes in (
+            (folder.training_hashes, unit_hashes(self._task, self._splits["train"])),
+            (folder.labelled_hashes, np.concatenate(list(labelled))),
+        ):
             with storage.staged(path) as partial, partial.open("wb") as file:
                 storage.write_array(file, np.unique(hashes))
         storage.write_json(folder.metrics, metrics)

@@ -20,7 +20,6 @@ class Settings:
     pair_auxiliary: bool
     separate_domains: bool
     domain_ramp: bool
-    normalize_tweets: bool
     layer_decay: float
     slanted_schedule: bool
     gradual_unfreezing: bool
@@ -92,7 +91,6 @@ def resolve(
         pair_auxiliary=adversarial and config.pair_auxiliary,
         separate_domains=config.separate_domains and len(config.auxiliary_sources) > 1,
         domain_ramp=adversarial and config.domain_ramp,
-        normalize_tweets=config.tweets,
         layer_decay=float(config.layer_decay),
         slanted_schedule=config.slanted_schedule,
         gradual_unfreezing=config.gradual_unfreezing,

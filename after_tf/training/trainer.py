@@ -30,7 +30,7 @@ class Trainer:
         task, splits = plan.data.task, plan.data.splits
 
         tokenizer = load_tokenizer(plan.checkpoint, settings.max_length, settings.lowercase)
-        tokenizer.normalize_tweets = settings.normalize_tweets
+        tokenizer.normalize_tweets = task.normalize_tweets
         tokenizer.marks_entity = task.has_entity
         self.tokens = {name: tokenize(tokenizer.encode, s.texts) for name, s in splits.items()}
         self._auxiliary = tokenize(tokenizer.encode, plan.auxiliary) if plan.auxiliary else None

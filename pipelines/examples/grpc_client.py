@@ -17,9 +17,13 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServic
 
 
 def build_request(
-    model: str, texts: Sequence[str], text_pairs: Sequence[str] | None = None
+    model: str,
+    texts: Sequence[str],
+    text_pairs: Sequence[str] | None = None,
+    entities: Sequence[str] | None = None,
 ) -> PredictRequest:
-    inputs = {"text": texts} if text_pairs is None else {"text": texts, "text_pair": text_pairs}
+    given = {"text": texts, "text_pair": text_pairs, "entity": entities}
+    inputs = {name: values for name, values in given.items() if values is not None}
     return PredictRequest(
         model_spec={"name": model, "signature_name": "serving_default"},
         inputs={name: tf.make_tensor_proto(values, tf.string) for name, values in inputs.items()},
@@ -34,10 +38,14 @@ def read_response(response: PredictResponse) -> dict[str, list[Any]]:
 
 
 def predict(
-    channel: grpc.Channel, model: str, texts: Sequence[str], text_pairs: Sequence[str] | None = None
+    channel: grpc.Channel,
+    model: str,
+    texts: Sequence[str],
+    text_pairs: Sequence[str] | None = None,
+    entities: Sequence[str] | None = None,
 ) -> dict[str, list[Any]]:
     """Keep the channel open from one call to the next."""
-    request = build_request(model, texts, text_pairs)
+    request = build_request(model, texts, text_pairs, entities)
     return read_response(PredictionServiceStub(channel).Predict(request, timeout=30))
 
 
@@ -47,10 +55,13 @@ def main() -> None:
     parser.add_argument("--model", required=True, help="the name of the serving folder")
     parser.add_argument("--text", required=True, action="append")
     parser.add_argument("--text_pair", action="append", help="one for each --text, in a pair task")
+    parser.add_argument("--entity", action="append", help="one for each --text, in an entity task")
     flags = parser.parse_args()
     try:
         with grpc.insecure_channel(flags.address) as channel:
-            print(json.dumps(predict(channel, flags.model, flags.text, flags.text_pair)))
+            print(
+                json.dumps(predict(channel, flags.model, flags.text, flags.text_pair, flags.entity))
+            )
     except grpc.RpcError as error:
         sys.exit(f"{flags.address}: {error.code().name}: {error.details()}")
 

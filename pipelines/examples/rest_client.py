@@ -14,9 +14,14 @@ from typing import Any
 
 
 def build_request(
-    url: str, model: str, texts: Sequence[str], text_pairs: Sequence[str] | None = None
+    url: str,
+    model: str,
+    texts: Sequence[str],
+    text_pairs: Sequence[str] | None = None,
+    entities: Sequence[str] | None = None,
 ) -> urllib.request.Request:
-    inputs = {"text": texts} if text_pairs is None else {"text": texts, "text_pair": text_pairs}
+    given = {"text": texts, "text_pair": text_pairs, "entity": entities}
+    inputs = {name: values for name, values in given.items() if values is not None}
     return urllib.request.Request(
         f"{url.rstrip('/')}/v1/models/{urllib.parse.quote(model, safe='')}:predict",
         json.dumps({"signature_name": "serving_default", "inputs": inputs}).encode(),
@@ -32,9 +37,13 @@ def read_response(body: bytes) -> dict[str, list[Any]]:
 
 
 def predict(
-    url: str, model: str, texts: Sequence[str], text_pairs: Sequence[str] | None = None
+    url: str,
+    model: str,
+    texts: Sequence[str],
+    text_pairs: Sequence[str] | None = None,
+    entities: Sequence[str] | None = None,
 ) -> dict[str, list[Any]]:
-    request = build_request(url, model, texts, text_pairs)
+    request = build_request(url, model, texts, text_pairs, entities)
     with urllib.request.urlopen(request, timeout=30) as response:
         return read_response(response.read())
 
@@ -45,9 +54,12 @@ def main() -> None:
     parser.add_argument("--model", required=True, help="the name of the serving folder")
     parser.add_argument("--text", required=True, action="append")
     parser.add_argument("--text_pair", action="append", help="one for each --text, in a pair task")
+    parser.add_argument("--entity", action="append", help="one for each --text, in an entity task")
     flags = parser.parse_args()
     try:
-        print(json.dumps(predict(flags.url, flags.model, flags.text, flags.text_pair)))
+        print(
+            json.dumps(predict(flags.url, flags.model, flags.text, flags.text_pair, flags.entity))
+        )
     except urllib.error.HTTPError as error:
         sys.exit(f"{flags.url} answered {error.code}: {error.read().decode(errors='replace')}")
     except OSError as error:

@@ -21,7 +21,7 @@ from after_tf.data.own_files.task_type import check_type_options, find_label_for
 from after_tf.data.own_files.text_columns import choose_text_columns, resolve_text_columns
 from after_tf.data.tables import Table
 from after_tf.data.task import Task, TaskData
-from after_tf.data.text_hashes import first_text_hashes, text_hashes
+from after_tf.data.text_hashes import text_hashes, unit_hashes
 from after_tf.errors import InputError
 
 _METRICS = {
@@ -66,9 +66,8 @@ def load_files(options: FileOptions) -> TaskData:
     hashes = text_hashes(whole)
     findings += find_give_aways(task, train, whole, hashes)
     if "dev" not in splits:
-        if task.has_entity:  # The rows about one text's entities share a split.
-            hashes = first_text_hashes(whole)
-        placement = place_rows(train, whole, hashes, group, time)
+        units = unit_hashes(task, whole) if task.has_entity or task.normalize_tweets else hashes
+        placement = place_rows(train, whole, units, group, time)
         if group is not None:
             whole = dataclasses.replace(whole, groups=placement.units)
         carved, exceptions = split_rows(
@@ -122,6 +121,7 @@ def _describe_task(
         label_separator=found.separator,
         file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
         has_entity=bool(entity),
+        normalize_tweets=options.normalize_tweets,
     )
     return task, [*findings, *found.findings]
 

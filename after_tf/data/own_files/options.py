@@ -22,3 +22,4 @@ class FileOptions:
     encoding: str | None = None
     group_column: str | None = None
     time_column: str | None = None
+    normalize_tweets: bool = False

@@ -97,6 +97,7 @@ def same_name(table: Table, name: str) -> str | None:
 def _has_trained_layout(table: Table, task: Task, columns: Sequence[Column]) -> bool:
     if table.columns != task.file_columns:
         return False
+    columns = [c for c in columns if not (task.has_entity and c.name == task.text_columns[1])]
     trained = [column for column in columns if column.name in task.text_columns]
     if all(column.is_prose for column in trained):
         return True

@@ -24,12 +24,7 @@ def write_table(
     appears only once it is complete, so it may be the file that `rows` is being read from.
     """
     name = os.fspath(path)
-    encode = ENCODERS.get(extension(name))
-    if encode is None:
-        raise InputError(
-            f"{name} has no extension that names a format. End it with "
-            f"{', '.join('.' + known for known in ENCODERS)}, and add .gz to compress it."
-        )
+    encode = ENCODERS[require_format(name)]
     if not columns or len(set(columns)) < len(columns):
         raise InputError(f"{name} needs columns with different names, not {list(columns)}.")
     count = 0
@@ -52,6 +47,15 @@ def write_table(
                 with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                     shutil.copyfileobj(plain, cast(IO[bytes], packed))
     return count
+
+
+def require_format(path: str | os.PathLike[str]) -> str:
+    if (found := extension(os.fspath(path))) not in ENCODERS:
+        raise InputError(
+            f"{path} has no extension that names a format. End it with "
+            f"{', '.join('.' + known for known in ENCODERS)}, and add .gz to compress it."
+        )
+    return found
 
 
 def _native(value: Value) -> Value:

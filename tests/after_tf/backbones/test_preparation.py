@@ -9,11 +9,13 @@ import tensorflow as tf
 from after_tf.backbones import preparation
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_tokenizer
+from after_tf.data.entities import is_named
+from after_tf.tweets import normalize_tweet
 
 
 def marked(texts, entities, room=99):
     words, lengths = preparation.around_entities(
-        tf.strings.split, tf.constant(texts), tf.constant(entities), room
+        tf.strings.split, tf.constant(texts), tf.constant(entities), room, tweets=True
     )
     return [b" ".join(row).decode() for row in words.to_list()], lengths.numpy().tolist()
 
@@ -21,7 +23,15 @@ def marked(texts, entities, room=99):
 def test_links_and_names_are_replaced_and_case_is_kept():
     tweet = 'RT @Bo_1: "See HTTP://t.co/x?a=1" www.a.org, a@b.com (@al) Awww. So'
     expected = 'RT MENTION: "See URL" URL a@b.com (MENTION) Awww. So'
-    assert preparation.normalize_tweets(tf.constant([tweet])).numpy()[0].decode() == expected
+    assert normalize_tweet(tweet) == expected
+
+
+def test_the_graph_and_python_normalise_alike():
+    parts = ["@", "bo", "é", " ", "\u00a0", "\v", "http://", "WWW.", '"', "_", "\n", "東"]
+    generator = random.Random(0)
+    texts = ["".join(generator.choices(parts, k=8)) for _ in range(2000)]
+    ours = preparation.prepare(lambda x: x, tf.constant(texts), tweets=True).numpy()
+    assert [text.decode() for text in ours] == list(map(normalize_tweet, texts))
 
 
 def test_every_mention_is_marked_as_a_whole_word_in_any_case():
@@ -31,6 +41,10 @@ def test_every_mention_is_marked_as_a_whole_word_in_any_case():
             "apple",
             "ENTITY Apple sues ENTITY APPLE over pineapple",
         ),
+        ("US tells us", "US", "ENTITY US tells us"),
+        ("HULs up, SHUL down", "hul", "ENTITY HULs up, SHUL down"),
+        ("A pineapple", "apple", "ENTITY apple: A pineapple"),
+        ("@apple at www.apple.com", "@apple", "ENTITY MENTION at URL"),
         ("a a", "a", "ENTITY a ENTITY a"),
         ("Tata\u00a0 Steel up", " tata steel ", "ENTITY Tata\u00a0 Steel up"),
         ("M&M (C++) beat MxM", "M&M (C++)", "ENTITY M&M (C++) beat MxM"),
@@ -48,6 +62,7 @@ def test_every_mention_is_marked_as_a_whole_word_in_any_case():
     ]
     texts, entities, expected = map(list, zip(*cases, strict=True))
     assert marked(texts, entities)[0] == expected
+    assert list(map(is_named, texts, entities)) == [":" not in text for text in expected]
 
 
 def test_a_long_text_keeps_what_is_nearest_its_first_mentions():

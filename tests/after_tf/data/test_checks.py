@@ -93,5 +93,5 @@ def test_hashes_are_blake2b_of_the_normalised_text():
 
 def test_stored_hashes_show_training_rows_in_another_file():
     seen = text_hashes(split("xy", [0, 1]))
-    assert overlap_finding(split("pY", [0, 1]), seen).rows == (3,)
-    assert overlap_finding(split("pq", [0, 1]), seen) is None
+    assert overlap_finding(TASK, split("pY", [0, 1]), seen).rows == (3,)
+    assert overlap_finding(TASK, split("pq", [0, 1]), seen) is None

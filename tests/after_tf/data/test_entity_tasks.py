@@ -11,12 +11,14 @@ from after_tf.data.catalogue import load_task
 from after_tf.data.checks import check_data
 from after_tf.data.run_data import load_labelled
 from after_tf.errors import InputError
+from after_tf.tweets import normalize_tweet
 
 PREFIX = "20160301\n" + "0" * 32 + "\n"
 
 
 def apart(data):
-    texts = [set(split.texts[0]) for split in data.splits.values()]
+    read = normalize_tweet if data.task.normalize_tweets else str
+    texts = [set(map(read, split.texts[0])) for split in data.splits.values()]
     return sum(map(len, texts)) == len(set.union(*texts))
 
 
@@ -75,3 +77,19 @@ def test_the_rows_about_one_text_share_a_split(tmp_path):
     assert [f.rows for f in check_data(data) if f.check == "unnamed_entity"] == [(3,)]
     with pytest.raises(InputError, match="one other column of text"):
         load_labelled(RunConfig(train_file=tmp_path / "a.csv", entity_column=0, text_columns="0"))
+
+
+def test_a_held_out_file_about_the_same_texts_is_refused(tmp_path):
+    for name in ("Firm", "Rival"):
+        rows = [(f"Firm{n} gains on Rival{n}", f"{name}{n}", "ab"[n % 2]) for n in range(50)]
+        pd.DataFrame(rows, columns=["text", "entity", "label"]).to_csv(tmp_path / f"{name}.csv")
+    files = {"train_file": tmp_path / "Firm.csv", "dev_file": tmp_path / "Rival.csv"}
+    with pytest.raises(InputError, match="would measure memory"):
+        check_data(load_labelled(RunConfig(**files, entity_column="entity")))
+
+
+def test_tweets_that_differ_in_names_alone_share_a_split(tmp_path):
+    rows = [(f"@user{n} tweet number {n // 5}", "ab"[n // 5 % 2]) for n in range(500)]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(tmp_path / "a.csv", index=False)
+    data = load_labelled(RunConfig(train_file=tmp_path / "a.csv", normalize_tweets=True))
+    assert data.task.normalize_tweets and apart(data)

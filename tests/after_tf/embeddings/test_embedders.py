@@ -1,5 +1,6 @@
 """Each embedder against its reference."""
 
+import dataclasses
 import functools
 import http.server
 import json
@@ -59,7 +60,7 @@ def test_flair_gives_what_its_library_gave():
 
 @pytest.mark.parametrize("header", ["", "2 2\r\n"])
 def test_text_vectors_are_read_with_or_without_a_header(tmp_path, header):
-    (tmp_path / "a.txt").write_bytes(f"\ufeff{header}the 1 2 \r\nnaïve 3 4 \r\n".encode())
+    (tmp_path / "a.txt").write_bytes(f"\ufeff{header}the 1 2 \r\nnaïve 3 4 \r\n\r\n".encode())
     found = embedder(f"vectors:{tmp_path / 'a.txt'}")([["The", "naïve", "other"]])
     assert found[0].tolist() == [[1, 2], [3, 4], [0, 0]]
 
@@ -74,6 +75,9 @@ def test_binary_word2vec_and_the_subwords_of_fasttext(tmp_path):
     )
     np.testing.assert_allclose(fast, model.wv[["parcel", "parcels"]], atol=1e-7)
     assert (plain[0] == fast[0]).all() and fast[1].any() and not plain[1].any()
+    (tmp_path / "cut.bin").write_bytes((tmp_path / "fast.bin").read_bytes()[:100])
+    with pytest.raises(InputError, match="cut short"):
+        embedder(f"vectors:{tmp_path / 'cut.bin'}")
 
 
 def test_a_word_of_byte_pairs_is_its_first_and_last_piece(tmp_path):
@@ -93,7 +97,15 @@ def test_a_word_of_byte_pairs_is_its_first_and_last_piece(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [pickle.dumps({"a": 1}), b"", b"a 1 2 3\nb 4 5\n", b"word\nlist\n"]
+    "content",
+    [
+        pickle.dumps({"a": 1}),
+        b"",
+        b"a 1 2 3\nb 4 5\n",
+        b"word\nlist\n",
+        b"a\t1 2\nb\t3 4\n",
+        b"a 1 nan\n",
+    ],
 )
 def test_what_is_no_table_of_vectors_is_refused(tmp_path, content):
     (tmp_path / "a.kv").write_bytes(content)
@@ -139,5 +151,5 @@ def test_every_word_keeps_a_piece_when_room_is_short():
 
 def test_words_are_split_prepared_and_limited():
     task, texts = load_task("demo", None).task, ["@bo didn't\u00a0see:東京 now", "\u200b"]
-    words = split_words(task, [texts], limit=6, tweets=True)
+    words = split_words(dataclasses.replace(task, normalize_tweets=True), [texts], limit=6)
     assert words == [["MENTION", "didn't", "see", ":", "東", "京"], ["_"]]

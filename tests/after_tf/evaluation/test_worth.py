@@ -20,6 +20,6 @@ def test_rows_are_ranked_by_margin_or_by_the_rare_class():
 def test_near_copies_are_passed_over_however_far_down_the_list():
     originals = DEMO.splits["train"].texts[0]
     texts = [*originals, *(f"{text.upper()}!" for text in originals), "a", "b", "A"]
-    chosen, skipped = first_unlike(np.arange(603), texts, 999)
+    chosen, skipped = first_unlike(np.arange(603), texts, 999, np.zeros(603))
     assert (chosen, skipped) == ([*range(300), 600, 601], 301)
-    assert first_unlike(np.arange(3), ["same"] * 3, 2, ["x", "x", "y"]) == ([0, 2], 1)
+    assert first_unlike(np.arange(3), ["same"] * 3, 2, np.array([7, 7, 8])) == ([0, 2], 1)

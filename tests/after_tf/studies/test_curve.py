@@ -63,9 +63,11 @@ def test_a_curve_grows_and_resumes_from_its_rows_alone(tmp_path):
     again = run("b", [20, "all"], 2, dry_run=True)
     assert again["models"] == first["models"]
     assert [(each["size"], each["seed"]) for each in again["pending"]] == [(270, 1)] * 2
-    for change in ({"normalize_tweets": True}, {"recipe": "paper"}):
+    for change in ({"normalize_tweets": True}, {"recipe": "paper"}, {"balance": 1}):
         with pytest.raises(InputError, match="left as it is"):
-            run("b", [20], 1, **change)
+            run("b", [30], 1, **change)
+    with pytest.raises(InputError, match="--epochs does nothing"):
+        run("c", [30], 1, epochs=9)
 
 
 @pytest.mark.parametrize("kind", ["multi_label", "regression"])
@@ -129,9 +131,11 @@ def test_advice_names_the_best_model_and_those_too_close_to_tell():
         *points("a", 100, 0.80, 0.81, 0.82),
         *points("b", 100, 0.82, 0.78, 0.80),
         *points("c", 100, 0.99, 0.99, None),
+        *points("b", 900, 0.7),
     ]
     summary = advise(rows, DEMO.task, "accuracy", 0.9)
-    assert [(c["model"], c["not_shown_worse"]) for c in summary["choices"]] == [("a", ["b"])]
+    choices = [(c["model"], c["trained_on"], c["not_shown_worse"]) for c in summary["choices"]]
+    assert choices == [("a", 100, ["b"])] * 2
     assert summary["target"]["sentence"].startswith("No model reaches accuracy 0.900")
 
 
@@ -144,6 +148,7 @@ def test_advice_names_the_best_model_and_those_too_close_to_tell():
         ({"models": ["frozen:flair"]}, "convert_flair"),
         ({"models": ["after:bert-tiny"]}, "needs --auxiliary"),
         ({"sizes": ["1k"]}, "numbers above 1"),
+        ({"sizes": [7]}, "classes need 8"),
         ({"sizes": [999]}, "only 270 rows"),
         ({"metric": "mcc"}, "accuracy or macro_f1"),
         ({"target": 90}, "at most 1"),
@@ -152,7 +157,8 @@ def test_advice_names_the_best_model_and_those_too_close_to_tell():
 def test_a_request_that_cannot_be_met_is_refused_before_anything_is_written(
     tmp_path, options, message
 ):
-    config = RunConfig(task="demo", auxiliary="none", output_dir=tmp_path / "out")
+    auxiliary = "none" if "auxiliary" in message else None
+    config = RunConfig(task="demo", auxiliary=auxiliary, output_dir=tmp_path / "out")
     with pytest.raises(InputError, match=message):
         curve(config, CurveOptions(**{"models": [], "seeds": 1} | options))
     assert not (tmp_path / "out").exists()
