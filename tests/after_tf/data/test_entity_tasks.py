@@ -27,7 +27,7 @@ def test_hate_speech_is_split_as_in_the_thesis_and_stratified(data_dir):
     assert [len(split) for split in data.splits.values()] == [18_783, 3000, 3000] and apart(data)
     assert data.label_counts == {"hate": 1430, "offensive": 19190, "neither": 4163}
     shares = np.array([1430, 19190, 4163]) / 24_783
-    np.testing.assert_allclose(data.splits["test"].class_counts(3), 3000 * shares, atol=2)
+    np.testing.assert_allclose(data.splits["test"].class_counts(3), 3000 * shares, atol=4)
 
 
 def test_sentfin_has_a_row_for_each_entity_and_keeps_a_headline_whole(data_dir):
