@@ -26,13 +26,14 @@ wheel-check:
 	PYTHON=$(PYTHON) bash .ci/wheel-check
 
 lock: .venv/installed
-	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile setup.py --extra=dev --python-version=3.11 --no-header --no-annotate \
 		--quiet --output-file=requirements.lock
 
 .venv/installed: requirements.lock setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint=requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python=$(BIN)/python --constraint=requirements.lock \
+		--editable '.[dev]'
 	touch $@
 
 # PyTorch and Transformers, which the parity tests compare against, have an environment of their own.
