@@ -74,11 +74,13 @@ def _split(task: Task, whole: Split) -> dict[str, Split]:
 
 def _cells(path: Path, *names: str) -> Iterator[tuple[Any, ...]]:
     from after_tf.data.tables import read_table  # Slow to import, and GLUE does without.
+    from after_tf.data.tables.table import fold
 
     table = read_table(path, expected_columns=names)
-    if missing := [name for name in names if name not in table.columns]:
+    columns = {fold(column): column for column in table.columns}
+    if missing := [name for name in names if fold(name) not in columns]:
         raise InputError(f"{path} has no column {missing[0]!r}. Put the published file there.")
-    return zip(table.row_numbers, *map(table.column, names), strict=True)
+    return zip(table.row_numbers, *(table.column(columns[fold(n)]) for n in names), strict=True)
 
 
 def _malformed(path: Path, place: str) -> InputError:

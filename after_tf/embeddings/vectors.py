@@ -72,6 +72,8 @@ def _read(path: Path) -> Any:
         binary = header and not re.fullmatch(rb".+?([ \t][-+.\deE]+)+\s*", second)
         if not binary and b"\t" in second:
             raise ValueError("it has tabs, where spaces must separate the values")
+        if not second:
+            raise ValueError("it has fewer than two lines that end in a line feed")
         # Without a header, gensim would count a blank last line as a word.
         words = (
             None

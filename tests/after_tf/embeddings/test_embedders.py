@@ -104,7 +104,7 @@ def test_a_word_of_byte_pairs_is_its_first_and_last_piece(tmp_path):
         b"a 1 2 3\nb 4 5\n",
         b"word\nlist\n",
         b"a\t1 2\nb\t3 4\n",
-        b"a 1 nan\n",
+        b"a 1 nan\nb 1 2\n",
     ],
 )
 def test_what_is_no_table_of_vectors_is_refused(tmp_path, content):
@@ -115,7 +115,7 @@ def test_what_is_no_table_of_vectors_is_refused(tmp_path, content):
 
 def test_a_named_set_is_downloaded_and_unpacked_once(tmp_path, monkeypatch):
     (tmp_path / "inside").mkdir()
-    (tmp_path / "inside/glove.6B.100d.txt").write_text("the 1 2\n")
+    (tmp_path / "inside/glove.6B.100d.txt").write_text("the 1 2\nof 3 4\n")
     shutil.make_archive(tmp_path / "glove.6B", "zip", tmp_path / "inside")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
