@@ -62,11 +62,10 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
     """The summary covers every row in the folder. A dry run only lists what is `pending`."""
     lineup.check_flags(options.models, config)
     progress, data = Progress(), _load(config, options)
-    metrics = METRICS[data.task.task_type]
-    metric = options.metric or next(name for name in data.task.metrics + metrics if name in metrics)
+    task, metrics = data.task, METRICS[data.task.task_type]
+    metric = options.metric or next(name for name in task.metrics + metrics if name in metrics)
     if metric not in metrics:
         raise InputError(f"--metric is {' or '.join(metrics)} for this task, not {metric}.")
-    task = data.task
     reading = [task.task_type, task.label_names, task.has_entity, task.normalize_tweets]
     shared = [digests.of_data(RunData(data, [])), reading, config.recipe]
     name = f"curve-{digests.of_value(shared)[:10]}"
@@ -100,12 +99,12 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
         "recipe": config.recipe,
         "scored_on": options.score_on,
         "rows": {name: len(split) for name, split in data.splits.items()},
-        **advise(runner.ledger.read(), data.task, metric, options.target),
+        **advise(runner.ledger.read(), task, metric, options.target),
     }
     if dry_run:
         names = ("model", "size", "seed")
         return summary | {"pending": [dict(zip(names, b.key, strict=True)) for b in pending]}
-    runner.write_report(render_curve(summary, data.task, findings))
+    runner.write_report(render_curve(summary, task, findings))
     return summary
 
 

@@ -14,6 +14,7 @@ import pytest
 from sklearn import metrics
 
 import after_tf
+from after_tf.data.task import Task
 from after_tf.reports.card_text import render_card
 
 FLAGS = ["--task=demo", "--backbone=bert-tiny", "--max_steps=100", "--learning_rate=1e-3"]
@@ -63,6 +64,22 @@ def test_the_metrics_can_be_recomputed_from_the_predictions(run_dir):
     macro_f1 = metrics.f1_score(table.label, table.prediction, average="macro")
     assert dev["macro_f1"] == pytest.approx(macro_f1)
     assert dev["loss"] == pytest.approx(metrics.log_loss(table.label, table[PROBABILITIES]))
+
+
+def test_a_run_of_format_3_still_opens_resumes_and_suggests(run_dir, tmp_path):
+    old = shutil.copytree(run_dir, tmp_path / "old")
+    config = json.loads((old / "config.json").read_text()) | {"format_version": 3}
+    later = ["has_entity", "normalize_tweets", "layer_decay", "slanted_schedule"]
+    for key in (*later, "gradual_unfreezing"):
+        del config[key]
+    (old / "config.json").write_text(json.dumps(config))
+    (old / "labelled_hashes.npy").unlink()
+    flags = {"task": "demo", "backbone": "bert-tiny", "max_steps": 100, "learning_rate": 1e-3}
+    run = after_tf.fine_tune(after_tf.RunConfig(**flags, output_dir=old), quiet=True)
+    assert run.task == after_tf.load(run_dir).task
+    assert run.suggest(config["sources"]["train"]).attrs["already_labelled"] == 300
+    served = {key: value for key, value in vars(run.task).items() if key not in later}
+    assert Task.from_json(served) == run.task
 
 
 def test_the_run_folder_records_its_settings_and_history(run_dir):

@@ -10,6 +10,7 @@ import pytest
 import tensorflow as tf
 
 import after_tf
+from after_tf import predict
 
 FIRMS = ["acme", "orange", "shell", "delta", "ford", "sony", "dell", "visa"]
 
@@ -49,6 +50,15 @@ def test_the_export_takes_text_and_entity_and_normalises_tweets(run):
     assert same == pytest.approx(normalised, abs=1e-6) and abs(same - other) > 1e-6
     with pytest.raises(after_tf.InputError, match="a text and an entity"):
         run.predict(["ford wins"])
+
+
+def test_predict_takes_an_entity_for_each_text(run, capsys):
+    flags = [f"--run_dir={run.run_dir}", "--text=ford wins and visa loses"]
+    predict.COMMAND.run([*flags, "--entity=visa"])
+    assert json.loads(capsys.readouterr().out)["prediction"] == "down"
+    with pytest.raises(SystemExit):
+        predict.COMMAND.run(flags)
+    assert "one --entity for each --text" in capsys.readouterr().err
 
 
 def test_suggestions_leave_out_what_is_labelled_blank_or_a_copy(run, tmp_path):
