@@ -163,6 +163,7 @@ tuner.run(examples=components.ExampleGen.OUTPUT(sys.argv[2]), output=pathlib.Pat
 """
 
 
+@pytest.mark.slow
 def test_a_killed_search_takes_its_trial_with_it_and_resumes(examples, tmp_path):
     options = OPTIONS | {"auxiliary": "none", "max_steps": 60, "checkpoint_steps": 5}
     line = [sys.executable, "-c", TUNE, json.dumps(options), examples.uri, tmp_path]

@@ -91,6 +91,7 @@ def test_this_build_of_tensorflow_has_the_gs_scheme():
     assert "gs" in tf.io.gfile.get_registered_schemes()
 
 
+@pytest.mark.slow
 def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, data_dir):
     lines = (data_dir / "glue/SST-2/train.tsv").read_text().splitlines(True)
     put("nightly.yaml", CONFIG)

@@ -42,6 +42,7 @@ def documents(path):
     return list(yaml.YAML(typ="safe").load_all(compile_pipeline(read_config(path))))
 
 
+@pytest.mark.slow
 def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
     tmp_path, data_dir, capsys, monkeypatch
 ):

@@ -161,6 +161,7 @@ def test_weights_that_were_saved_for_tensorflow_load_and_count_in_the_fingerprin
     assert checkpoint.fingerprint != without
 
 
+@pytest.mark.slow
 def test_the_paper_recipe_trains_in_static_shapes_and_exports(folder, tmp_path):
     flags = {"recipe": "paper", "max_steps": 2, "max_length": 32, "static_shapes": True}
     config = after_tf.RunConfig(task="demo", backbone=folder, output_dir=tmp_path, **flags)

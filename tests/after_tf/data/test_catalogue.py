@@ -56,6 +56,7 @@ def test_each_task_has_the_metrics_of_the_benchmark():
         "stsb": ("pearson", "spearman"),
         **dict.fromkeys(["mrpc", "qqp"], ("accuracy", "f1")),
         **dict.fromkeys(["sst2", "rte", "qnli", "mnli", "wnli"], ("accuracy",)),
+        **dict.fromkeys(["hate_speech", "business_news", "sentfin"], ("macro_f1", "accuracy")),
     }
 
 

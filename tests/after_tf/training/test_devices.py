@@ -136,6 +136,7 @@ def finish(workers):
             worker.kill()
 
 
+@pytest.mark.slow
 def test_two_workers_recover_from_a_kill_and_give_the_same_weights(trained, tmp_path):
     chief, other = workers = start_workers(tmp_path)
     while not (tmp_path / "0/checkpoints/state.json").exists() and chief.poll() is None:

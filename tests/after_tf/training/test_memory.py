@@ -51,6 +51,7 @@ def test_the_packed_pass_applies_adapters_as_kerasnlp_does_and_their_start_is_se
     assert np.abs(first(inputs) - second(inputs)).max() > 0.01
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_names_the_flags_that_help(tmp_path):
     rows = (f"{'word ' * 510}{row},{row % 2}\n" for row in range(1500))
     (tmp_path / "long.csv").write_text("text,label\n" + "".join(rows))
