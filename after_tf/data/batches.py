@@ -168,4 +168,4 @@ def by_length(lengths: np.ndarray, budget: int = _INFERENCE_TOKENS) -> list[np.n
     """Row indices in batches of similar length, each of about `budget` in all."""
     order = np.argsort(lengths, kind="stable")
     batch_numbers = np.cumsum(lengths[order]) // budget
-    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1)
+    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1) if len(order) else []

@@ -73,14 +73,14 @@ def _split(task: Task, whole: Split) -> dict[str, Split]:
 
 
 def _cells(path: Path, *names: str) -> Iterator[tuple[Any, ...]]:
+    from after_tf.data.own_files.text_columns import same_name
     from after_tf.data.tables import read_table  # Slow to import, and GLUE does without.
-    from after_tf.data.tables.table import fold
 
     table = read_table(path, expected_columns=names)
-    columns = {fold(column): column for column in table.columns}
-    if missing := [name for name in names if fold(name) not in columns]:
+    found = {name: column for name in names if (column := same_name(table, name))}
+    if missing := [name for name in names if name not in found]:
         raise InputError(f"{path} has no column {missing[0]!r}. Put the published file there.")
-    return zip(table.row_numbers, *(table.column(columns[fold(n)]) for n in names), strict=True)
+    return zip(table.row_numbers, *map(table.column, found.values()), strict=True)
 
 
 def _malformed(path: Path, place: str) -> InputError:

@@ -39,9 +39,9 @@ class EmbeddingCache:
 
     def add(self, rows: Words, embed: Embedder) -> None:
         lengths = np.array(list(map(len, rows)))
-        for shard in filter(len, by_length(lengths, _SHARD_WORDS)):
+        for shard in by_length(lengths, _SHARD_WORDS):
             started = time.perf_counter()
-            batches = [shard[each] for each in filter(len, by_length(lengths[shard], _BATCH_WORDS))]
+            batches = [shard[each] for each in by_length(lengths[shard], _BATCH_WORDS)]
             chosen = [[rows[index] for index in batch] for batch in batches]
             vectors = np.concatenate([row for batch in chosen for row in embed(batch)], dtype="f2")
             seconds = np.array(time.perf_counter() - started)

@@ -37,7 +37,7 @@ class Predictor:
         sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)
         lengths = np.minimum(sizes // _CHARACTERS_A_TOKEN + 2, self._max_length)
         serve = self._loaded.signatures[TEXT_SIGNATURE]
-        for rows in by_length(lengths) if count else ():
+        for rows in by_length(lengths):
             inputs = {
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
                 for name, column in zip(self._task.inputs, columns, strict=True)

@@ -19,8 +19,7 @@ from after_tf.studies.isolation import call_apart
 from after_tf.studies.ledger import Key
 from after_tf.studies.lineup import MAJORITY, Model
 from after_tf.studies.splits import MOST_CHOOSING_ROWS
-from after_tf.studies.trial import predict_trial, stored_records
-from after_tf.training.plan import fingerprint, identify, settle
+from after_tf.studies.trial import predict_trial, run_fingerprint, stored_records
 from after_tf.training.targets import choose_targets
 
 _CHOOSING_SHARE = 5
@@ -61,8 +60,7 @@ class Budget:
     def fingerprint(self) -> str:
         config, data, checkpoint = self.config, self.data(), self.model.checkpoint
         if checkpoint:
-            settings = settle(config, data.labelled, checkpoint)
-            return f"run-{fingerprint(identify(settings, data, checkpoint))}"
+            return run_fingerprint(config, data, checkpoint)
         shared = [self.word_limit, config.balance] * (self.model.name != MAJORITY)
         own = [[source.fingerprint, config.select_by] for source in self.model.sources]
         return f"run-{digests.of_value([digests.of_data(data), shared, own])[:10]}"

@@ -18,8 +18,7 @@ from after_tf.studies.ledger import Key, Result
 from after_tf.studies.options import StudyOptions
 from after_tf.studies.runner import Runner
 from after_tf.studies.splits import load_splits
-from after_tf.studies.trial import run_trial, stored_records
-from after_tf.training.plan import fingerprint, identify, settle
+from after_tf.studies.trial import run_fingerprint, run_trial, stored_records
 from after_tf.training.progress import Progress
 
 
@@ -54,7 +53,7 @@ class Study:
         self._note(check_data(self.data))
         self.checkpoint = find_checkpoint(config.backbone_name)
         self.control = arms.control(dataclasses.replace(config, seed=0), self.checkpoint)
-        shared = self._fingerprint(self.control, RunData(self.data, []))
+        shared = run_fingerprint(self.control, RunData(self.data, []), self.checkpoint)
         self._name = f"{kind}-{digests.of_value([shared, options.train_rows])[:10]}"
         default = Path("studies", f"{self.data.task.name}-{self._name}")
         self.folder = storage.local_path(config.output_dir or default)
@@ -70,7 +69,7 @@ class Study:
         runs = {}
         for job in jobs:
             data = self._data(job)
-            runs[job.key] = self._fingerprint(job.config, data)
+            runs[job.key] = run_fingerprint(job.config, data, self.checkpoint)
             if data.auxiliary and job.config.auxiliary_sources not in self._checked:
                 self._checked.add(job.config.auxiliary_sources)
                 found = check_data(self.data, data.auxiliary + data.auxiliary_pair)
@@ -98,7 +97,7 @@ class Study:
 
     def _train(self, job: Job, work: Path) -> Result:
         data, seed = self._data(job), job.config.seed
-        run = self._fingerprint(job.config, data)
+        run = run_fingerprint(job.config, data, self.checkpoint)
         records = stored_records(data, work / run)
         config = dataclasses.replace(job.config, backbone=self.checkpoint.folder.absolute())
         self.progress.say(f"Training {job.arm}, seed {seed}.")
@@ -116,10 +115,6 @@ class Study:
         if size := self.options.train_rows:
             splits["train"] = nested_subset(self.data.task, splits["train"], size, job.config.seed)
         return add_auxiliary(dataclasses.replace(self.data, splits=splits), job.config)
-
-    def _fingerprint(self, config: RunConfig, data: RunData) -> str:
-        settings = settle(config, data.labelled, self.checkpoint)
-        return f"run-{fingerprint(identify(settings, data, self.checkpoint))}"
 
     def _note(self, findings: Sequence[Finding]) -> None:
         new = [finding for finding in findings if finding not in self.findings]

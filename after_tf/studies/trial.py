@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.config import RunConfig
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import RunData
@@ -18,7 +19,7 @@ from after_tf.errors import DivergedError
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.runs import storage
 from after_tf.studies.isolation import call_apart
-from after_tf.training.plan import RunPlan, plan_run
+from after_tf.training.plan import RunPlan, fingerprint, identify, plan_run, settle
 
 if TYPE_CHECKING:
     from after_tf.training.trainer import Trainer
@@ -30,6 +31,11 @@ class Outcome:
 
     figures: dict[str, Any]
     blocks: dict[str, list[float]]
+
+
+def run_fingerprint(config: RunConfig, data: RunData, checkpoint: Checkpoint) -> str:
+    settings = settle(config, data.labelled, checkpoint)
+    return f"run-{fingerprint(identify(settings, data, checkpoint))}"
 
 
 def stored_records(data: RunData, folder: Path) -> Path:

@@ -81,7 +81,7 @@ class FrozenTrainer:
 
     def predict(self, examples: Examples) -> Predictions:
         outputs = np.empty((len(examples.labels), self._task.num_outputs), np.float32)
-        for rows in filter(len, by_length(examples.lengths)):
+        for rows in by_length(examples.lengths):
             outputs[rows] = self._forward(*examples.batch(rows))
         return Predictions.from_outputs(self._task, self._targets.decode(outputs))
 
