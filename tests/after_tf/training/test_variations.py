@@ -9,6 +9,7 @@ import tensorflow as tf
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
+from after_tf.backbones.summation import fixed_summation_order
 from after_tf.data.catalogue import DEMO_FOLDER, load_task
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import load_run_data
@@ -93,7 +94,8 @@ def test_separate_corpora_are_classes_and_lambda_ramps_up_from_zero(tmp_path):
     shard = tf.nest.map_structure(lambda x: tf.constant(x[0]), step._deal(inputs, targets))
     shard["task_share"] *= 0
     gradients = tf.function(step._shard_gradients, autograph=False)
-    start, early, end = (gradients(shard, [0, 0], tf.constant(n))[0] for n in (0, 10, 100))
+    with fixed_summation_order():
+        start, early, end = (gradients(shard, [0, 0], tf.constant(n))[0] for n in (0, 10, 100))
     ganin = 2 / (1 + np.exp(-10 * np.array([0, 0.1, 1]))) - 1
     norms = np.array([np.linalg.norm(each[0]) for each in (start, early, end)])
     np.testing.assert_allclose(norms / norms[2], ganin / ganin[2], rtol=1e-4)
