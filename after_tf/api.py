@@ -132,7 +132,7 @@ class Run:
         header: bool | None = None,
         encoding: str | None = None,
     ) -> "pd.DataFrame":
-        """The file's rows most worth labelling, best first. `attrs` counts those left out."""
+        """The file's rows most worth labelling, best first. `attrs` says what was read."""
         import pandas as pd
 
         from after_tf.serving.suggestions import suggest_rows
@@ -156,7 +156,7 @@ class Run:
         if target:
             write_table(target, found.columns, found.rows)
         table = pd.DataFrame(found.rows, columns=found.columns)
-        table.attrs.update(found.counts)
+        table.attrs.update(found.summary)
         return table
 
     def load_model(self) -> "AfterModel":

@@ -30,12 +30,15 @@ def main(values: flags.FlagValues) -> None:
     }
     found = load(values.run_dir).suggest(values.input_file, **options)
     if values.output_file:
-        print(json.dumps({**found.attrs, "output_file": values.output_file}, indent=2))
+        summary = {**found.attrs, "output_file": values.output_file}
+        print(json.dumps(summary, indent=2, ensure_ascii=False))
         return
     for row in found.to_dict("records"):
         print(json.dumps(row, ensure_ascii=False))
-    counts = (f"{name.replace('_', ' ')}: {count:,}" for name, count in found.attrs.items())
-    print("; ".join(counts).capitalize(), file=sys.stderr)
+    counts = dict(found.attrs)
+    columns, notes = ", ".join(counts.pop("text_columns")), counts.pop("notes")
+    counted = "; ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items())
+    print(f"Text columns: {columns}; {counted}", *notes, sep="\n", file=sys.stderr)
 
 
 COMMAND = Command(__doc__, define_flags, main, required=["run_dir", "input_file"])

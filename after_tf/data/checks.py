@@ -194,8 +194,7 @@ def _auxiliary_overlaps(
     for name, split in data.splits.items():
         sides = [hashes[name]]
         if len(split.texts) == 2:
-            texts = split.texts[:1] if data.task.has_entity else split.texts
-            sides = [hash_keys(map(normalise, column)) for column in texts]
+            sides = [hash_keys(map(normalise, column)) for column in data.task.prose(split.texts)]
         rows = split.row_numbers[np.isin(sides, auxiliary).any(axis=0)]
         if len(rows):
             statement = f"{_share(len(rows), split, name)} also among the auxiliary texts"

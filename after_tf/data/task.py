@@ -1,13 +1,15 @@
 """Labelled data as the rest of the library sees it, wherever it came from."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from after_tf.config import TaskType
 from after_tf.data.findings import Finding
+
+Column = TypeVar("Column")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +62,10 @@ class Task:
         if self.has_entity:
             return "a text and an entity"
         return "a pair of texts" if self.is_pair else "one text"
+
+    def prose(self, texts: Sequence[Column]) -> tuple[Column, ...]:
+        """The columns of running text. An entity is a name, not a second text."""
+        return tuple(texts[:1] if self.has_entity else texts)
 
     @property
     def num_outputs(self) -> int:

@@ -30,7 +30,7 @@ def as_read(task: Task, texts: Sequence[Iterable[str]]) -> list[Iterable[str]]:
 
 def unit_hashes(task: Task, split: Split) -> np.ndarray:
     """Equal for rows that must share a split: copies, and the rows about one text's entities."""
-    return row_hashes(as_read(task, split.texts[:1] if task.has_entity else split.texts))
+    return row_hashes(as_read(task, task.prose(split.texts)))
 
 
 def text_hashes(split: Split) -> np.ndarray:

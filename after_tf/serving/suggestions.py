@@ -25,11 +25,11 @@ MOST_SUGGESTIONS = 10_000
 
 @dataclasses.dataclass(frozen=True)
 class Suggestions:
-    """The file's own columns, then `row` and the prediction's. `counts` says what was left out."""
+    """The file's own columns, then `row` and the prediction's. `summary` says what was read."""
 
     columns: list[str]
     rows: list[list[Any]]
-    counts: dict[str, int]
+    summary: dict[str, Any]
 
 
 def suggest_rows(
@@ -49,7 +49,8 @@ def suggest_rows(
         raise InputError(f"--count is from 1 to {MOST_SUGGESTIONS:,}, not {count}.")
     expected = text_columns or task.text_columns
     table = read_table(source, header=header, encoding=encoding, expected_columns=expected)
-    texts = [table.column(name) for name in find_text_columns(table, task, text_columns)]
+    names = find_text_columns(table, task, text_columns)
+    texts = [table.column(name) for name in names]
 
     hashes = row_hashes(as_read(task, texts))
     blank = np.array([not text.strip() for text in texts[0]], bool)
@@ -58,7 +59,7 @@ def suggest_rows(
     pool = np.sort(open_rows[np.unique(hashes[open_rows], return_index=True)[1]])
     texts = [[column[row] for row in pool] for column in texts]
     predictions = predict(texts)
-    sides = as_read(task, texts[:1] if task.has_entity else texts)
+    sides = as_read(task, task.prose(texts))
     compared = list(map(" ".join, zip(*sides, strict=True)))
     kinds = row_hashes(texts[1:]) if task.has_entity else np.zeros(len(pool))
     chosen, alike = first_unlike(rank(predictions, rare_class), compared, count, kinds)
@@ -69,14 +70,16 @@ def suggest_rows(
         [*(column[row] for column in table.cells), table.row_numbers[row], *answer]
         for row, answer in zip(pool[chosen].tolist(), answers, strict=True)
     ]
-    counts = {
+    summary = {
         "rows_read": len(table),
         "without_text": int(blank.sum()),
         "already_labelled": int(known.sum()),
         "copies": len(open_rows) - len(pool) + alike,
         "suggested": len(rows),
+        "text_columns": list(names),
+        "notes": list(table.notes),
     }
-    return Suggestions([*table.columns, *added], rows, counts)
+    return Suggestions([*table.columns, *added], rows, summary)
 
 
 def _rare_class(task: Task, label: str | None) -> int | None:

@@ -97,11 +97,9 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
 
 
 def _load_texts(config: RunConfig) -> TaskData:
-    """An entity is no second text, and a corpus has nothing like it."""
     data = load_labelled(config)
-    if not data.task.has_entity:
-        return data
-    splits = {name: dataclasses.replace(s, texts=s.texts[:1]) for name, s in data.splits.items()}
+    prose = data.task.prose
+    splits = {name: dataclasses.replace(s, texts=prose(s.texts)) for name, s in data.splits.items()}
     return dataclasses.replace(data, splits=splits)
 
 

@@ -70,12 +70,15 @@ def test_suggestions_leave_out_what_is_labelled_blank_or_a_copy(run, tmp_path):
     found = run.suggest(tmp_path / "pool.csv", output_file=tmp_path / "next.csv")
     assert sorted(found.row) == [114, 115, 117] and len(pd.read_csv(tmp_path / "next.csv")) == 3
     assert (np.diff(abs(found.probability_up - 0.5)) >= 0).all()
-    assert list(found.attrs.values()) == [117, 1, 112, 1, 3]
+    assert list(found.attrs.values()) == [117, 1, 112, 1, 3, ["story", "firm"], []]
     assert run.suggest(run.run_dir.parent / "a.csv").empty
     with pytest.raises(after_tf.InputError, match="left as it is"):
         run.suggest(tmp_path / "pool.csv", output_file=tmp_path / "next.csv")
 
     flags = [f"--run_dir={run.run_dir}", f"--input_file={tmp_path / 'pool.csv'}", "--count=1"]
     line = [sys.executable, "-m", "after_tf.suggest", *flags, "--rare_label=Down"]
-    best = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+    pool.head(0).to_csv(tmp_path / "pool.csv", index=False, mode="a")
+    done = subprocess.run(line, capture_output=True, check=True, text=True)
+    assert "Text columns: story, firm" in done.stderr and "repeat of the header" in done.stderr
+    best = json.loads(done.stdout)
     assert best["row"] == found.row[found.probability_down.idxmax()]
