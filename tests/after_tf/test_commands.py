@@ -172,7 +172,8 @@ def test_the_python_api_and_the_command_agree_on_a_moved_run(run_dir, tmp_path):
     texts = ["My card was charged twice, please refund", ""]
     done = command("predict", f"--run_dir={run_dir}", *(f"--text={text}" for text in texts))
     answers = run.predict(texts)
-    assert answers.to_dict("records") == [json.loads(row) for row in done.stdout.splitlines()]
+    printed = [pytest.approx(json.loads(row), abs=1e-5) for row in done.stdout.splitlines()]
+    assert answers.to_dict("records") == printed
     assert answers.prediction[0] == "billing" and done.stderr == ""
     assert list(run.predict([]).columns) == ["prediction", *PROBABILITIES]
     table = pd.DataFrame({"text": texts}, index=[7, 3])

@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 from after_tf import RunConfig
+from after_tf.backbones.summation import fixed_summation_order
 from after_tf.data.batches import training_batches
 from after_tf.errors import DivergedError
 from after_tf.training import supervisor
@@ -72,7 +73,8 @@ def test_dropout_follows_the_step_and_class_weights_scale_the_loss(tmp_path):
         for weights in (None, [3.0, 1.0, 1.0, 1.0])
     )
     batch = next(iter(batches))
-    first, again, later = (plain(*batch, step, 0.0).task_loss for step in (0, 0, 1))
+    with fixed_summation_order():
+        first, again, later = (plain(*batch, step, 0.0).task_loss for step in (0, 0, 1))
     assert first == again != later
     assert weighted(*batch, 0, 0.0).task_loss == pytest.approx(3 * first, rel=1e-5)
 
