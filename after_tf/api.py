@@ -11,18 +11,18 @@ from after_tf.config import PathLike, RunConfig, as_list
 from after_tf.data.tables.writing import require_format, write_table
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions, prediction_columns
-from after_tf.runs import storage
-from after_tf.runs.folder import RunFolder
+from after_tf.inference.file_prediction import predict_file
 from after_tf.runtime import import_tensorflow
-from after_tf.serving.file_prediction import predict_file
+from after_tf.storage import disk
+from after_tf.storage.run_folder import RunFolder
 from after_tf.training.launch import launch
 from after_tf.training.plan import plan_run
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from after_tf.inference.predictor import Predictor
     from after_tf.models.after_model import AfterModel
-    from after_tf.serving.predictor import Predictor
 
 
 def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run | Any":
@@ -49,13 +49,13 @@ class Run:
     """
 
     def __init__(self, run_dir: PathLike) -> None:
-        self.run_dir = storage.local_path(run_dir)
+        self.run_dir = disk.local_path(run_dir)
         self._folder = RunFolder(self.run_dir)
         self.config = self._folder.read_config()
         if not (self._folder.metrics.exists() and self._folder.saved_model.exists()):
             raise InputError(f"The run in {run_dir} is unfinished. Repeat its train command.")
         self.task = self._folder.read_task()
-        self.metrics = storage.read_json(self._folder.metrics)
+        self.metrics = disk.read_json(self._folder.metrics)
 
     def predict(self, texts: str | Iterable[str | Sequence[str]]) -> "pd.DataFrame":
         """`prediction` and each label's probability, for each text, pair or (text, entity)."""
@@ -90,8 +90,8 @@ class Run:
         return predict_file(
             self._predict,
             self.task,
-            storage.local_path(input_file),
-            storage.local_path(output_file),
+            disk.local_path(input_file),
+            disk.local_path(output_file),
             text_columns=None if text_columns is None else as_list(text_columns),
             header=header,
             encoding=encoding,
@@ -108,13 +108,13 @@ class Run:
         output_dir: PathLike | None = None,
     ) -> dict[str, dict[str, Any]]:
         """The metrics of each labelled file, and its drop from the run's own held-out score."""
-        from after_tf.serving.file_evaluation import evaluate_files
+        from after_tf.inference.file_evaluation import evaluate_files
 
         return evaluate_files(
             self._predict,
             self._folder,
-            [storage.local_path(path) for path in as_list(test_files)],
-            storage.local_path(output_dir or self._folder.evaluations),
+            [disk.local_path(path) for path in as_list(test_files)],
+            disk.local_path(output_dir or self._folder.evaluations),
             text_columns=None if text_columns is None else as_list(text_columns),
             label_column=None if label_column is None else str(label_column),
             header=header,
@@ -135,10 +135,10 @@ class Run:
         """The file's rows most worth labelling, best first. `attrs` says what was read."""
         import pandas as pd
 
-        from after_tf.serving.suggestions import suggest_rows
+        from after_tf.inference.suggestions import suggest_rows
 
-        source = storage.local_path(input_file)
-        target = None if output_file is None else storage.local_path(output_file)
+        source = disk.local_path(input_file)
+        target = None if output_file is None else disk.local_path(output_file)
         if target and target.exists():  # It may by now hold someone's labels.
             raise InputError(f"{target} exists and was left as it is. Give a new --output_file.")
         if target:
@@ -174,7 +174,7 @@ class Run:
         from after_tf.serving.verification import verify_export
         from after_tf.serving.versions import ServingFolder
 
-        target, source = storage.local_path(serving_dir), self._folder.saved_model
+        target, source = disk.local_path(serving_dir), self._folder.saved_model
         if target.resolve().is_relative_to(source.resolve()):
             raise InputError(f"--serving_dir cannot be inside {source}.")
         serving = ServingFolder(target)
@@ -189,6 +189,6 @@ class Run:
     @functools.cached_property
     def _predictor(self) -> "Predictor":
         import_tensorflow()
-        from after_tf.serving.predictor import Predictor
+        from after_tf.inference.predictor import Predictor
 
         return Predictor(self._folder.saved_model, self.task, self.config["max_length"])

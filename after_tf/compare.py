@@ -9,7 +9,7 @@ from after_tf.cli.command import Command
 from after_tf.cli.study_flags import define_study_flags, study_request
 from after_tf.cli.summary import arm_lines
 from after_tf.config import as_list
-from after_tf.studies.arms import WORDS
+from after_tf.studies.compare.arms import WORDS
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -25,7 +25,7 @@ def main(values: flags.FlagValues) -> None:
     # Beside other auxiliary text, the deployment file is for its own arm alone.
     alone = not (values.auxiliary or values.task)
     config, options = study_request(values, **({} if alone else {"deployment_file": None}))
-    from after_tf.studies.comparison import compare
+    from after_tf.studies.compare.comparison import compare
 
     requests = as_list(values.arms or [])
     summary = compare(config, options, requests, values.deployment_file, dry_run=values.dry_run)

@@ -58,7 +58,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     config = run_config(values, **({"test_file": None} if values.task else {}))
-    from after_tf.studies.learning_curve import CurveOptions, curve
+    from after_tf.studies.curve.learning_curve import CurveOptions, curve
 
     options = CurveOptions(
         models=as_list(values.models),

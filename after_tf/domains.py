@@ -11,7 +11,7 @@ from after_tf.cli.command import Command
 from after_tf.cli.run_flags import define_shared_flags, run_config
 from after_tf.config import FILE_OPTIONS, as_list
 from after_tf.data.auxiliary import CORPORA
-from after_tf.data.catalogue import TASKS
+from after_tf.data.catalogue.named_tasks import TASKS
 
 _CORPORA = ",".join(name for name, corpus in CORPORA.items() if corpus.download)
 _FLAGS: tuple[tuple[Callable[..., Any], str, Any, str], ...] = (
@@ -33,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     configs = [run_config(values, task=task) for task in as_list(values.task or [])]
-    from after_tf.studies.distances import ModelMeasures, measure_domains
+    from after_tf.studies.domains.distances import ModelMeasures, measure_domains
 
     names = ("masked_lm", "probe", "run_dir", "sample_rows")
     measures = ModelMeasures(**{name: getattr(values, name) for name in names})

@@ -37,7 +37,7 @@ def main(values: flags.FlagValues) -> None:
         learning_rates=_numbers(values, "learning_rates"),
         max_trials=values.max_trials,
     )
-    from after_tf.studies.tuning import tune
+    from after_tf.studies.compare.tuning import tune
 
     summary = tune(config, options, space, dry_run=values.dry_run)
     print(json.dumps(summary, indent=2, ensure_ascii=False))

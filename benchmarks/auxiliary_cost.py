@@ -36,7 +36,7 @@ def train(task, seed, options, folder):
     import tensorflow as tf
 
     from after_tf.data.batches import tokenize
-    from after_tf.training import hardware
+    from after_tf.training.distribution import hardware
     from after_tf.training.inference import Inference
     from after_tf.training.plan import plan_run
     from after_tf.training.progress import Progress

@@ -19,7 +19,7 @@ import measuring
 
 import after_tf
 from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 
 
 def measure(backbone, texts, scratch):

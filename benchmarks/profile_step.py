@@ -38,7 +38,7 @@ def main(config):
     import_tensorflow()
     import tensorflow as tf
 
-    from after_tf.backbones.summation import fixed_summation_order
+    from after_tf.backbones.packed.summation import fixed_summation_order
 
     tf.config.threading.set_inter_op_parallelism_threads(1)
     _, trainer = training_tf.make_trainer({"config": config})

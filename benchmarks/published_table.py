@@ -11,8 +11,8 @@ from pathlib import Path
 import measuring
 
 from after_tf.config import RunConfig
-from after_tf.studies.comparison import compare
-from after_tf.studies.options import StudyOptions
+from after_tf.studies.compare.comparison import compare
+from after_tf.studies.engine.options import StudyOptions
 
 TASKS = {
     "bert-base-uncased": ["cola", "sst2", "mrpc", "rte"],

@@ -27,10 +27,10 @@ GRID = {
 
 
 def best_dev_scores(config: RunConfig) -> tuple[float, float]:
-    from after_tf.training import hardware
-    from after_tf.training.checkpoints import Checkpoints
+    from after_tf.training.distribution import hardware
     from after_tf.training.plan import plan_run
     from after_tf.training.progress import Progress
+    from after_tf.training.resuming import Checkpoints
     from after_tf.training.trainer import Trainer
 
     plan, precision = plan_run(config), hardware.choose_precision("auto")

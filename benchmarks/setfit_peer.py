@@ -20,7 +20,7 @@ def write_rows(size, seed, file):
     from after_tf import RunConfig
     from after_tf.data.run_data import load_labelled
     from after_tf.data.subsets import nested_subset
-    from after_tf.tweets import normalize_tweet
+    from after_tf.tokenizers.tweets import normalize_tweet
 
     data = load_labelled(RunConfig(task="hate_speech"))
     splits = nested_subset(data.task, data.splits["train"], size, seed), data.splits["test"]

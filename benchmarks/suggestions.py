@@ -17,7 +17,7 @@ from after_tf.data.run_data import RunData, load_labelled
 from after_tf.data.subsets import nested_subset
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import read_predictions
-from after_tf.studies.trial import predict_trial, stored_records
+from after_tf.studies.engine.trial import predict_trial, stored_records
 
 RESULTS = Path(__file__).parent / "results/suggestions.csv"
 FIRST, MORE, POOL = 500, 500, 6000

@@ -23,7 +23,7 @@ def make_trainer(request):
 
 def ours(request):
     """Also leaves its batches in the file `batches`, for the peers."""
-    from after_tf.backbones.summation import fixed_summation_order
+    from after_tf.backbones.packed.summation import fixed_summation_order
 
     plan, trainer = make_trainer(request)
     batches, update = list(trainer.batches().take(request["steps"])), trainer.make_step()

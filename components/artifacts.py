@@ -11,8 +11,8 @@ from after_tf.data.drift import Profile
 from after_tf.data.records import read_records
 from after_tf.data.run_data import RunData
 from after_tf.errors import InputError, RefusedError
-from after_tf.runs import digests, locations, storage
-from after_tf.runs.folder import RunFolder
+from after_tf.storage import digests, disk, locations
+from after_tf.storage.run_folder import RunFolder
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Artifact:
 
     @classmethod
     def write(cls, folder: Path, **summary: Any) -> Self:
-        storage.write_json(folder / cls.SUMMARY, summary)
+        disk.write_json(folder / cls.SUMMARY, summary)
         return cls(folder)
 
     @functools.cached_property

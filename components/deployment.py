@@ -13,9 +13,9 @@ import numpy as np
 from after_tf.config import PathLike
 from after_tf.data.task import Task
 from after_tf.errors import InputError, RefusedError
-from after_tf.runs import digests, locations
 from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder, Version
+from after_tf.storage import digests, locations
 from components.artifacts import Model
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from after_tf.data.task import Split
 from after_tf.errors import InputError, RefusedError
 from after_tf.evaluation.assessment import assess
-from after_tf.evaluation.comparison import chance_score
 from after_tf.evaluation.gate import Gate, hold_out
+from after_tf.evaluation.paired import chance_score
 from after_tf.evaluation.predictions import Predictions, write_predictions
-from after_tf.runs import locations
 from after_tf.runtime import import_tensorflow
+from after_tf.storage import locations
 from components.artifacts import Blessing, Examples, Model
 from components.component import Component
 from components.deployment import Contender, Deployment, lineage
@@ -91,7 +91,7 @@ def _nothing_new(model: Model, deployment: Deployment) -> str | None:
 
 def _predict(contender: Contender, rows: Split) -> Predictions:
     import_tensorflow()
-    from after_tf.serving.predictor import Predictor
+    from after_tf.inference.predictor import Predictor
 
     try:
         export = locations.fetch(contender.saved_model)

@@ -9,7 +9,7 @@ from after_tf.config import RunConfig
 from after_tf.data.records import write_records
 from after_tf.data.run_data import load_run_data
 from after_tf.errors import InputError
-from after_tf.runs import digests
+from after_tf.storage import digests
 from components.artifacts import Examples
 from components.component import DATA_OPTIONS, Component
 from components.sources import Sources

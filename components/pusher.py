@@ -7,10 +7,10 @@ from typing import Any
 
 from after_tf.config import PathLike
 from after_tf.errors import ExportError, LockedError, RefusedError
-from after_tf.runs import storage
 from after_tf.runtime import import_tensorflow
 from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder
+from after_tf.storage import disk
 from components.artifacts import Blessing, InfraBlessing, Model, PushedModel
 from components.component import Component
 from components.deployment import Deployment, lineage
@@ -54,7 +54,7 @@ class Pusher(Component):
             import_tensorflow()
             with serving.adding(number) as partial:
                 release.assemble(model.run, _card(model, blessing), partial, record)
-                if storage.read_json(partial / release.RECORD)["model"] != model.digest:
+                if disk.read_json(partial / release.RECORD)["model"] != model.digest:
                     raise ExportError(f"{model.uri} has changed since it was blessed. Delete it.")
         description = f"pushed version {number} to {self.serving_dir}"
         return PushedModel.write(output, description=description, version=number)
@@ -63,7 +63,7 @@ class Pusher(Component):
 def _card(model: Model, blessing: Blessing) -> str:
     from after_tf.reports.card_text import render_card
 
-    config, metrics = model.run.read_config(), storage.read_json(model.run.metrics)
+    config, metrics = model.run.read_config(), disk.read_json(model.run.metrics)
     return render_card(config, metrics, [f"Passed the gate with {blessing.describe()}."])
 
 

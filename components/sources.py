@@ -8,10 +8,10 @@ from typing import Any
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RunConfig
 from after_tf.data.auxiliary import CORPORA
-from after_tf.data.catalogue import task_files
+from after_tf.data.catalogue.named_tasks import task_files
 from after_tf.data.tables import limits
 from after_tf.errors import InputError
-from after_tf.runs import digests, locations
+from after_tf.storage import digests, locations
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from after_tf.config import RunConfig
-from after_tf.runs import digests, storage
 from after_tf.serving.release import model_digest
+from after_tf.storage import digests, disk
 from after_tf.training.launch import launch
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters, Model
@@ -38,7 +38,7 @@ class Trainer(Component):
         config = dataclasses.replace(self.config, output_dir=output / Model.RUN, **tuned)
         plan = plan_run(config, examples.read(), backbone.checkpoint)
         launch(plan)
-        metric, metrics = plan.data.task.metrics[0], storage.read_json(plan.folder.metrics)
+        metric, metrics = plan.data.task.metrics[0], disk.read_json(plan.folder.metrics)
         return Model.write(
             output,
             description=f"{metrics['steps']:,} updates, dev {metric} {metrics['dev'][metric]:.3f}",

@@ -7,9 +7,9 @@ from typing import Any
 
 from after_tf.config import RunConfig
 from after_tf.errors import InputError
-from after_tf.runs import digests
+from after_tf.storage import digests
+from after_tf.studies.engine.trial import run_trial
 from after_tf.studies.search import Choice, SearchSpace, search
-from after_tf.studies.trial import run_trial
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters
 from components.component import Component, training_options

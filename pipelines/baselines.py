@@ -3,7 +3,7 @@
 from typing import Any
 
 from after_tf.errors import RefusedError
-from after_tf.runs import locations
+from after_tf.storage import locations
 from components.artifacts import Artifact, Statistics
 from components.deployment import Deployment
 from pipelines.config import PipelineConfig

@@ -5,7 +5,7 @@ import sys
 from absl import flags
 
 from after_tf.errors import InputError
-from after_tf.runs import locations
+from after_tf.storage import locations
 from pipelines.command import pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.kubeflow import compile_pipeline

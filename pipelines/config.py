@@ -16,7 +16,7 @@ from after_tf.data.auxiliary import CORPORA
 from after_tf.data.drift import DriftLimits
 from after_tf.errors import InputError
 from after_tf.evaluation.gate import Gate
-from after_tf.runs import locations
+from after_tf.storage import locations
 from after_tf.studies.search import SearchSpace
 from pipelines.cluster import Cluster
 

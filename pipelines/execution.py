@@ -13,9 +13,9 @@ from typing import Any
 import after_tf
 import components
 from after_tf.errors import RefusedError
-from after_tf.runs import digests, locations
 from after_tf.runtime import file_errors
 from after_tf.serving.release import timestamp
+from after_tf.storage import digests, locations
 from components.artifacts import Artifact, Verdict
 from pipelines.config import PipelineConfig
 from pipelines.definition import Scene, Step

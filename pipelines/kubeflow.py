@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from after_tf.errors import InputError
-from after_tf.runs import locations
+from after_tf.storage import locations
 from components import artifacts
 from pipelines.cluster import Cluster
 from pipelines.config import PipelineConfig

@@ -5,10 +5,10 @@ import sys
 from absl import flags
 
 from after_tf.errors import InputError
-from after_tf.runs import locations, storage
 from after_tf.runtime import import_tensorflow
 from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder, Version
+from after_tf.storage import disk, locations
 from components.deployment import Deployment, lineage
 from pipelines.command import pipeline_command
 from pipelines.config import PipelineConfig
@@ -51,7 +51,7 @@ def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
             if release.model_digest(partial) != target.record["model"]:
                 raise InputError(f"{target.path} is damaged. Choose another with --version.")
             record = {**target.record, "published": release.timestamp(), "pipeline": entries}
-            storage.write_json(partial / release.RECORD, record)
+            disk.write_json(partial / release.RECORD, record)
     return Version(new, serving.path / str(new))
 
 

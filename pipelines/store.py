@@ -19,7 +19,7 @@ import filelock
 from etils import epath
 
 from after_tf.errors import InputError, LockedError
-from after_tf.runs import digests, locations, storage
+from after_tf.storage import digests, disk, locations
 
 FORMAT_VERSION = 2
 KEY_LENGTH = 16
@@ -70,12 +70,12 @@ class Store:
     def scratch(self) -> Iterator[Path]:
         """An empty folder, always the same one, so that killed runs do not leave more and more."""
         folder = self._local / ".pipeline-scratch"
-        storage.remove(folder)
+        disk.remove(folder)
         folder.mkdir(mode=0o700, parents=True)
         try:
             yield folder
         finally:
-            storage.remove(folder)
+            disk.remove(folder)
 
     def record(self, artifact: str) -> dict[str, Any] | None:
         """What made an artifact, if it was finished."""
@@ -143,7 +143,7 @@ def _read(path: epath.Path) -> dict[str, Any] | None:
         version = int(record.pop("format_version"))
     except (InputError, AttributeError, KeyError, TypeError):
         return None
-    storage.require_format(path, version, FORMAT_VERSION)
+    disk.require_format(path, version, FORMAT_VERSION)
     return record
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from after_tf.cli.command import Command
 from after_tf.errors import InputError
-from after_tf.runs import locations
+from after_tf.storage import locations
 from pipelines.config import PipelineConfig
 from pipelines.definition import define
 from pipelines.execution import execute

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import tiny
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
@@ -31,6 +33,12 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a random two-layer BERT, which learns the demo at a rate of 3e-3."""
+    return tiny.write_bert(tmp_path_factory.mktemp("backbones") / "tiny")
+
+
+@pytest.fixture(scope="session")
 def reference():
     """Runs a script of tests/reference in the PyTorch environment and returns its output."""
     python = os.environ.get("AFTER_TF_REFERENCE_PYTHON")
@@ -39,7 +47,7 @@ def reference():
 
     def run(script, *arguments):
         command = [python, Path(__file__).parent / "reference" / script, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stderr
         return done.stdout
 

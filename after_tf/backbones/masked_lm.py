@@ -6,11 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from after_tf.backbones import kernels
 from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.backbones.conversion import Converter
-from after_tf.backbones.forward_pass import read
-from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.backbones.packed import kernels
+from after_tf.backbones.packed.forward_pass import read
+from after_tf.backbones.packed.packed_encoder import PackedEncoder
 from after_tf.errors import InputError
 
 

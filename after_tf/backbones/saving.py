@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from after_tf.backbones import bert, distilbert
 from after_tf.backbones.checkpoint import TOKENIZER_FILES, Checkpoint
 from after_tf.backbones.conversion import shared_weights
+from after_tf.backbones.families import bert, distilbert
 from after_tf.backbones.masked_lm import MaskedLMHead
-from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.backbones.packed.packed_encoder import PackedEncoder
 
 _POSITIONS, _SEGMENTS = (f"embeddings.{n}_embeddings.weight" for n in ("position", "token_type"))
 _ENCODER_PARTS = ("embeddings.", "encoder.", "transformer.", "pooler.")

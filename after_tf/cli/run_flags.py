@@ -9,7 +9,7 @@ from absl import flags
 from after_tf.backbones.checkpoint import SHORT_NAMES
 from after_tf.config import PRECISIONS, STRATEGIES, TASK_TYPES, RunConfig
 from after_tf.data.auxiliary import CORPORA
-from after_tf.data.catalogue import TASKS
+from after_tf.data.catalogue.named_tasks import TASKS
 
 _TEXT, _WHOLE, _NUMBER = flags.DEFINE_string, flags.DEFINE_integer, flags.DEFINE_float
 

@@ -7,7 +7,7 @@ from absl import flags
 
 from after_tf.cli.run_flags import define_run_flags, run_config
 from after_tf.config import RunConfig, as_list
-from after_tf.studies.options import StudyOptions
+from after_tf.studies.engine.options import StudyOptions
 
 
 def define_study_flags(values: flags.FlagValues, seeds: int) -> None:

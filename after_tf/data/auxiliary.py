@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from after_tf.data.catalogue import DEMO_FOLDER
-from after_tf.data.hub_source import HubSource
-from after_tf.data.lines import read_lines
-from after_tf.data.tfds_source import TfdsSource
+from after_tf.data.catalogue.hub_source import HubSource
+from after_tf.data.catalogue.lines import read_lines
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.data.catalogue.tfds_source import TfdsSource
 from after_tf.errors import InputError
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from after_tf.config import FILE_OPTIONS, RunConfig, as_list
 from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.deployment import sample_deployment
 from after_tf.data.entities import grouped_by_text
 from after_tf.data.own_files import FileOptions, load_files

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from after_tf.data.task import Split, Task
-from after_tf.tweets import normalize_tweet
+from after_tf.tokenizers.tweets import normalize_tweet
 
 
 def normalise(text: str) -> str:

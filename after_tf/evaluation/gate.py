@@ -14,8 +14,8 @@ from after_tf.data.findings import list_values
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
-from after_tf.evaluation.comparison import Comparison, compare
 from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
+from after_tf.evaluation.paired import Comparison, compare
 from after_tf.evaluation.predictions import Predictions
 
 _CLASS_ROWS = 10

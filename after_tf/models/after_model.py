@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import after_tf.backbones.families  # noqa: F401  (Registers the classes that a saved model holds.)
 from after_tf.backbones.encoder import Encoder
-from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.backbones.packed.packed_encoder import PackedEncoder
 from after_tf.config import TASK_TYPES
 from after_tf.models.gradient_reversal import GradientReversal
 from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses

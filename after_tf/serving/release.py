@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from after_tf.runs import digests, storage
-from after_tf.runs.folder import RunFolder
+from after_tf.storage import digests, disk
+from after_tf.storage.run_folder import RunFolder
 
 FORMAT_VERSION = 2
 EXTRAS = "assets.extra"
@@ -44,7 +44,7 @@ def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any]
         "data_fingerprints": config["data_fingerprints"],
         "pipeline": lineage,
     }
-    storage.write_json(target / RECORD, record)
+    disk.write_json(target / RECORD, record)
 
 
 def timestamp() -> str:

@@ -14,10 +14,10 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions, spell
-from after_tf.runs.storage import plain_name
 from after_tf.serving.allowed_ops import forbidden_ops
 from after_tf.serving.signatures import predict_request, text_request
 from after_tf.serving.warmup import read_warmup, warmup_requests
+from after_tf.storage.disk import plain_name
 
 PROBE_TEXTS = (
     "",

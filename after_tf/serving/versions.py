@@ -19,8 +19,8 @@ from etils import epath
 
 from after_tf.config import PathLike
 from after_tf.errors import InputError
-from after_tf.runs import locations, storage
 from after_tf.serving import release
+from after_tf.storage import disk, locations
 
 _GRAPH = "saved_model.pb"
 
@@ -37,7 +37,7 @@ class Version:
         if not path.exists():
             return None
         record = locations.read_json(path)
-        storage.require_format(path, record["format_version"], release.FORMAT_VERSION)
+        disk.require_format(path, record["format_version"], release.FORMAT_VERSION)
         return record
 
 
@@ -61,8 +61,8 @@ class ServingFolder:
         except OSError as error:
             raise InputError(f"Cannot use {self.path} as serving_dir: {error.strerror}.") from error
         with filelock.FileLock(Path(self.path, ".lock")):
-            for leftover in Path(self.path).glob(f"{storage.PARTIAL_PREFIX}*"):
-                storage.remove(leftover)
+            for leftover in Path(self.path).glob(f"{disk.PARTIAL_PREFIX}*"):
+                disk.remove(leftover)
             yield
 
     def next_number(self) -> int:
@@ -75,7 +75,7 @@ class ServingFolder:
         The caller holds `locked`.
         """
         if not self._remote:
-            with storage.staged(Path(self.path, str(number))) as partial:
+            with disk.staged(Path(self.path, str(number))) as partial:
                 yield partial
                 self._write_models_config()
             return

@@ -12,12 +12,12 @@ from after_tf.data.auxiliary import sample_auxiliary
 from after_tf.data.run_data import data_dir
 from after_tf.data.text_hashes import row_hashes
 from after_tf.errors import InputError
-from after_tf.runs import digests, storage
-from after_tf.runs.folder import claim_folder
 from after_tf.runtime import import_tensorflow
+from after_tf.storage import digests, disk
+from after_tf.storage.run_folder import claim_folder
+from after_tf.tokenizers.tweets import normalize_tweet
 from after_tf.training.progress import Progress
 from after_tf.training.settings import resolve
-from after_tf.tweets import normalize_tweet
 
 FORMAT_VERSION = 1
 MOST_TEXTS = 1_000_000
@@ -30,7 +30,7 @@ FLAGS = (*_FLAGS, "normalize_tweets", "precision")
 
 def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
     """Trains into `config.output_dir`, or resumes there. Its config.json is written last."""
-    folder, progress = storage.local_path(config.output_dir or ""), Progress()
+    folder, progress = disk.local_path(config.output_dir or ""), Progress()
     checkpoint = find_checkpoint(config.backbone_name)
     train, held_out = _texts(config, corpora)
     identity = {
@@ -42,8 +42,8 @@ def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
     def stored() -> dict[str, Any] | None:
         if not (folder / _RECORD).exists():
             return None
-        record = storage.read_json(folder / _RECORD)
-        storage.require_format(folder, record["format_version"], FORMAT_VERSION)
+        record = disk.read_json(folder / _RECORD)
+        disk.require_format(folder, record["format_version"], FORMAT_VERSION)
         return record["identity"]
 
     with claim_folder(folder, identity, stored):
@@ -52,8 +52,8 @@ def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
                 _train(config, checkpoint, train, held_out, identity, folder, progress)
             finally:
                 progress.stop()
-        storage.remove(folder / "checkpoints")
-    return {"backbone": str(folder), **storage.read_json(folder / _RECORD)["summary"]}
+        disk.remove(folder / "checkpoints")
+    return {"backbone": str(folder), **disk.read_json(folder / _RECORD)["summary"]}
 
 
 def _texts(config: RunConfig, corpora: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -84,7 +84,7 @@ def _train(
 ) -> None:
     import_tensorflow()
     from after_tf.backbones.saving import write_backbone
-    from after_tf.training import hardware
+    from after_tf.training.distribution import hardware
     from after_tf.training.masked_loss import MaskedLoss
     from after_tf.training.pretraining import Pretrainer, passages
 
@@ -99,7 +99,7 @@ def _train(
 
     record: dict[str, Any] = {"format_version": FORMAT_VERSION, "identity": identity}
     if (folder / _RECORD).exists():
-        record = storage.read_json(folder / _RECORD)
+        record = disk.read_json(folder / _RECORD)
     else:
         record["summary"] = {
             "adapted_from": checkpoint.name,
@@ -109,7 +109,7 @@ def _train(
             "precision": hardware.choose_precision(config.precision),
             "loss_before": round(model.mean(scored, seed=0), 4),
         }
-        storage.write_json(folder / _RECORD, record)
+        disk.write_json(folder / _RECORD, record)
     summary = record["summary"]
     progress.say(
         f"{settings.steps:,} updates of {settings.batch_size} passages, from {len(tokens):,}, at "
@@ -120,7 +120,7 @@ def _train(
     summary["loss_after"] = round(model.mean(scored, seed=0), 4)
     summary |= {"steps": settings.steps, "resumed_from_step": start}
     write_backbone(checkpoint, model.encoder, model.head, folder)
-    storage.write_json(folder / _RECORD, record)
-    storage.flush(folder)
+    disk.write_json(folder / _RECORD, record)
+    disk.flush(folder)
     types = {key: "float32" for key in ("dtype", "torch_dtype") if key in checkpoint.config}
-    storage.write_json(folder / "config.json", checkpoint.config | types)
+    disk.write_json(folder / "config.json", checkpoint.config | types)

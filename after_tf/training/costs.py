@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from after_tf.data.batches import Tokens
 from after_tf.errors import AfterError
-from after_tf.training import hardware
+from after_tf.training.distribution import hardware
 from after_tf.training.plan import RunPlan
 
 _LONG_RUN_SECONDS = 3600

@@ -8,14 +8,14 @@ from after_tf.data.batches import truncated_rows
 from after_tf.data.checks import truncation_finding
 from after_tf.data.findings import Finding
 from after_tf.evaluation.calibration import fit_temperature
-from after_tf.runs import storage
-from after_tf.training import hardware
+from after_tf.storage import disk
+from after_tf.training.distribution import hardware
+from after_tf.training.distribution.workers import Workers
 from after_tf.training.inference import Inference
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress, describe
 from after_tf.training.results import Results
 from after_tf.training.trainer import Trainer
-from after_tf.training.workers import Workers
 
 
 def complete_run(plan: RunPlan, progress: Progress) -> None:
@@ -48,8 +48,8 @@ def start_trainer(plan: RunPlan, progress: Progress) -> Trainer:
     truncation = list(_truncation(plan, trainer))
     progress.list_findings(truncation)
     if not folder.config.exists():
-        storage.write_json(folder.config, plan.record(precision))
-    storage.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
+        disk.write_json(folder.config, plan.record(precision))
+    disk.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
     return trainer
 
 
@@ -57,10 +57,10 @@ def _train(plan: RunPlan, progress: Progress) -> None:
     folder, trainer = plan.folder, start_trainer(plan, progress)
     model = trainer.fit()
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
-        storage.remove(outdated)
+        disk.remove(outdated)
     outputs, labels = Inference(model)(trainer.tokens["dev"]), plan.data.splits["dev"].labels
     model.temperature = fit_temperature(plan.data.task.task_type, outputs, labels)
-    with storage.staged(folder.model) as partial:
+    with disk.staged(folder.model) as partial:
         model.save(partial)
 
 

@@ -4,8 +4,8 @@ import json
 
 import tensorflow as tf
 
-from after_tf.runs import storage
-from after_tf.runs.folder import RunFolder
+from after_tf.storage import disk
+from after_tf.storage.run_folder import RunFolder
 
 
 class History:
@@ -16,9 +16,9 @@ class History:
         text = self._path.read_text(encoding="utf-8") if self._path.exists() else ""
         *lines, _unfinished = text.split("\n")
         lines = [line for line in lines if json.loads(line)["step"] <= step]
-        with storage.staged(self._path) as partial:
+        with disk.staged(self._path) as partial:
             partial.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-        storage.remove(folder.tensorboard)
+        disk.remove(folder.tensorboard)
         self._writer = tf.summary.create_file_writer(str(folder.tensorboard), flush_millis=10_000)
         for line in lines:
             self._summarize(json.loads(line))

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from after_tf.errors import InputError
-from after_tf.runs import digests
 from after_tf.runtime import import_tensorflow
+from after_tf.storage import digests
 from after_tf.training.plan import RunPlan
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def _lead(plan: RunPlan, progress: "Progress") -> None:
 
 def _with_other_workers(plan: RunPlan, progress: "Progress") -> bool:
     import_tensorflow()
-    from after_tf.training import hardware
-    from after_tf.training.workers import Workers
+    from after_tf.training.distribution import hardware
+    from after_tf.training.distribution.workers import Workers
 
     progress.say("Waiting for the other workers.")
     workers = Workers(hardware.make_strategy("multi_worker"))

@@ -9,7 +9,7 @@ import tensorflow as tf
 from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.backbones.masked_lm import MaskedLMHead
-from after_tf.backbones.packed_encoder import PackedEncoder
+from after_tf.backbones.packed.packed_encoder import PackedEncoder
 from after_tf.data.batches import Tokens, by_length, tokenize
 
 _MASKED_SHARE = 0.15

@@ -9,11 +9,11 @@ from typing import Any
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config import RunConfig
-from after_tf.data.catalogue import TASKS
+from after_tf.data.catalogue.named_tasks import TASKS
+from after_tf.data.catalogue.one_file_tasks import OneFileTask
 from after_tf.data.checks import check_data
 from after_tf.data.entities import stand_in_entities
 from after_tf.data.findings import Finding
-from after_tf.data.one_file_tasks import OneFileTask
 from after_tf.data.run_data import (
     RunData,
     add_auxiliary,
@@ -24,9 +24,9 @@ from after_tf.data.run_data import (
 from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
-from after_tf.runs import digests
-from after_tf.runs.folder import FORMAT_VERSION, LATER_SETTINGS, RunFolder, task_entries
-from after_tf.runs.storage import local_path
+from after_tf.storage import digests
+from after_tf.storage.disk import local_path
+from after_tf.storage.run_folder import FORMAT_VERSION, LATER_SETTINGS, RunFolder, task_entries
 from after_tf.training.settings import Settings, resolve
 from after_tf.training.targets import Targets, choose_targets
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from after_tf.backbones import rows
-from after_tf.backbones.summation import fixed_summation_order
+from after_tf.backbones.packed.summation import fixed_summation_order
 from after_tf.data.batches import Tokens, tokenize
 from after_tf.errors import DivergedError
+from after_tf.tokenizers import rows
 from after_tf.training import costs
-from after_tf.training.checkpoints import Checkpoints, TrainingState
 from after_tf.training.masked_loss import MaskedLoss
 from after_tf.training.optimizer import AdamW, learning_rate
 from after_tf.training.progress import Progress
+from after_tf.training.resuming import Checkpoints, TrainingState
 from after_tf.training.settings import Settings
 from after_tf.training.supervisor import CHECKPOINT_SECONDS
 

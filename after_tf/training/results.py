@@ -18,13 +18,13 @@ from after_tf.evaluation.assessment import assess
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.models.after_model import AfterModel
 from after_tf.reports.run_report import ScoredSplit, render_run_report
-from after_tf.runs import storage
-from after_tf.runs.folder import RunFolder
 from after_tf.serving.saved_model import write_saved_model
 from after_tf.serving.verification import PROBE_TEXTS, verify_export
-from after_tf.training.checkpoints import Checkpoints
+from after_tf.storage import disk
+from after_tf.storage.run_folder import RunFolder
 from after_tf.training.inference import Inference
 from after_tf.training.plan import RunPlan
+from after_tf.training.resuming import Checkpoints
 
 _VERIFIED_ROWS = 64
 
@@ -46,7 +46,7 @@ class Results:
             [*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in self._splits["dev"].texts
         )
         expected = Predictions.from_outputs(self._task, self._outputs(texts))
-        with storage.staged(self._folder.saved_model) as partial:
+        with disk.staged(self._folder.saved_model) as partial:
             write_saved_model(self._model, self._task, partial)
             verify_export(partial, self._task, texts, expected)
 
@@ -76,18 +76,18 @@ class Results:
             "train_examples_per_second": state.examples / state.seconds if state.seconds else None,
         }
         history = [json.loads(line) for line in folder.history.read_bytes().splitlines()]
-        findings = [Finding(**entry) for entry in storage.read_json(folder.checks)]
+        findings = [Finding(**entry) for entry in disk.read_json(folder.checks)]
         page = render_run_report(config, metrics, history, findings, scored)
-        with storage.staged(folder.report) as partial:
+        with disk.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
         labelled = (row_hashes(as_read(self._task, split.texts)) for split in self._splits.values())
         for path, hashes in (
             (folder.training_hashes, unit_hashes(self._task, self._splits["train"])),
             (folder.labelled_hashes, np.concatenate(list(labelled))),
         ):
-            with storage.staged(path) as partial, partial.open("wb") as file:
-                storage.write_array(file, np.unique(hashes))
-        storage.write_json(folder.metrics, metrics)
+            with disk.staged(path) as partial, partial.open("wb") as file:
+                disk.write_array(file, np.unique(hashes))
+        disk.write_json(folder.metrics, metrics)
 
     def _score(self, name: str) -> ScoredSplit:
         split = self._splits[name]

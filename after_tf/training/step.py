@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from after_tf.models.after_model import AfterModel
 from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
+from after_tf.training.distribution.shards import Sharder
 from after_tf.training.optimizer import AdamW
-from after_tf.training.shards import Sharder
 
 Tensors = Mapping[str, Any]
 Gradients = tuple[list[tf.Tensor], tf.Tensor]

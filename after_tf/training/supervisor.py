@@ -10,11 +10,11 @@ from after_tf.errors import DivergedError
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
 from after_tf.training.averaging import WeightAverage
-from after_tf.training.checkpoints import Checkpoints, TrainingState
 from after_tf.training.history import History
 from after_tf.training.optimizer import AdamW
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress
+from after_tf.training.resuming import Checkpoints, TrainingState
 from after_tf.training.step import StepResult
 
 CHECKPOINT_SECONDS = 120

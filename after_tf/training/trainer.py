@@ -6,18 +6,19 @@ import tensorflow as tf
 
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.backbones.lora import enable_lora
-from after_tf.backbones.summation import fixed_summation_order
+from after_tf.backbones.packed.summation import fixed_summation_order
 from after_tf.data.batches import tokenize, training_batches
 from after_tf.errors import DivergedError
 from after_tf.models.after_model import AfterModel
-from after_tf.training import costs, hardware
+from after_tf.training import costs
+from after_tf.training.distribution import hardware
+from after_tf.training.distribution.workers import Workers
 from after_tf.training.inference import Inference
 from after_tf.training.optimizer import AdamW, learning_rate
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress
 from after_tf.training.step import StepResult, TrainStep
 from after_tf.training.supervisor import Supervisor
-from after_tf.training.workers import Workers
 
 
 class Trainer:

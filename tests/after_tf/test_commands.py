@@ -153,7 +153,7 @@ def test_a_folder_of_a_newer_format_is_refused(tmp_path):
 
 
 def test_predict_gives_trainings_answers_and_keeps_rows_and_columns(run_dir, tmp_path):
-    from after_tf.data.catalogue import load_task
+    from after_tf.data.catalogue.named_tasks import load_task
 
     texts = load_task("demo", None).splits["dev"].texts[0]
     table = pd.DataFrame({"id": [f"{n:04}" for n in range(100)], "text": texts, "prediction": "x"})

@@ -14,8 +14,8 @@ from etils.epath import backend, gpath
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.config import RunConfig
 from after_tf.errors import InputError
-from after_tf.runs import locations
 from after_tf.serving.verification import query
+from after_tf.storage import locations
 from components import ExampleGen
 from components.deployment import Deployment
 from pipelines import history

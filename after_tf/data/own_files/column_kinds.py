@@ -12,7 +12,7 @@ from after_tf.data.own_files.label_cells import (
     list_items,
 )
 from after_tf.data.own_files.numbers import is_number
-from after_tf.data.tables.profiles import count_words
+from after_tf.data.tables.layout.profiles import count_words
 from after_tf.data.tables.table import Table
 
 Kind = Literal["empty", "whole", "fraction", "date", "code", "list", "structured", "words"]

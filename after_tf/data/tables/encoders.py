@@ -103,7 +103,7 @@ def _write_workbook(file: IO[bytes], columns: Sequence[str], rows: Rows, name: s
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 
-    from after_tf.data.tables.workbook import SHEET_ROWS
+    from after_tf.data.tables.formats.workbook import SHEET_ROWS
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")

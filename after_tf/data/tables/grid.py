@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.header import find_header, has_row_names, has_same_names
+from after_tf.data.tables.layout.header import find_header, has_row_names, has_same_names
+from after_tf.data.tables.layout.profiles import Profile, profile_columns
 from after_tf.data.tables.notes import Tally, notes_of
-from after_tf.data.tables.profiles import Profile, profile_columns
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import Row, RowStream, fold, unique_names
 from after_tf.errors import InputError

@@ -10,9 +10,9 @@ from itertools import chain, islice
 from after_tf.data.tables import limits
 from after_tf.data.tables.content import inspect_content
 from after_tf.data.tables.decoding import decode
-from after_tf.data.tables.delimited import read_delimited
-from after_tf.data.tables.header import AmbiguousHeaderError
-from after_tf.data.tables.json_files import is_json, read_json
+from after_tf.data.tables.formats.delimited import read_delimited
+from after_tf.data.tables.formats.json_files import is_json, read_json
+from after_tf.data.tables.layout.header import AmbiguousHeaderError
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import RowStream, Table
 from after_tf.data.tables.text_column import find_text_column
@@ -103,11 +103,11 @@ def iter_texts(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
 def _open(request: Request) -> RowStream:
     content = inspect_content(request)
     if re.match(rb"PAR1[\x15\x00]", content.head):
-        from after_tf.data.tables.parquet import read_parquet
+        from after_tf.data.tables.formats.parquet import read_parquet
 
         return read_parquet(content, request)
     if content.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from after_tf.data.tables.workbook import read_workbook
+        from after_tf.data.tables.formats.workbook import read_workbook
 
         return read_workbook(content, request)
     for signature, kind in _UNREADABLE:

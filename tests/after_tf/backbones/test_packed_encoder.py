@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from after_tf.backbones import kernels
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
-from after_tf.backbones.packed_encoder import PackedEncoder
-from after_tf.backbones.packing import pack
-from after_tf.backbones.summation import fixed_summation_order
+from after_tf.backbones.packed import kernels
+from after_tf.backbones.packed.packed_encoder import PackedEncoder
+from after_tf.backbones.packed.packing import pack
+from after_tf.backbones.packed.summation import fixed_summation_order
 
 
 def batch(lengths, backbone, seed=0):

@@ -16,11 +16,11 @@ import tensorflow as tf
 import after_tf
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder, load_tokenizer
-from after_tf.backbones.sentencepiece_model import ModelProto
 from after_tf.data.batches import tokenize
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.errors import InputError
 from after_tf.serving.verification import query
+from after_tf.tokenizers.sentencepiece_model import ModelProto
 
 DEMO = load_task("demo", None).splits["train"].texts[0]
 FIRST = ["My parcel is late, again.", "No.", "I was charged twice in May. " * 4]

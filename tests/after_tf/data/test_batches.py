@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from after_tf.backbones.wordpiece import WordPieceTokenizer
 from after_tf.data.batches import by_length, tokenize, training_batches
+from after_tf.tokenizers.wordpiece import WordPieceTokenizer
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 

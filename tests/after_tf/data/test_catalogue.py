@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from after_tf.data.catalogue import TASKS, load_task
+from after_tf.data.catalogue.named_tasks import TASKS, load_task
 from after_tf.errors import InputError
 
 SST2 = 'sentence\tlabel\n" an open quote \t1\ncafé , null \t0\n'
@@ -120,8 +120,9 @@ def test_the_demo_is_balanced_and_repeats_no_text(tmp_path):
 def test_local_data_is_read_without_the_slow_libraries():
     script = """
 import sys
-from after_tf.data import auxiliary, catalogue
-catalogue.load_task("demo", None)
+from after_tf.data import auxiliary
+from after_tf.data.catalogue import named_tasks
+named_tasks.load_task("demo", None)
 auxiliary.sample_auxiliary(["demo"], 10, 0, None)
 print(*sys.modules)
 """

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.checks import check_data, overlap_finding, text_hashes, truncation_finding
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.errors import InputError

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from after_tf.data.auxiliary import sample_auxiliary
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.drift import DriftLimits, Profile, measure_drift, profile
 from after_tf.data.task import Split, TaskData
 

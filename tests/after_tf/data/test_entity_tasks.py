@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from after_tf import RunConfig
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.checks import check_data
 from after_tf.data.run_data import load_labelled
 from after_tf.errors import InputError
-from after_tf.tweets import normalize_tweet
+from after_tf.tokenizers.tweets import normalize_tweet
 
 PREFIX = "20160301\n" + "0" * 32 + "\n"
 

@@ -8,8 +8,8 @@ from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import text_hashes
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess
-from after_tf.evaluation.comparison import chance_score, compare
 from after_tf.evaluation.gate import Gate, hold_out
+from after_tf.evaluation.paired import chance_score, compare
 from after_tf.evaluation.predictions import Predictions
 
 TASK = Task("t", "classification", ("text",), "label", ("a", "b"), ("macro_f1",))

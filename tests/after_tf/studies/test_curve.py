@@ -12,14 +12,14 @@ import pytest
 from sklearn import metrics
 
 from after_tf import RunConfig
-from after_tf.data.catalogue import DEMO_FOLDER, load_task
+from after_tf.baselines.lstm_training import Examples, FrozenTrainer
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
-from after_tf.studies.budget_advice import Point, advise, labels_needed
-from after_tf.studies.curve_runs import Budget
-from after_tf.studies.learning_curve import CurveOptions, curve
-from after_tf.studies.lineup import find_models
-from after_tf.training.frozen import Examples, FrozenTrainer
+from after_tf.studies.curve.advice import Point, advise, labels_needed
+from after_tf.studies.curve.budgets import Budget
+from after_tf.studies.curve.learning_curve import CurveOptions, curve
+from after_tf.studies.curve.models import find_models
 from after_tf.training.targets import Targets
 
 DEMO = load_task("demo", None)

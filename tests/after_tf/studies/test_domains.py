@@ -10,11 +10,11 @@ from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.masked_lm import MaskedLMHead
 from after_tf.data.batches import tokenize
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.errors import InputError
-from after_tf.studies.distances import ModelMeasures, measure_domains
-from after_tf.studies.probe import separability
-from after_tf.studies.word_counts import WordCounts
+from after_tf.studies.domains.distances import ModelMeasures, measure_domains
+from after_tf.studies.domains.probe import separability
+from after_tf.studies.domains.word_counts import WordCounts
 from after_tf.training.masked_loss import MaskedLoss
 
 # From Vernikos (2020), against news, reviews, legal, medical, math and wiki.

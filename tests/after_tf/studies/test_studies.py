@@ -15,18 +15,18 @@ import pytest
 
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.data.catalogue import DEMO_FOLDER, load_task
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import add_auxiliary
 from after_tf.data.subsets import nested_subset, set_aside
 from after_tf.data.task import Split
 from after_tf.errors import InputError
 from after_tf.evaluation.effects import row_blocks
-from after_tf.studies.arms import make_arms
-from after_tf.studies.ledger import Result
-from after_tf.studies.options import StudyOptions
-from after_tf.studies.splits import load_splits
-from after_tf.studies.verdicts import judge_arm
+from after_tf.studies.compare.arms import make_arms
+from after_tf.studies.compare.verdicts import judge_arm
+from after_tf.studies.engine.ledger import Result
+from after_tf.studies.engine.options import StudyOptions
+from after_tf.studies.engine.splits import load_splits
 from after_tf.training.plan import settle
 
 QUICK = ["--task=demo", "--backbone=bert-tiny", "--max_steps=4", "--max_length=16"]

@@ -8,7 +8,7 @@ import pytest
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.saving import write_backbone
-from after_tf.data.catalogue import DEMO_FOLDER
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.errors import InputError
 from after_tf.training import adaptation, pretraining
 from after_tf.training.masked_loss import MaskedLoss

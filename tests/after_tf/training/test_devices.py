@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import after_tf
-from after_tf.training.shards import balance
+from after_tf.training.distribution.shards import balance
 
 # Batches of 299 end each epoch of the demo's 300 rows on one row, which leaves shards empty. Every
 # gradient of these first updates is long enough to be clipped.
@@ -36,7 +36,7 @@ import tensorflow as tf
 cpu, = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 from after_tf import RunConfig
-from after_tf.training.hardware import make_strategy
+from after_tf.training.distribution.hardware import make_strategy
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
 from after_tf.training.trainer import Trainer

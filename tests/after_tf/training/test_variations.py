@@ -9,8 +9,8 @@ import tensorflow as tf
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
-from after_tf.backbones.summation import fixed_summation_order
-from after_tf.data.catalogue import DEMO_FOLDER, load_task
+from after_tf.backbones.packed.summation import fixed_summation_order
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import load_run_data
 from after_tf.data.shaping import shape_like

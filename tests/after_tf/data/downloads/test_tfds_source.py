@@ -12,9 +12,9 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core.utils import gcs_utils
 from tensorflow_datasets.text import glue
 
-from after_tf.data import tfds_source
 from after_tf.data.auxiliary import iter_corpus
-from after_tf.data.catalogue import TASKS, load_task
+from after_tf.data.catalogue import tfds_source
+from after_tf.data.catalogue.named_tasks import TASKS, load_task
 from after_tf.errors import InputError
 
 QQP_HEADER = "id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n"
@@ -198,7 +198,7 @@ def test_a_download_prints_nothing_and_leaves_devices_configurable(publish, serv
 import sys
 import tensorflow as tf
 from tensorflow_datasets.text import glue
-from after_tf.data.catalogue import load_task
+from after_tf.data.catalogue.named_tasks import load_task
 glue.Glue.builder_configs["qqp"].data_url = "{server.url}/qqp.zip"
 print("imported", file=sys.stderr)
 load_task("qqp", None)

@@ -1,6 +1,6 @@
 import pytest
 
-from after_tf.data.catalogue import TASKS
+from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.tables import read_table
 from after_tf.errors import InputError

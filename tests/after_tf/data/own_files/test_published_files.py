@@ -2,7 +2,7 @@
 
 import pytest
 
-from after_tf.data.catalogue import TASKS
+from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.own_files import read_labelled
 from after_tf.errors import InputError
 

@@ -1,0 +1,1 @@
+"""The forward pass that does arithmetic on real tokens only."""

@@ -1,0 +1,1 @@
+"""What fine-tuning is measured against: linear models, and an LSTM over frozen embeddings."""

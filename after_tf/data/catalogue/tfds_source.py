@@ -1,0 +1,108 @@
+"""Data sets that download through TensorFlow Datasets. Only using them imports it."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.catalogue.download_failure import (
+    CONNECT_SECONDS,
+    SILENCE_SECONDS,
+    reported_as_input_error,
+)
+from after_tf.data.task import Split
+from after_tf.runtime import import_tensorflow
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class TfdsSource:
+    """A TFDS data set and the features that hold its texts.
+
+    Attributes:
+        splits_one_file: Whether the builder cuts its splits from one file, so that each has gaps
+            in its row indices.
+    """
+
+    name: str
+    features: tuple[str, ...]
+    splits_one_file: bool = False
+
+    def read_split(self, split: str, first_row: int, local_copy: str) -> Split:
+        """A split of a GLUE-like set in the order of its file, whose rows start at `first_row`."""
+        rows = {
+            example["idx"].int64_list.value[0]: (self._texts(example), _label(example))
+            for example in self._examples(split, local_copy)
+        }
+        order = sorted(rows)  # TFDS stores the rows shuffled.
+        source = f"{self.name} ({split})"
+        # The GLUE builder leaves out a row with a missing field and does not say so.
+        if (lost := order[-1] + 1 - len(order)) and not self.splits_one_file:
+            _logger.warning("TFDS left %d malformed row(s) out of %s.", lost, source)
+        texts = tuple([rows[i][0][column] for i in order] for column in range(len(self.features)))
+        labels = np.array([rows[i][1] for i in order])
+        dtype = np.float32 if labels.dtype.kind == "f" else np.int32
+        return Split(texts, labels.astype(dtype), source, np.array(order) + first_row)
+
+    def iter_texts(self, local_copy: str) -> Iterator[str]:
+        """Streams the training split, the features of a row joined into one text."""
+        for example in self._examples("train", local_copy):
+            yield " ".join(self._texts(example))
+
+    def _texts(self, example: Any) -> Sequence[str]:
+        return [example[name].bytes_list.value[0].decode() for name in self.features]
+
+    def _examples(self, split: str, local_copy: str) -> Iterator[Any]:
+        import_tensorflow()
+        import tensorflow as tf
+        import tensorflow_datasets as tfds
+
+        with reported_as_input_error(f"{self.name} through TensorFlow Datasets", local_copy):
+            with _prompt_and_quiet():
+                builder = tfds.builder(self.name)
+                if not builder.is_prepared():
+                    _logger.info("Downloading %s to %s", self.name, builder.data_dir)
+                    builder.download_and_prepare()
+                # `as_dataset` would start TensorFlow's runtime, after which devices and
+                # distribution strategies can no longer be configured.
+                paths = builder.info.splits[split].filepaths
+                shards = [tf.compat.v1.io.tf_record_iterator(str(path)) for path in paths]
+            for shard in shards:
+                for record in shard:
+                    yield tf.train.Example.FromString(record).features.feature
+
+
+def _label(example: Any) -> float:
+    return (example["label"].int64_list.value or example["label"].float_list.value)[0]
+
+
+@contextlib.contextmanager
+def _prompt_and_quiet() -> Iterator[None]:
+    """Overrides, for the duration, the behaviour of TFDS 4.9 that has no setting."""
+    from unittest import mock
+
+    from tensorflow_datasets.core.download import downloader
+    from tensorflow_datasets.core.utils import gcs_utils, tqdm_utils
+
+    open_url = functools.partial(downloader._open_url, timeout=(CONNECT_SECONDS, SILENCE_SECONDS))
+    with (
+        # Its requests have no timeout, and it retries a refused connection for three minutes.
+        mock.patch.multiple(downloader, _open_url=open_url, MAX_RETRIES=0),
+        # Unless this is set, making a builder asks Cloud Storage, and for that the GCE metadata
+        # server, whatever `try_gcs` says.
+        mock.patch.object(gcs_utils, "_is_gcs_disabled", True),
+        # It draws progress bars into log files, prints to standard output, and warns about a set
+        # that is not yet downloaded.
+        mock.patch.object(tqdm_utils, "_active", sys.stderr.isatty()),
+        contextlib.redirect_stdout(io.StringIO()),
+        mock.patch.object(logging.getLogger("absl"), "disabled", True),
+        mock.patch.object(logging.getLogger("tensorflow"), "disabled", True),
+    ):
+        yield

@@ -1,0 +1,1 @@
+"""Finds how a table is laid out: its separator, its quoting and its header."""

@@ -1,0 +1,47 @@
+"""Predicts in this process with a run's SavedModel, so that its answers are the served ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  (Registers the text ops.)
+
+from after_tf.data.batches import by_length
+from after_tf.data.task import Task
+from after_tf.errors import InputError
+from after_tf.evaluation.predictions import Predictions
+from after_tf.serving.signatures import TEXT_SIGNATURE
+from after_tf.storage.disk import plain_name
+
+_CHARACTERS_A_TOKEN = 4
+
+
+class Predictor:
+    def __init__(self, saved_model: Path, task: Task, max_length: int) -> None:
+        try:
+            with plain_name(saved_model) as name:
+                self._loaded = tf.saved_model.load(name)
+        except (OSError, ValueError, tf.errors.OpError) as error:
+            raise InputError(
+                f"{saved_model} could not be loaded ({str(error)[:200]}). If it is damaged, delete "
+                "it and repeat the train command, which exports it again without training."
+            ) from error
+        self._task, self._max_length = task, max_length
+
+    def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
+        """A column for each of the task's inputs."""
+        regression = self._task.task_type == "regression"
+        count = len(columns[0])
+        values = np.empty(count if regression else (count, self._task.num_outputs), np.float32)
+        sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)
+        lengths = np.minimum(sizes // _CHARACTERS_A_TOKEN + 2, self._max_length)
+        serve = self._loaded.signatures[TEXT_SIGNATURE]
+        for rows in by_length(lengths):
+            inputs = {
+                name: tf.constant([column[row].encode(errors="replace") for row in rows])
+                for name, column in zip(self._task.inputs, columns, strict=True)
+            }
+            values[rows] = serve(**inputs)["score" if regression else "probabilities"].numpy()
+        # Through text, so that 0.1 is written as 0.1 and not as 0.10000000149011612.
+        return Predictions(self._task, values.astype(str).astype(np.float64))

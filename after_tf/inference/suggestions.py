@@ -1,0 +1,92 @@
+"""The rows of a file that are most worth labelling next, given a finished run."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.findings import list_values
+from after_tf.data.own_files import find_text_columns
+from after_tf.data.own_files.label_cells import label_key
+from after_tf.data.own_files.labelled_rows import class_indices
+from after_tf.data.tables import read_table
+from after_tf.data.task import Task
+from after_tf.data.text_hashes import as_read, row_hashes
+from after_tf.errors import InputError
+from after_tf.evaluation.predictions import Predict, prediction_columns
+from after_tf.inference.file_prediction import beside
+from after_tf.inference.ranking import first_unlike, rank
+from after_tf.storage.run_folder import RunFolder
+
+MOST_SUGGESTIONS = 10_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Suggestions:
+    """The file's own columns, then `row` and the prediction's. `summary` says what was read."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    summary: dict[str, Any]
+
+
+def suggest_rows(
+    predict: Predict,
+    folder: RunFolder,
+    source: Path,
+    *,
+    count: int,
+    rare_label: str | None,
+    text_columns: Sequence[str] | None,
+    header: bool | None,
+    encoding: str | None,
+) -> Suggestions:
+    task = folder.read_task()
+    rare_class = _rare_class(task, rare_label)
+    if not 0 < count <= MOST_SUGGESTIONS:
+        raise InputError(f"--count is from 1 to {MOST_SUGGESTIONS:,}, not {count}.")
+    expected = text_columns or task.text_columns
+    table = read_table(source, header=header, encoding=encoding, expected_columns=expected)
+    names = find_text_columns(table, task, text_columns)
+    texts = [table.column(name) for name in names]
+
+    hashes = row_hashes(as_read(task, texts))
+    blank = np.array([not text.strip() for text in texts[0]], bool)
+    known = np.isin(hashes, folder.read_labelled_hashes()) & ~blank
+    open_rows = np.flatnonzero(~blank & ~known)
+    pool = np.sort(open_rows[np.unique(hashes[open_rows], return_index=True)[1]])
+    texts = [[column[row] for row in pool] for column in texts]
+    predictions = predict(texts)
+    sides = as_read(task, task.prose(texts))
+    compared = list(map(" ".join, zip(*sides, strict=True)))
+    kinds = row_hashes(texts[1:]) if task.has_entity else np.zeros(len(pool))
+    chosen, alike = first_unlike(rank(predictions, rare_class), compared, count, kinds)
+
+    added = beside(table.columns, ["row", *prediction_columns(task)])
+    answers = dataclasses.replace(predictions, values=predictions.values[chosen]).rows()
+    rows = [
+        [*(column[row] for column in table.cells), table.row_numbers[row], *answer]
+        for row, answer in zip(pool[chosen].tolist(), answers, strict=True)
+    ]
+    summary = {
+        "rows_read": len(table),
+        "without_text": int(blank.sum()),
+        "already_labelled": int(known.sum()),
+        "copies": len(open_rows) - len(pool) + alike,
+        "suggested": len(rows),
+        "text_columns": list(names),
+        "notes": list(table.notes),
+    }
+    return Suggestions([*table.columns, *added], rows, summary)
+
+
+def _rare_class(task: Task, label: str | None) -> int | None:
+    if task.task_type == "regression":
+        raise InputError("A regression model states no uncertainty, so it has nothing to suggest.")
+    if label is not None and label_key(label) not in class_indices(task):
+        raise InputError(
+            f"--rare_label is one of {list_values(task.label_names, 30)}, not {label!r}."
+        )
+    return None if label is None else class_indices(task)[label_key(label)]

@@ -1,1 +1,0 @@
-"""Run folders: how they are written, and how they are opened again."""

@@ -1,0 +1,1 @@
+"""Run folders, writes that survive a crash, digests and buckets."""

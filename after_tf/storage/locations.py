@@ -1,0 +1,108 @@
+"""Paths that may be in a Cloud Storage bucket. The work itself is always done on local files."""
+
+import atexit
+import contextlib
+import functools
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from etils import epath
+
+from after_tf.config import PathLike
+from after_tf.errors import InputError
+from after_tf.runtime import import_tensorflow
+from after_tf.storage import disk
+from after_tf.storage.bucket_path import BucketPath
+
+
+def is_remote(path: PathLike) -> bool:
+    return "://" in os.fspath(path)
+
+
+def check_scheme(path: PathLike) -> None:
+    if is_remote(path) and not os.fspath(path).startswith("gs://"):
+        raise InputError(f"{path} is neither a local path nor a gs:// one.")
+
+
+def locate(path: PathLike) -> epath.Path:
+    check_scheme(path)
+    if not is_remote(path):
+        return epath.Path(Path(path).expanduser())
+    import_tensorflow()  # epath would import it for tf.io.gfile, noise and all.
+    return BucketPath(path)
+
+
+def files_in(folder: epath.Path) -> list[str]:
+    """Every file at any depth, relative to the folder, in order."""
+    found = []
+    for entry in folder.iterdir():
+        inner = files_in(entry) if entry.is_dir() else [""]
+        found += [f"{entry.name}/{name}".removesuffix("/") for name in inner]
+    return sorted(found)
+
+
+def copy_file(source: PathLike, target: PathLike) -> None:
+    locate(target).parent.mkdir(parents=True, exist_ok=True)
+    with locate(source).open("rb") as reader, locate(target).open("wb") as writer:
+        shutil.copyfileobj(reader, writer, 2**24)
+
+
+def copy_folder(source: PathLike, target: PathLike, last: str = "") -> None:
+    """Copies file by file, ending with the one named `last`."""
+    for name in sorted(files_in(locate(source)), key=lambda name: name == last):
+        copy_file(locate(source) / name, locate(target) / name)
+
+
+def fetch(path: PathLike) -> Path:
+    """The file or folder itself if it is local, or else a copy that ends with the process."""
+    return _download(os.fspath(path)) if is_remote(path) else Path(path).expanduser()
+
+
+@functools.cache
+def _download(uri: str) -> Path:
+    source = locate(uri)
+    if not source.exists():
+        raise InputError(f"{uri} does not exist.")
+    scratch = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    copy = Path(scratch, source.name)
+    (copy_folder if source.is_dir() else copy_file)(source, copy)
+    return copy
+
+
+@contextlib.contextmanager
+def writing(folder: epath.Path) -> Iterator[Path]:
+    """Yields a local folder, whose files are safely in `folder` once the block has ended."""
+    if is_remote(folder):
+        with tempfile.TemporaryDirectory() as scratch:
+            yield Path(scratch)
+            copy_folder(scratch, folder)
+    else:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield Path(folder)
+        disk.flush(Path(folder))
+
+
+def write_text(path: epath.Path, text: str) -> None:
+    """Replaces a file in one step, as a bucket does of itself."""
+    if is_remote(path):
+        path.write_bytes(text.encode())
+    else:
+        with disk.staged(Path(path)) as partial:
+            partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: epath.Path, value: Any) -> None:
+    write_text(path, disk.json_text(value))
+
+
+def read_json(path: epath.Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it or delete it.") from error

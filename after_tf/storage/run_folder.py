@@ -1,0 +1,148 @@
+"""The run folder's layout, and the rule that one folder holds one run."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from after_tf.data.task import Task
+from after_tf.errors import InputError, LockedError
+from after_tf.storage import disk
+
+FORMAT_VERSION = 4
+# The settings that earlier formats lack, at the values that their runs were trained with.
+LATER_SETTINGS = {
+    "auxiliary_ratio": 1.0,
+    "crop_auxiliary": False,
+    "lora_rank": None,
+    "pair_auxiliary": False,
+    "separate_domains": False,
+    "domain_ramp": False,
+    "reinit_layers": 0,
+    "average_weights": False,
+    "shared_dropout": False,
+    "lowercase": False,
+    "has_entity": False,
+    "normalize_tweets": False,
+    "layer_decay": 1.0,
+    "slanted_schedule": False,
+    "gradual_unfreezing": False,
+}
+_LOCK = ".lock"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.json"
+        self.metrics = path / "metrics.json"  # Written last: it marks a finished run.
+        self.checks = path / "checks.json"
+        self.report = path / "report.html"
+        self.training_hashes = path / "training_hashes.npy"
+        self.labelled_hashes = path / "labelled_hashes.npy"
+        self.evaluations = path / "evaluations"
+        self.history = path / "history.jsonl"
+        self.tensorboard = path / "tensorboard"
+        self.predictions = path / "predictions"
+        self.checkpoints = path / "checkpoints"
+        self.model = path / "model.keras"
+        self.saved_model = path / "saved_model"
+
+    def read_config(self) -> dict[str, Any]:
+        try:
+            config = disk.read_json(self.config)
+            version = int(config["format_version"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self.path} is not a run folder: it has no config.json written by train."
+            ) from error
+        disk.require_format(self.path, version, FORMAT_VERSION)
+        return config | {key: config.get(key, value) for key, value in LATER_SETTINGS.items()}
+
+    def read_task(self) -> Task:
+        config = self.read_config()
+        return Task.from_json({f.name: config[_key(f.name)] for f in dataclasses.fields(Task)})
+
+    def drop_checkpoint_weights(self) -> None:
+        """Frees the space that a finished run no longer needs."""
+        for path in self.checkpoints.glob("*"):
+            if path.suffix != ".json":
+                disk.remove(path)
+
+    def read_labelled_hashes(self) -> np.ndarray:
+        """Of the rows of every split. Folders of format 3 and earlier know only `train`'s."""
+        known = self.labelled_hashes if self.labelled_hashes.exists() else self.training_hashes
+        return np.load(known, allow_pickle=False)
+
+    def claim(self, identity: Mapping[str, Any]) -> contextlib.AbstractContextManager[None]:
+        return claim_folder(
+            self.path, identity, lambda: self.read_config() if self.config.exists() else None
+        )
+
+
+@contextlib.contextmanager
+def claim_folder(
+    path: Path, identity: Mapping[str, Any], stored: Callable[[], Mapping[str, Any] | None]
+) -> Iterator[None]:
+    """Locks a folder, which must be empty or hold the run whose `stored` identity is this one."""
+    _refuse_another_run(path, identity, stored())
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(path / _LOCK)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise LockedError(f"Another process is training in {path}.") from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {path} ({error.strerror}). Choose another --output_dir."
+        ) from error
+    try:
+        _refuse_another_run(path, identity, stored())
+        yield
+    finally:
+        lock.release()
+
+
+def _refuse_another_run(
+    path: Path, identity: Mapping[str, Any], stored: Mapping[str, Any] | None
+) -> None:
+    if stored is not None:
+        changes = [
+            _describe_change(key, stored.get(key), value)
+            for key, value in identity.items()
+            if stored.get(key) != value
+        ]
+        if changes:
+            raise InputError(
+                f"{path} holds another run ({'; '.join(changes)}) and was left as it is. Choose "
+                "another --output_dir."
+            )
+    elif path.is_dir() and any(
+        entry.name != _LOCK and not entry.name.startswith(disk.PARTIAL_PREFIX)
+        for entry in path.iterdir()
+    ):
+        raise InputError(
+            f"{path} holds other files and was left as it is. Give --output_dir a new or empty "
+            "folder."
+        )
+
+
+def task_entries(task: Task) -> dict[str, Any]:
+    """A task as config.json records it."""
+    entries = dataclasses.asdict(task).items()
+    return {_key(k): list(v) if isinstance(v, tuple) else v for k, v in entries}
+
+
+def _key(field: str) -> str:
+    return "task" if field == "name" else field
+
+
+def _describe_change(key: str, stored: Any, wanted: Any) -> str:
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        parts = sorted(part for part in stored | wanted if stored.get(part) != wanted.get(part))
+        return f"its {' and '.join(parts)} data differ"
+    return f"its {key} is {stored}, not {wanted}"

@@ -1,0 +1,1 @@
+"""Ways of fine-tuning against their control: `compare` and `tune`."""

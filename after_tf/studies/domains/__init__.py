@@ -1,0 +1,1 @@
+"""Distances between a task's texts and other corpora."""

@@ -1,0 +1,1 @@
+"""What every study runs on: its splits, its trials and its folder."""

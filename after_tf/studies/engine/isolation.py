@@ -1,0 +1,56 @@
+"""Calls a function in a process of its own, which gives all its memory back when it ends."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from after_tf.errors import AfterError, InputError
+from after_tf.runtime import file_errors, import_tensorflow, own_process
+from after_tf.storage import disk
+
+_OUTCOME, _FAILURE = "outcome.json", "failure.json"
+
+
+def call_apart(function: Callable[..., Any], folder: Path, *arguments: Any) -> Any:
+    """The arguments and the result travel as JSON. A result that `folder` has is not made again."""
+    if not (folder / _OUTCOME).exists():
+        disk.remove(folder / _FAILURE)
+        request = [function.__module__, function.__name__, folder, arguments]
+        command = [sys.executable, "-P", "-m", __name__, json.dumps(request, default=os.fspath)]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
+            status = process.wait()
+        if status == InputError.exit_status:
+            raise InputError(disk.read_json(folder / _FAILURE))
+        if status:
+            raise AfterError(f"The trial in {folder} failed with exit status {status}.")
+    return disk.read_json(folder / _OUTCOME)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Returns when the parent's end of the pipe closes.
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    own_process()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _module, _name, _folder, _arguments = json.loads(sys.argv[1])
+    try:
+        with file_errors():
+            import_tensorflow()
+            _result = getattr(importlib.import_module(_module), _name)(*_arguments)
+            disk.write_json(Path(_folder, _OUTCOME), _result)
+    except InputError as _error:
+        disk.write_json(Path(_folder, _FAILURE), str(_error))
+        sys.exit(_error.exit_status)
+    except (AfterError, OSError) as _error:
+        sys.exit(f"Error: {_error}")
+    except KeyboardInterrupt:  # The parent gets it too, and says so.
+        sys.exit(130)

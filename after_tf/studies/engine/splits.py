@@ -1,0 +1,63 @@
+"""Which rows train, which choose and which report."""
+
+import dataclasses
+import functools
+import re
+from pathlib import PurePath
+
+from after_tf.config import RunConfig
+from after_tf.data.findings import about_file
+from after_tf.data.own_files import read_labelled
+from after_tf.data.own_files.scoring_files import files_in
+from after_tf.data.run_data import load_labelled
+from after_tf.data.subsets import set_aside
+from after_tf.data.tables.table import unique_names
+from after_tf.data.task import TaskData
+from after_tf.errors import InputError
+from after_tf.storage.disk import local_path
+from after_tf.studies.engine.options import StudyOptions
+
+MOST_CHOOSING_ROWS = 1000
+
+
+def load_splits(
+    config: RunConfig, options: StudyOptions, *, hold_out: bool
+) -> tuple[TaskData, list[str]]:
+    """The data with a split for each shift file, and the names of those splits.
+
+    With `hold_out`, data that lacks a test split gets one: its dev split takes that part, and some
+    of its training rows take dev's.
+    """
+    if config.strategy == "multi_worker":
+        raise InputError(
+            "A study shares out whole runs. In place of --strategy=multi_worker, start the same "
+            "command on each machine, with one shared --output_dir."
+        )
+    data = load_labelled(config)
+    splits, findings = dict(data.splits), list(data.findings)
+    read = functools.partial(
+        read_labelled, task=data.task, header=config.header, encoding=config.encoding
+    )
+    if options.test_file:
+        splits["test"], found = read(options.test_file)
+        findings += found
+    if hold_out and "test" not in splits:
+        splits["test"], train = splits["dev"], splits["train"]
+        size = min(max(len(train) // 10, 1), MOST_CHOOSING_ROWS)
+        splits["train"], splits["dev"] = set_aside(data.task, train, size)
+        statement = (
+            f"{len(splits['dev']):,} training rows are set aside as dev, to choose by, so that the "
+            "given dev rows can serve as the test split"
+        )
+        findings.append(about_file("held_out", statement, train.source))
+    if (options.train_rows or 0) > len(splits["train"]):
+        raise InputError(f"--train_rows is at most {len(splits['train'])} for this data.")
+
+    paths = files_in([local_path(path) for path in options.shift_files])
+    taken = ["auxiliary", "test", "shift", "domain", *(name for name in splits if name != "test")]
+    stems = [re.sub(r"\W", "_", PurePath(path.name.removesuffix(".gz")).stem) for path in paths]
+    names = [re.sub(r"\W+", "_", name) for name in unique_names([*taken, *stems])[len(taken) :]]
+    for name, path in zip(names, paths, strict=True):
+        splits[name], found = read(path)
+        findings += found
+    return dataclasses.replace(data, splits=splits, findings=tuple(findings)), names

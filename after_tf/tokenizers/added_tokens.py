@@ -1,0 +1,85 @@
+"""Tokens that are found in the text before it is split into words, such as a literal [SEP]."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from after_tf.tokenizers import characters, rows
+
+TextToIds = Callable[[tf.Tensor], tf.RaggedTensor]
+
+
+@dataclasses.dataclass(frozen=True)
+class AddedToken:
+    """A string that is always one token. The fields are those of Hugging Face's files.
+
+    `normalized` looks for it after lower-casing and the like, not before. `lstrip` and `rstrip`
+    make it swallow the white space on its left and on its right.
+    """
+
+    content: str
+    id: int
+    normalized: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+
+
+class AddedTokenFinder:
+    """Finds added tokens, leftmost first and then longest first."""
+
+    def __init__(self, tokens: Sequence[AddedToken]) -> None:
+        longest_first = sorted(tokens, key=lambda token: -len(token.content))
+        self._pattern = "|".join(_literal(token.content) for token in longest_first)
+        self._strips = any(token.lstrip or token.rstrip for token in tokens)
+        if tokens:
+            contents = tf.constant([token.content for token in tokens])
+            hashes = _hash(contents).numpy()
+            order = np.argsort(hashes, kind="stable")
+            # Without the last hash, a search cannot run past the last token.
+            self._hashes = tf.constant(hashes[order][:-1])
+            self._contents = tf.gather(contents, order)
+            self._ids = tf.gather([token.id for token in tokens], order)
+            self._sides = tf.gather([[token.lstrip, token.rstrip] for token in tokens], order)
+
+    def tokenize(self, texts: tf.Tensor, tokenize_rest: TextToIds) -> tf.RaggedTensor:
+        """The ids of each text, where `tokenize_rest` handles what lies between added tokens."""
+        if not self._pattern:
+            return tokenize_rest(texts)
+        marked = tf.strings.regex_replace(texts, self._pattern, rows.CUT + rb"\0" + rows.CUT)
+        pieces = rows.cut(marked)
+        entry = rows.positions(self._hashes, _hash(pieces.values))
+        is_added = tf.equal(tf.gather(self._contents, entry), pieces.values)
+        between = tf.where(is_added, "", pieces.values)
+        if self._strips:
+            sides = tf.gather(self._sides, entry) & tf.expand_dims(is_added, 1)
+            between = _strip(between, sides, pieces.row_splits)
+        rest = tokenize_rest(between)
+        entry += tf.size(rest.values, tf.int64)
+        ids = rows.spans(
+            tf.concat([rest.values, self._ids], 0),
+            tf.where(is_added, entry, rest.row_starts()),
+            tf.where(is_added, entry + 1, rest.row_limits()),
+        )
+        return rows.regroup(ids, pieces.row_splits)
+
+
+def _strip(pieces: tf.Tensor, sides: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
+    """Removes the white space that a neighbour in the same text swallows on its (left, right)."""
+    text = rows.positions(splits, tf.range(1, tf.size(pieces, tf.int64) + 1))
+    joined = tf.equal(text[:-1], text[1:])
+    count = tf.size(pieces)
+    end = tf.pad(joined & sides[1:, 0], [[0, 1]])[:count]
+    start = tf.pad(joined & sides[:-1, 1], [[1, 0]])[:count]
+    spaces = f"[{characters.pattern('space')}]+"
+    pieces = tf.where(end, tf.strings.regex_replace(pieces, f"{spaces}$", ""), pieces)
+    return tf.where(start, tf.strings.regex_replace(pieces, f"^{spaces}", ""), pieces)
+
+
+def _literal(content: str) -> str:
+    return "".join(rf"\x{{{ord(character):X}}}" for character in content)
+
+
+def _hash(strings: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(strings, 2**63 - 1)

@@ -1,0 +1,1 @@
+"""Devices and workers, and how a batch is shared between them."""
