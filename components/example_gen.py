@@ -41,7 +41,7 @@ class ExampleGen(Component):
             output,
             description=", ".join(f"{count:,} {name}" for name, count in rows.items()) + " rows",
             digest=digests.of_value(
-                [task.task_type, task.label_names, task.metrics, digests.of_data(data)]
+                [task.task_type.name, task.label_names, task.metrics, digests.of_data(data)]
                 + [name for name in ("has_entity", "normalize_tweets") if getattr(task, name)]
             ),
             files=sources.files,

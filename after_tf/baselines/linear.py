@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from after_tf.data.task import Task
 from after_tf.evaluation.predictions import Predictions
-from after_tf.training.targets import Targets
+from after_tf.tasks.targets import Targets
 
 Words = Sequence[Sequence[str]]
 Predict = Callable[[Words], Predictions]
@@ -20,8 +20,7 @@ _MOST_WEIGHTS = 1_000_000  # L-BFGS keeps some 25 copies of them.
 
 def fit_majority(task: Task, rows: Words, labels: np.ndarray, targets: Targets) -> Predict:
     """The commonest class, each label's commoner side, or the mean score."""
-    regression = task.task_type == "regression"
-    make = dummy.DummyRegressor if regression else dummy.DummyClassifier
+    make = dummy.DummyClassifier if task.task_type.has_classes else dummy.DummyRegressor
     predict = _fit(task, make, np.zeros(len(rows)), labels, Targets())
     return lambda rows: predict(np.zeros(len(rows)))
 
@@ -35,7 +34,7 @@ def fit_tfidf(task: Task, rows: Words, labels: np.ndarray, targets: Targets) -> 
     )
 
     def make() -> Any:
-        if task.task_type == "regression":
+        if not task.task_type.has_classes:
             return linear_model.Ridge()
         return linear_model.LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)
 
@@ -46,7 +45,7 @@ def fit_tfidf(task: Task, rows: Words, labels: np.ndarray, targets: Targets) -> 
 def _fit(
     task: Task, make: Callable[[], Any], features: Any, labels: np.ndarray, targets: Targets
 ) -> Callable[[Any], Predictions]:
-    if task.task_type == "regression":
+    if not task.task_type.has_classes:
         model = make().fit(features, labels)
         return lambda features: Predictions(task, model.predict(features).astype(np.float64))
 
@@ -57,7 +56,7 @@ def _fit(
         return lambda x: model.predict_proba(x) @ np.eye(len(weights))[model.classes_]
 
     weights = np.array(targets.class_weights or [1.0] * task.num_outputs)
-    if task.task_type == "classification":
+    if task.task_type.one_class_a_row:
         predict = classifier(labels, weights)
         return lambda features: Predictions(task, predict(features))
     sides = zip(labels.T.astype(int), weights, strict=True)

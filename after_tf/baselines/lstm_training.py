@@ -13,8 +13,7 @@ from after_tf.data.batches import by_length
 from after_tf.data.task import Task
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
-from after_tf.models.losses import task_losses
-from after_tf.training.targets import Targets
+from after_tf.tasks.targets import Targets
 
 _CLIP_NORM, _PATIENCE = 5.0, 5
 _BATCH, _LARGE_EMBEDDING_BATCH = 32, 8
@@ -99,7 +98,7 @@ class FrozenTrainer:
             with tf.GradientTape() as tape:
                 outputs = self.model(vectors, lengths, training=True)
                 weights = self._targets.class_weights
-                loss = tf.reduce_mean(task_losses(self._task.task_type, outputs, labels, weights))
+                loss = tf.reduce_mean(self._task.task_type.losses(outputs, labels, weights))
             variables = self.model.trainable_variables
             self.optimizer.apply(tape.gradient(loss, variables), variables)
 

@@ -64,10 +64,7 @@ def require_variety(task: Task, train: Split) -> None:
     """Refuses training rows that all have the same class, label set or score."""
     if (train.labels != train.labels[0]).any():
         return
-    if task.task_type == "classification":
-        what = f"a single class, {task.label_names[train.labels[0]]!r}"
-    else:
-        what = "a single score" if task.task_type == "regression" else "a single set of labels"
+    what = f"a single {task.task_type.describe(train.labels[0], task.label_names)}"
     raise InputError(
         f"The training rows of {train.source} have {what}, in column {task.label_column!r}, so "
         "there is nothing to learn. Add rows with other labels, or name another --label_column."
@@ -144,7 +141,7 @@ def _repeats(name: str, split: Split, hashes: np.ndarray, task: Task) -> Iterato
     labels = split.label_ids()
     conflicting = np.unique(text_ids[labels != labels[first][text_ids]])
     if len(conflicting):
-        what = "scores" if task.task_type == "regression" else "labels"
+        what = "labels" if task.task_type.has_classes else "scores"
         texts = counted(len(conflicting), f"{name} text occurs", f"{name} texts occur")
         rows = split.row_numbers[np.isin(text_ids, conflicting)]
         statement = f"{texts} with different {what}"

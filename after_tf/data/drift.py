@@ -13,6 +13,7 @@ import numpy as np
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import hash_keys, normalise, text_hashes
 from after_tf.errors import InputError
+from after_tf.tasks import TASK_TYPES
 
 _WORD = re.compile(r"\w\w+")
 _KS_ONE_PERCENT = 1.63
@@ -101,7 +102,7 @@ def profile(data: TaskData) -> Profile:
     classes = len(task.label_names)
     counts = np.sum([split.class_counts(classes) for split in splits], 0) if classes else []
     return Profile(
-        task_type=np.array(task.task_type),
+        task_type=np.array(task.task_type.name),
         files=np.array(list(files)),
         file_rows=np.array(list(files.values())),
         texts=texts,
@@ -164,7 +165,7 @@ def _class_drift(before: Profile, now: Profile, spread: float) -> Drift:
     gaps, errors = np.abs(new - old), np.sqrt(old * (1 - old)) * spread
     worst = gaps.argmax()
     statement = f"The share of {str(names[worst])!r} went from {old[worst]:.1%} to {new[worst]:.1%}"
-    if now.task_type == "multi_label":
+    if TASK_TYPES[now.task_type.item()].several_labels_a_row:
         return Drift("labels", float(gaps[worst]), _KS_ONE_PERCENT * spread, statement)
     noise = max(_KS_ONE_PERCENT * spread, errors.sum() / 2)
     return Drift("labels", float(gaps.sum() / 2), float(noise), statement)
@@ -172,11 +173,10 @@ def _class_drift(before: Profile, now: Profile, spread: float) -> Drift:
 
 def _label_keys(task: Task, split: Split) -> Iterator[str]:
     """By name, as a new class can renumber the others."""
-    if task.task_type == "regression":
+    if not task.task_type.has_classes:
         return map(str, split.labels)
-    if task.task_type == "classification":
-        return map(task.label_names.__getitem__, split.labels)
-    return ("\n".join(sorted(itertools.compress(task.label_names, row))) for row in split.labels)
+    rows = (task.task_type.names_of(label, task.label_names) for label in split.labels)
+    return ("\n".join(sorted(names)) for names in rows)
 
 
 def _ks(first: np.ndarray, second: np.ndarray) -> float:

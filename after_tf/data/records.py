@@ -43,7 +43,7 @@ def write_records(data: RunData, folder: Path) -> None:
     if data.auxiliary_corpora:
         extras["corpus"] = np.array(data.auxiliary_corpora)
     description = {
-        "task": dataclasses.asdict(labelled.task),
+        "task": labelled.task.to_json(),
         "splits": splits,
         _AUXILIARY: _write(folder, _AUXILIARY, {"text": data.auxiliary, **extras}),
         "auxiliary_features": list(extras),
@@ -58,8 +58,8 @@ def read_records(folder: Path) -> RunData:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     task = Task.from_json(description["task"])
     texts = dict.fromkeys(_TEXTS[: len(task.text_columns)], ("string", ()))
-    classes = task.task_type == "classification"
-    shape = [task.num_outputs] if task.task_type == "multi_label" else []
+    classes = task.task_type.one_class_a_row
+    shape = [task.num_outputs] if task.task_type.several_labels_a_row else []
     features = {**texts, "label": ("int64" if classes else "float32", shape), "row": ("int64", [])}
     splits = {}
     for name, entry in description["splits"].items():

@@ -11,7 +11,7 @@ def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
     """`size` rows with the classes in their proportions. A larger size holds the smaller ones."""
     generator = np.random.default_rng(seed)
     order = generator.permutation(len(split))
-    if task.task_type == "classification":
+    if task.task_type.one_class_a_row:
         places = np.empty(len(split))
         for label in np.unique(split.labels):
             members = order[split.labels[order] == label]

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from after_tf.config import TaskType
 from after_tf.data.findings import Finding
+from after_tf.tasks import TASK_TYPES, TaskType
+from after_tf.tasks.targets import Targets
 
 Column = TypeVar("Column")
 
@@ -45,7 +46,11 @@ class Task:
             key: tuple(value) if isinstance(value, list) else value
             for key, value in entries.items()
         }
+        fields["task_type"] = TASK_TYPES[fields["task_type"]]
         return cls(**fields)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "task_type": self.task_type.name}
 
     @property
     def is_pair(self) -> bool:
@@ -141,3 +146,12 @@ class TaskData:
         if names and not self.label_counts:
             counts = np.sum([split.class_counts(len(names)) for split in splits], axis=0)
             object.__setattr__(self, "label_counts", dict(zip(names, counts.tolist(), strict=True)))
+
+    def targets(self, *, balance: float, standardize: bool) -> Targets:
+        """How the training labels are presented to the loss."""
+        return self.task.task_type.targets(
+            self.splits["train"].labels,
+            self.task.num_outputs,
+            balance=balance,
+            standardize=standardize,
+        )

@@ -16,9 +16,7 @@ from after_tf.evaluation.scorers import LabelScorer
 
 def label_prior(task: Task, train_labels: np.ndarray) -> list[float]:
     """What a model that reads no text answers: each label's frequency, or the mean score."""
-    if task.task_type == "classification":
-        return (np.bincount(train_labels, minlength=task.num_outputs) / len(train_labels)).tolist()
-    return np.atleast_1d(train_labels.mean(axis=0, dtype=np.float64)).tolist()
+    return task.task_type.prior(train_labels, task.num_outputs)
 
 
 def assess(
@@ -48,7 +46,7 @@ def assess(
         "intervals": {name: ends.tolist() for name, ends in found.overall.items()},
         "baseline": score(baseline, labels),
     }
-    if task.task_type != "regression":
+    if task.task_type.has_classes:
         entry["per_class"] = _per_class(predictions, labels, found)
         entry["calibration"] = {
             "error_before": reliability(uncalibrated, labels).error if uncalibrated else None,

@@ -3,10 +3,10 @@
 import dataclasses
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
-from after_tf.data.task import TaskType
 from after_tf.evaluation.predictions import Predictions
+from after_tf.tasks import TaskType
 
 BINS = 15
 _TEMPERATURES = (0.05, 100.0)
@@ -20,26 +20,12 @@ def fit_temperature(task_type: TaskType, logits: np.ndarray, labels: np.ndarray)
     targets are smoothed by one answer's worth of error, as in Platt scaling, and log T has a normal
     prior around 0. Both fade as rows are added.
     """
-    if task_type == "regression" or (task_type == "classification" and logits.shape[1] < 2):
+    loss = task_type.calibration_loss(logits.astype(np.float64), labels)
+    if loss is None:
         return 1.0
-    logits = logits.astype(np.float64)
-    if task_type == "multi_label":
-        logits = logits.ravel()
-        right = logits[labels.ravel() > 0].sum()
-        wrong = logits.sum() - right
-    else:
-        logits -= logits.max(axis=1, keepdims=True)
-        right = logits[np.arange(len(labels)), labels].sum()
-        wrong = (logits.sum() - right) / (logits.shape[1] - 1)
-    target = right + (wrong - right) / (len(logits) + 2)
 
     def cost(log_temperature: float) -> float:
-        scale = np.exp(-log_temperature)
-        if task_type == "multi_label":
-            normalisers = -special.log_expit(-scale * logits)
-        else:
-            normalisers = np.log(np.exp(scale * logits).sum(axis=1))
-        return normalisers.sum() - scale * target + (log_temperature / _PRIOR_DEVIATION) ** 2 / 2
+        return loss(np.exp(-log_temperature)) + (log_temperature / _PRIOR_DEVIATION) ** 2 / 2
 
     best = optimize.minimize_scalar(cost, bounds=np.log(_TEMPERATURES), method="bounded")
     return float(np.exp(best.x))
@@ -61,12 +47,8 @@ class Reliability:
 
 def reliability(predictions: Predictions, labels: np.ndarray) -> Reliability:
     """Bins the probability of each row's answer or, for multi-label, of each label in each row."""
-    if predictions.task.task_type == "multi_label":
-        claims = list(zip(predictions.values.T, labels.T, strict=True))
-    else:
-        claims = [(predictions.values.max(axis=1), predictions.decisions == labels)]
     sums = np.zeros((3, BINS))
-    for stated, true in claims:
+    for stated, true in predictions.task.task_type.claims(predictions.values, labels):
         bins = np.minimum((stated * BINS).astype(int), BINS - 1)
         sums += [np.bincount(bins, weights, BINS) for weights in (None, stated, true)]
     counts, stated, observed = sums[:, sums[0] > 0]

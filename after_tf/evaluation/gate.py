@@ -197,7 +197,7 @@ def hold_out(data: TaskData, trained: Sequence[np.ndarray]) -> HeldOut:
 
 def _metrics_of(task: Task) -> list[str]:
     shape = (2, task.num_outputs) if task.label_names else (2,)
-    labels = np.zeros(2 if task.task_type == "classification" else shape, int)
+    labels = np.zeros(2 if task.task_type.one_class_a_row else shape, int)
     return list(score(Predictions(task, np.zeros(shape)), labels))
 
 

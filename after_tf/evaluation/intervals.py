@@ -29,7 +29,7 @@ class Intervals:
 
 def intervals(predictions: Predictions, labels: np.ndarray) -> Intervals:
     """A loss or error that is the same in every row has no interval."""
-    if predictions.task.task_type == "regression":
+    if not predictions.task.task_type.has_classes:
         found = _of_regression(RegressionScorer(predictions, labels), len(labels))
     else:
         found = _of_labels(LabelScorer(predictions, labels), len(labels))

@@ -45,7 +45,7 @@ def compare(
     is over the classes that occur. Returns None if there are none.
     """
     scorers: list[LabelScorer | RegressionScorer]
-    if first.task.task_type == "regression":
+    if not first.task.task_type.has_classes:
         scorers = [RegressionScorer(model, labels) for model in (first, second)]
     else:
         ours, theirs = first.task.label_names, set(second.task.label_names)

@@ -1,7 +1,6 @@
 """A model's answers, and the columns that they are written in."""
 
 import dataclasses
-import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,27 +21,18 @@ class Predictions:
     @classmethod
     def from_outputs(cls, task: Task, outputs: np.ndarray) -> "Predictions":
         """From the task head's logits."""
-        from scipy import special
-
-        outputs = outputs.astype(np.float64)
-        if task.task_type == "regression":
-            return cls(task, outputs[:, 0])
-        if task.task_type == "multi_label":
-            return cls(task, special.expit(outputs))
-        return cls(task, special.softmax(outputs, axis=1))
+        return cls(task, task.task_type.values(outputs.astype(np.float64)))
 
     @property
     def decisions(self) -> np.ndarray:
         """The answers in the form of a split's labels."""
-        if self.task.task_type == "regression":
-            return self.values
-        return self.values >= 0.5 if self.task.task_type == "multi_label" else self.values.argmax(1)
+        return self.task.task_type.decide(self.values)
 
     def rows(self) -> Iterator[list[Any]]:
         """Each row's cells under `prediction_columns`."""
-        regression = self.task.task_type == "regression"
+        has_classes = self.task.task_type.has_classes
         for name, values in zip(spell(self.task, self.decisions), self.values, strict=True):
-            yield [name] if regression else [name, *values.tolist()]
+            yield [name, *values.tolist()] if has_classes else [name]
 
 
 Predict = Callable[[Sequence[Sequence[str]]], Predictions]
@@ -61,7 +51,7 @@ def write_predictions(path: Path, split: Split, predictions: Predictions) -> Non
 def read_predictions(path: Path, task: Task) -> Predictions:
     """What `write_predictions` wrote."""
     table = read_table(path, header=True, encoding="utf-8")
-    if task.task_type == "regression":
+    if not task.task_type.has_classes:
         return Predictions(task, np.array(table.column("prediction"), np.float64))
     return Predictions(task, np.array(table.cells[-task.num_outputs :], np.float64).T)
 
@@ -72,9 +62,4 @@ def prediction_columns(task: Task) -> list[str]:
 
 def spell(task: Task, labels: np.ndarray) -> list[Any]:
     """Labels as users read them: names, JSON lists of names, or numbers."""
-    if task.task_type == "regression":
-        return [float(str(value)) for value in labels]
-    if task.task_type == "multi_label":
-        chosen = ([task.label_names[i] for i in np.flatnonzero(row)] for row in labels)
-        return [json.dumps(names, ensure_ascii=False) for names in chosen]
-    return [task.label_names[index] for index in labels]
+    return task.task_type.spell(labels, task.label_names)

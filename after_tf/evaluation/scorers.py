@@ -40,7 +40,7 @@ class LabelScorer:
         self, predictions: Predictions, labels: np.ndarray, counted: np.ndarray | None = None
     ) -> None:
         self._counted = counted
-        self.multi_label = predictions.task.task_type == "multi_label"
+        self.multi_label = predictions.task.task_type.several_labels_a_row
         values, decisions = predictions.values, predictions.decisions
         if self.multi_label:
             truth = labels.astype(bool)
@@ -130,8 +130,8 @@ class _Ranking:
 
 
 def make_scorer(predictions: Predictions, labels: np.ndarray) -> LabelScorer | RegressionScorer:
-    regression = predictions.task.task_type == "regression"
-    return (RegressionScorer if regression else LabelScorer)(predictions, labels)
+    kind = LabelScorer if predictions.task.task_type.has_classes else RegressionScorer
+    return kind(predictions, labels)
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ class Predictor:
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
         """A column for each of the task's inputs."""
-        regression = self._task.task_type == "regression"
+        regression = not self._task.task_type.has_classes
         count = len(columns[0])
         values = np.empty(count if regression else (count, self._task.num_outputs), np.float32)
         sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)

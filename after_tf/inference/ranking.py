@@ -19,10 +19,7 @@ def rank(predictions: Predictions, rare_class: int | None) -> np.ndarray:
     values = predictions.values
     if rare_class is not None:
         return np.argsort(-values[:, rare_class], kind="stable")
-    if predictions.task.task_type == "multi_label":
-        return np.argsort(np.abs(values - 0.5).min(1), kind="stable")
-    second, first = np.sort(values, 1)[:, -2:].T
-    return np.argsort(first - second, kind="stable")
+    return np.argsort(predictions.task.task_type.certainty(values), kind="stable")
 
 
 def first_unlike(

@@ -83,7 +83,7 @@ def suggest_rows(
 
 
 def _rare_class(task: Task, label: str | None) -> int | None:
-    if task.task_type == "regression":
+    if not task.task_type.has_classes:
         raise InputError("A regression model states no uncertainty, so it has nothing to suggest.")
     if label is not None and label_key(label) not in class_indices(task):
         raise InputError(

@@ -9,9 +9,9 @@ import tensorflow as tf
 import after_tf.backbones.families  # noqa: F401  (Registers the classes that a saved model holds.)
 from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.packed.packed_encoder import PackedEncoder
-from after_tf.config import TASK_TYPES
 from after_tf.models.gradient_reversal import GradientReversal
-from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
+from after_tf.models.losses import MAIN_DOMAIN, domain_losses
+from after_tf.tasks import TASK_TYPES
 
 
 @keras.saving.register_keras_serializable(package="after_tf")
@@ -57,7 +57,7 @@ class AfterModel(keras.Model):
             raise ValueError(f"Unknown task_type: {task_type}")
         self.encoder = encoder if isinstance(encoder, Encoder) else PackedEncoder(encoder)
         self.tokenizer: Any = tokenizer
-        self.task_type = task_type
+        self.task_type = TASK_TYPES[task_type]
         self.dropout, self.shared_dropout = dropout, shared_dropout
         self.temperature = temperature
         self.seed_generator = keras.random.SeedGenerator(seed)
@@ -116,7 +116,7 @@ class AfterModel(keras.Model):
         if "domain" in targets:
             loss += tf.reduce_mean(weights * domain_losses(y_pred["domain"], targets["domain"]))
         outputs, labels = y_pred["task"][main], tf.convert_to_tensor(targets["task"])[main]
-        rows = weights[main] * task_losses(self.task_type, outputs, labels)
+        rows = weights[main] * self.task_type.losses(outputs, labels)
         return loss + tf.math.divide_no_nan(tf.reduce_sum(rows), tf.cast(tf.size(rows), tf.float32))
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
@@ -136,7 +136,7 @@ class AfterModel(keras.Model):
             "encoder": keras.saving.serialize_keras_object(self.encoder),
             "tokenizer": keras.saving.serialize_keras_object(self.tokenizer),
             "num_outputs": self.task_head.units,
-            "task_type": self.task_type,
+            "task_type": self.task_type.name,
             "domain_weight": self.reversal.weight,
             "dropout": self.dropout,
             "temperature": self.temperature,

@@ -6,6 +6,7 @@ from typing import Any
 
 from after_tf.reports.model_card import Fact, model_card
 from after_tf.reports.wording import interval, metric_name, number
+from after_tf.tasks import TASK_TYPES
 
 
 def render_card(
@@ -15,7 +16,7 @@ def render_card(
     card = model_card(config, metrics)
     scores = [
         (
-            f"{split} {metric_name(metric, config['task_type'])}",
+            f"{split} {metric_name(metric, TASK_TYPES[config['task_type']])}",
             (
                 f"{number(entry[metric])} ({interval(entry['intervals'].get(metric))}) on "
                 f"{entry['rows']:,} rows; baseline {number(entry['baseline'][metric])}",

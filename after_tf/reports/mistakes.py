@@ -38,14 +38,12 @@ def worst_mistakes(scored: ScoredSplit) -> list[Mistake]:
     split, task = scored.split, scored.predictions.task
     values, decisions = scored.predictions.values, scored.predictions.decisions
     wrong = np.flatnonzero((decisions != split.labels).reshape(len(split), -1).any(axis=1))
-    sizes = values if task.task_type == "classification" else np.abs(values - split.labels)
-    sizes = sizes.reshape(len(split), -1).max(axis=1)
+    sizes = task.task_type.mistake_sizes(values, split.labels)
 
     def names(answer: np.ndarray) -> tuple[str, ...]:
-        if task.task_type == "regression":
+        if not task.task_type.has_classes:
             return (number(float(answer)),)
-        indices = np.flatnonzero(answer) if task.task_type == "multi_label" else [answer]
-        return tuple(task.label_names[index] for index in indices)
+        return tuple(task.task_type.names_of(answer, task.label_names))
 
     return [
         Mistake(

@@ -6,6 +6,7 @@ from typing import Any
 
 from after_tf.evaluation.metrics import LOWER_IS_BETTER
 from after_tf.reports.wording import interval, metric_name, number, public_name, variations
+from after_tf.tasks import TASK_TYPES
 
 _FEW_ROWS = 200
 _FEW_CLASS_ROWS = 20
@@ -69,7 +70,7 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
     weight, class_weights = config["domain_weight"], config.get("class_weights")
     method = "multi-task learning" if weight < 0 else "AFTER"
     chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
-    how = f"by dev {metric_name(chosen_by, config['task_type'])}"
+    how = f"by dev {metric_name(chosen_by, TASK_TYPES[config['task_type']])}"
     temperature, speed = metrics.get("temperature"), metrics.get("train_examples_per_second")
     return {
         "Backbone": public_name(config["backbone"]),
@@ -100,9 +101,10 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
     split, metric = headline_split(metrics), config["metrics"][0]
     entry = metrics[split]
     if not beats_baseline(entry, metric):
+        name = metric_name(metric, TASK_TYPES[config["task_type"]])
         yield (
             f"The model is not clearly better than always giving the same answer: {split} "
-            f"{metric_name(metric, config['task_type'])} is {number(entry[metric])} "
+            f"{name} is {number(entry[metric])} "
             f"({interval(entry['intervals'].get(metric))}) against "
             f"{number(entry['baseline'][metric])}."
         )
@@ -125,7 +127,7 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
         yield f"Probabilities on {split} are off by {error:.2f} on average."
     if config.get("class_weights"):
         yield "Training gave rare labels more weight, so their probabilities tend to run high."
-    if config["task_type"] == "classification":
+    if TASK_TYPES[config["task_type"]].one_class_a_row:
         yield "Every text gets one of the labels, even a text that none of them fits."
     if config.get("has_entity"):
         yield f"Only the {config['max_length']:,} tokens nearest the entity's mentions are read."

@@ -67,11 +67,11 @@ def _section(name: str, entry: Mapping[str, Any], scored: ScoredSplit) -> dict[s
         "entry": entry,
         "mistakes": worst_mistakes(scored),
     }
-    if predictions.task.task_type == "regression":
+    if not predictions.task.task_type.has_classes:
         return section | {"scatter": plots.scatter(labels, predictions.values)}
     before = reliability(scored.uncalibrated, labels) if scored.uncalibrated else None
     section["reliability"] = plots.reliability_plot(reliability(predictions, labels), before)
-    if predictions.task.task_type == "classification":
+    if predictions.task.task_type.one_class_a_row:
         counts = confusion_matrix(scored)
         if len(counts) <= _TABULATED_CLASSES:
             section["matrix"] = counts.tolist()

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from after_tf.data.findings import Finding
-from after_tf.data.task import TaskType
+from after_tf.tasks import TaskType
 
 _METRICS = {
     "macro_f1": "macro-F1",
@@ -16,10 +16,6 @@ _METRICS = {
     "mae": "mean absolute error",
     "pearson": "Pearson correlation",
     "spearman": "Spearman correlation",
-}
-_TASK_METRICS = {
-    ("regression", "loss"): "mean squared error",
-    ("multi_label", "accuracy"): "exact match",
 }
 _VARIATIONS = {
     "pair_auxiliary": "auxiliary text in pairs",
@@ -47,7 +43,7 @@ def selection(select_by: str, headline: str) -> str:
 
 
 def metric_name(metric: str, task_type: TaskType) -> str:
-    return _TASK_METRICS.get((task_type, metric)) or _METRICS.get(metric, metric.replace("_", " "))
+    return {**_METRICS, **task_type.metric_names}.get(metric, metric.replace("_", " "))
 
 
 def number(value: float | None) -> str:

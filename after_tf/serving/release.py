@@ -1,6 +1,5 @@
 """What a served version holds beside the SavedModel, all of it under `assets.extra`."""
 
-import dataclasses
 import datetime
 import shutil
 from collections.abc import Mapping
@@ -36,7 +35,7 @@ def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any]
         "format_version": FORMAT_VERSION,
         "published": timestamp(),
         "model": model_digest(target),
-        "task": dataclasses.asdict(task),
+        "task": task.to_json(),
         "max_length": config["max_length"],
         "backbone": config["backbone"],
         "backbone_revision": config["backbone_revision"],

@@ -13,7 +13,8 @@ from after_tf.serving.signatures import TEXT_SIGNATURE, TOKEN_SIGNATURE
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return _outputs(task, model.task_head(model.encoder(inputs)) / model.temperature)
+        logits = model.task_head(model.encoder(inputs)) / model.temperature
+        return task.task_type.export_outputs(logits, task.label_names)
 
     token_names = ["token_ids", "padding_mask"]
     if task.is_pair and model.encoder.reads_segments:
@@ -40,14 +41,3 @@ def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
         archive.add_endpoint(name, tf.autograph.experimental.do_not_convert(function), specs)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     archive.write_out(str(path), options, verbose=False)
-
-
-def _outputs(task: Task, logits: tf.Tensor) -> dict[str, tf.Tensor]:
-    if task.task_type == "regression":
-        return {"score": logits[:, 0]}
-    names = tf.constant(task.label_names)
-    classes = tf.tile(names[None], [tf.shape(logits)[0], 1])
-    if task.task_type == "multi_label":
-        return {"selected": logits >= 0, "probabilities": tf.sigmoid(logits), "classes": classes}
-    label = tf.gather(names, tf.argmax(logits, -1))
-    return {"label": label, "probabilities": tf.nn.softmax(logits), "classes": classes}

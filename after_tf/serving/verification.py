@@ -97,7 +97,7 @@ def verify_export(
     forbidden = forbidden_ops(saved_model)
     require(not forbidden, f"TF Serving cannot run {', '.join(forbidden)}")
 
-    key = "score" if task.task_type == "regression" else "probabilities"
+    key = task.task_type.export_key
     values = np.array(batch[key])
     require(
         len(values) == count and np.isfinite(values).all(), "an answer is missing or not finite"
@@ -108,8 +108,8 @@ def verify_export(
     if expected is not None:
         gap = np.abs(values - expected.values).max()
         require(gap <= tolerance, f"its answers differ from the trained model's by {gap:.2g}")
-    if task.task_type != "regression":
+    if task.task_type.has_classes:
         require(batch["classes"] == [list(task.label_names)] * count, "its classes are wrong")
-    if task.task_type == "classification":
+    if task.task_type.one_class_a_row:
         require(np.allclose(values.sum(1), 1, atol=_TOLERANCE), "probabilities do not sum to 1")
         require(batch["label"] == spell(task, values.argmax(1)), "a label is not the likeliest")

@@ -133,7 +133,7 @@ def _refuse_another_run(
 
 def task_entries(task: Task) -> dict[str, Any]:
     """A task as config.json records it."""
-    entries = dataclasses.asdict(task).items()
+    entries = task.to_json().items()
     return {_key(k): list(v) if isinstance(v, tuple) else v for k, v in entries}
 
 

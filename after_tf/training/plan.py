@@ -27,8 +27,8 @@ from after_tf.errors import InputError
 from after_tf.storage import digests
 from after_tf.storage.disk import local_path
 from after_tf.storage.run_folder import FORMAT_VERSION, LATER_SETTINGS, RunFolder, task_entries
+from after_tf.tasks.targets import Targets
 from after_tf.training.settings import Settings, resolve
-from after_tf.training.targets import Targets, choose_targets
 
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy")
 
@@ -104,7 +104,7 @@ def plan_run(
         _auxiliary_columns(run_data, settings),
         run_data.auxiliary_corpora if settings.separate_domains else [],
         findings,
-        choose_targets(data.task, data.splits["train"], settings),
+        data.targets(balance=settings.balance, standardize=settings.standardize_scores),
         checkpoint,
         identity,
         RunFolder(local_path(config.output_dir or Path("runs", name))),
@@ -168,7 +168,7 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     require_auxiliary(config)
     return {
         "task": task.name,
-        "task_type": task.task_type,
+        "task_type": task.task_type.name,
         "text_columns": list(task.text_columns),
         "has_entity": task.has_entity,
         "label_column": task.label_column,

@@ -66,9 +66,7 @@ class Results:
         }
         state = Checkpoints(folder.checkpoints).state()
         metrics |= {
-            "temperature": None
-            if self._task.task_type == "regression"
-            else self._model.temperature,
+            "temperature": self._model.temperature if self._task.task_type.has_classes else None,
             "steps": state.step,
             "selected_step": state.best_step,
             "resumed_from_step": state.resumed_from_step,
@@ -94,7 +92,7 @@ class Results:
         outputs = self._outputs(split.texts)
         scored = ScoredSplit(split, Predictions.from_outputs(self._task, outputs))
         write_predictions(self._folder.predictions / f"{name}.csv", split, scored.predictions)
-        if self._task.task_type == "regression":
+        if not self._task.task_type.has_classes:
             return scored
         before = Predictions.from_outputs(self._task, outputs * self._model.temperature)
         return dataclasses.replace(scored, uncalibrated=before)

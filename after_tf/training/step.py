@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.models.after_model import AfterModel
-from after_tf.models.losses import MAIN_DOMAIN, domain_losses, task_losses
+from after_tf.models.losses import MAIN_DOMAIN, domain_losses
 from after_tf.training.distribution.shards import Sharder
 from after_tf.training.optimizer import AdamW
 
@@ -114,8 +114,8 @@ class TrainStep:
         strength = tf.tanh(5 * tf.cast(step, tf.float32) / ramp) if ramp else 1.0
         with tf.GradientTape() as tape:
             outputs = self._model(shard, training=True, seed=seed, strength=strength)
-            task_rows = task_losses(
-                self._model.task_type, outputs["task"], shard["task"], self._class_weights
+            task_rows = self._model.task_type.losses(
+                outputs["task"], shard["task"], self._class_weights
             )
             task_loss = tf.reduce_sum(task_rows * shard["task_share"])
             domain_rows = domain_losses(outputs["domain"], shard["domain"])

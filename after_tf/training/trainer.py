@@ -46,7 +46,7 @@ class Trainer:
             self.model = AfterModel(
                 encoder,
                 task.num_outputs,
-                task.task_type,
+                task.task_type.name,
                 domain_weight=settings.domain_weight,
                 dropout=settings.dropout,
                 seed=settings.seed,

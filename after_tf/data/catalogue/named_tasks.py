@@ -9,6 +9,7 @@ from after_tf.data.catalogue.one_file_tasks import ONE_FILE_TASKS, OneFileTask
 from after_tf.data.catalogue.tfds_source import TfdsSource
 from after_tf.data.task import Task, TaskData
 from after_tf.errors import InputError
+from after_tf.tasks import CLASSIFICATION, REGRESSION
 
 DEMO_FOLDER = Path(__file__).parent / "demo"
 
@@ -62,7 +63,7 @@ def _glue(
     columns: tuple[str, ...] = (),
 ) -> NamedTask:
     task = Task(
-        name, "classification" if classes else "regression", texts, label, classes, metrics, codes
+        name, CLASSIFICATION if classes else REGRESSION, texts, label, classes, metrics, codes
     )
     download = TfdsSource(f"glue/{name}", features or texts, splits_one_file=name == "mrpc")
     return NamedTask(task, Path("glue", folder), download, splits, columns)
@@ -89,7 +90,7 @@ _ENTRIES = (
     _glue("mnli", "MNLI", _PAIR, "gold_label", ("entailment", "neutral", "contradiction"),
           features=("premise", "hypothesis"), splits=_MNLI_SPLITS),
     _glue("wnli", "WNLI", _PAIR, "label", ("not_entailment", "entailment"), codes=_BITS),
-    NamedTask(Task("demo", "classification", ("text",), "label", _DEMO_CLASSES,
+    NamedTask(Task("demo", CLASSIFICATION, ("text",), "label", _DEMO_CLASSES,
                    ("accuracy", "macro_f1")), DEMO_FOLDER),
 )
 # fmt: on

@@ -16,6 +16,7 @@ from after_tf.data.catalogue.lines import read_lines
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
+from after_tf.tasks import CLASSIFICATION
 
 Row = tuple[int, tuple[str, ...], int]
 """Its number in the file, its texts and its class."""
@@ -132,7 +133,7 @@ def _literal(text: str) -> Any:
 
 def _task(name: str, texts: tuple[str, ...], label: str, classes: tuple[str, ...]) -> Task:
     metrics, codes = ("macro_f1", "accuracy"), tuple(map(str, range(len(classes))))
-    task = Task(name, "classification", texts, label, classes, metrics, codes)
+    task = Task(name, CLASSIFICATION, texts, label, classes, metrics, codes)
     return dataclasses.replace(
         task, has_entity="entity" in texts, normalize_tweets="tweet" in texts
     )

@@ -31,7 +31,7 @@ def find_give_aways(
             continue
         cells = [column[i].strip().casefold() for i in indices]
         is_text = name in rows.text_columns
-        if task.task_type == "regression":
+        if not task.task_type.has_classes:
             gives = _follows_scores(cells, sample.labels)
         else:
             # Copies of a text share a label without giving anything away.
@@ -43,7 +43,7 @@ def find_give_aways(
         elif gives:
             statement = f"column {name!r} gives the label away; the model does not see it"
             yield about_file("give_away_column", statement, split.source, "note", 1)
-        elif is_text and task.task_type == "classification":
+        elif is_text and task.task_type.one_class_a_row:
             yield from _label_in_text(task, name, cells, sample)
 
 

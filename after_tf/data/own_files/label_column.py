@@ -83,9 +83,9 @@ def find_label_column(table: Table, task: Task, text_columns: Sequence[str]) -> 
     columns = [column for column in describe_columns(table) if column.name not in text_columns]
     if table.columns == task.file_columns and tuple(text_columns) == task.text_columns:
         trained = next(column for column in columns if column.name == task.label_column)
-        if task.task_type == "multi_label" or _has_known_labels(trained, task):
+        if task.task_type.several_labels_a_row or _has_known_labels(trained, task):
             return trained.name
-        if task.task_type == "regression" and trained.kind in ("whole", "fraction"):
+        if not task.task_type.has_classes and trained.kind in ("whole", "fraction"):
             return trained.name
     matching = [
         column.name

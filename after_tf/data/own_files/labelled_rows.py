@@ -65,11 +65,11 @@ class LabelledRows:
     def to_split(self, task: Task) -> Split:
         """The usable rows, all of whose labels the task must know."""
         cells, index = self.kept_cells(self.label_column), class_indices(task)
-        if task.task_type == "regression":
+        if not task.task_type.has_classes:
             labels = np.array([self.scores[cell] for cell in cells], np.float32)
         else:
             ids = {cell: [index[label_key(x)] for x in self.labels[cell]] for cell in set(cells)}
-            if task.task_type == "classification":
+            if task.task_type.one_class_a_row:
                 labels = np.array([ids[cell][0] for cell in cells], np.int32)
             else:
                 labels = self._indicators([ids[cell] for cell in cells], task.num_outputs)
@@ -109,9 +109,9 @@ def read_rows(
     refuse_nested_labels(table, label_column, distinct)
     labels: dict[str, tuple[str, ...]] = {}
     scores: dict[str, float] = {}
-    if task.task_type == "regression":
+    if not task.task_type.has_classes:
         scores = read_numbers(distinct, f"Column {label_column!r} of {table.source}")
-    elif task.task_type == "classification":
+    elif task.task_type.one_class_a_row:
         labels = {cell: (cell,) for cell in distinct - _placeholders(distinct, task)}
     else:
         present = distinct - _placeholders(distinct, task)
@@ -176,13 +176,13 @@ def _set_aside(
         statement = f"{counted(len(rows), 'row is', 'rows are')} left out for having no text"
         yield about_rows("empty_text", statement, table.source, rows)
     if len(missing := np.flatnonzero(has_text & ~has_label)):
-        what = "number" if task.task_type == "regression" else "label"
+        what = "label" if task.task_type.has_classes else "number"
         statement = (
             f"{counted(len(missing), 'row is', 'rows are')} left out for having no {what} in "
             f"column {column!r}"
         )
         if written := sorted({cells[i].strip() for i in missing} - {""}):
             statement += f", where some have {list_values(written, 3)}"
-        if task.task_type == "multi_label":
+        if task.task_type.several_labels_a_row:
             statement += "; write [] where no label applies"
         yield about_rows("missing_label", statement, table.source, numbers[missing])

@@ -24,12 +24,6 @@ from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import text_hashes, unit_hashes
 from after_tf.errors import InputError
 
-_METRICS = {
-    "classification": ("macro_f1", "accuracy"),
-    "multi_label": ("macro_f1", "micro_f1"),
-    "regression": ("pearson", "spearman"),
-}
-
 
 def load_files(options: FileOptions) -> TaskData:
     """Reads the files, finds what the options leave open, and splits off what is not given.
@@ -117,7 +111,7 @@ def _describe_task(
         text_columns=texts,
         label_column=label,
         label_names=(),
-        metrics=_METRICS[found.task_type],
+        metrics=found.task_type.metrics,
         label_separator=found.separator,
         file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
         has_entity=bool(entity),
@@ -150,7 +144,7 @@ def _check_spellings(rows: LabelledRows, task: Task) -> Iterator[Finding]:
     index, source = class_indices(task), rows.table.source
     names = {label: task.label_names[index[label_key(label)]] for label in rows.spellings()}
     # The space after a separator is no other spelling.
-    trim = str.strip if task.task_type == "multi_label" else str
+    trim = str.strip if task.task_type.several_labels_a_row else str
     if others := {label for label, name in names.items() if trim(label) != name}:
         numbers, example = rows.rows_with(others), min(others)
         statement = (

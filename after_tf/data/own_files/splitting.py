@@ -67,7 +67,7 @@ def _fill_train(task: Task, whole: Split, units: np.ndarray, sides: np.ndarray) 
 def _fill_dev(task: Task, whole: Split, units: np.ndarray, sides: np.ndarray) -> None:
     """Takes the first units of test, then the last that train can spare, until it has enough."""
     sizes = np.bincount(units)
-    least = 2 if task.task_type == "regression" else 1  # A correlation needs two rows.
+    least = 1 if task.task_type.has_classes else 2  # A correlation needs two rows.
 
     def is_short(side: int) -> bool:
         return bool(sizes[sides == side].sum() < least)

@@ -1,7 +1,6 @@
 """Whether a label column holds classes, sets of labels or scores."""
 
 import dataclasses
-import typing
 from collections import Counter
 from collections.abc import Mapping
 
@@ -11,8 +10,8 @@ from after_tf.data.own_files.labelled_rows import refuse_nested_labels
 from after_tf.data.own_files.numbers import is_number, read_numbers
 from after_tf.data.own_files.options import FileOptions
 from after_tf.data.tables.table import Table, fold
-from after_tf.data.task import TaskType
 from after_tf.errors import InputError
+from after_tf.tasks import CLASSIFICATION, MULTI_LABEL, REGRESSION, TASK_TYPES, TaskType
 
 _SEPARATORS = "|;,"
 _RARER_SEPARATORS = "/+& "
@@ -32,10 +31,12 @@ class LabelFormat:
 
 def check_type_options(options: FileOptions) -> None:
     """Refuses a task type that does not exist, or that takes no separator."""
-    types = typing.get_args(TaskType)
-    if options.task_type not in (None, *types):
-        raise InputError(f"--task_type is {options.task_type!r}. Choose from {', '.join(types)}.")
-    if options.label_separator and options.task_type not in (None, "multi_label"):
+    if options.task_type is None:
+        return
+    if (given := TASK_TYPES.get(str(options.task_type))) is None:
+        names = ", ".join(TASK_TYPES)
+        raise InputError(f"--task_type is {options.task_type!r}. Choose from {names}.")
+    if options.label_separator and not given.several_labels_a_row:
         raise InputError(
             f"--label_separator makes a multi-label task, but --task_type is {options.task_type}. "
             "Leave one of them out."
@@ -45,9 +46,10 @@ def check_type_options(options: FileOptions) -> None:
 def find_label_format(table: Table, column: str, options: FileOptions) -> LabelFormat:
     """The format that the options give, or else the one that the labels show."""
     if options.label_separator:
-        return LabelFormat("multi_label", options.label_separator)
-    if options.task_type in ("classification", "regression"):
-        return LabelFormat(options.task_type)
+        return LabelFormat(MULTI_LABEL, options.label_separator)
+    given = TASK_TYPES.get(str(options.task_type))
+    if given and not given.several_labels_a_row:
+        return LabelFormat(given)
     where = f"Column {column!r} of {table.source}"
     counts = Counter(table.column(column))
     for cell in [cell for cell in counts if is_blank(cell) or cell.strip().lower() in PLACEHOLDERS]:
@@ -56,8 +58,8 @@ def find_label_format(table: Table, column: str, options: FileOptions) -> LabelF
 
     if lists := [items for cell in counts if (items := list_items(cell))]:
         _refuse_indicators(lists, where)
-        return LabelFormat("multi_label")
-    if options.task_type == "multi_label":
+        return LabelFormat(MULTI_LABEL)
+    if given:
         return _with_only_separator(counts, where, table.source)
 
     numbers = [cell for cell in counts if is_number(cell)]
@@ -65,10 +67,10 @@ def find_label_format(table: Table, column: str, options: FileOptions) -> LabelF
     values = read_numbers(numbers, where) if numeric and not _are_joined_numbers(counts) else {}
     if not all(value.is_integer() for value in values.values()):
         _refuse_doubtful_scores(table, column, counts, values)
-        return LabelFormat("regression")
+        return LabelFormat(REGRESSION)
     findings = _check_joined(table, column, counts)
     findings += _check_class_count(counts, numeric, where, table.source)
-    return LabelFormat("classification", None, findings)
+    return LabelFormat(CLASSIFICATION, None, findings)
 
 
 def _refuse_doubtful_scores(
@@ -105,7 +107,7 @@ def _with_only_separator(counts: Counter[str], where: str, source: str) -> Label
             "what stands between the labels of a row."
         )
     note = about_file("label_separator", f"labels are split at {used[0]!r}", source)
-    return LabelFormat("multi_label", used[0], (note,))
+    return LabelFormat(MULTI_LABEL, used[0], (note,))
 
 
 def _are_joined_numbers(counts: Counter[str]) -> bool:

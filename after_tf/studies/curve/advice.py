@@ -13,11 +13,6 @@ from after_tf.reports.wording import metric_name
 from after_tf.studies.curve.models import MAJORITY
 from after_tf.studies.engine.ledger import Key, Result
 
-METRICS = {
-    "classification": ("accuracy", "macro_f1"),
-    "multi_label": ("micro_f1", "macro_f1"),
-    "regression": ("pearson", "spearman"),
-}
 _SECONDS = ("train_seconds", "predict_seconds")
 _NEARLY_BEST = 0.9
 
@@ -50,7 +45,7 @@ def advise(
     runs: dict[str, dict[int, list[Point]]] = {point.arm: {} for point in points}
     for point in sorted(points, key=lambda point: point.size):
         runs[point.arm].setdefault(point.size, []).append(point)
-    metrics = METRICS[task.task_type]
+    metrics = task.task_type.curve_metrics
     models = {
         name: [_describe(size, each, metrics) for size, each in by_size.items()]
         for name, by_size in runs.items()

@@ -20,7 +20,6 @@ from after_tf.studies.engine.isolation import call_apart
 from after_tf.studies.engine.ledger import Key
 from after_tf.studies.engine.splits import MOST_CHOOSING_ROWS
 from after_tf.studies.engine.trial import predict_trial, run_fingerprint, stored_records
-from after_tf.training.targets import choose_targets
 
 _CHOOSING_SHARE = 5
 
@@ -102,7 +101,7 @@ class Budget:
             return call_apart(frozen_trial.predict, work, *inputs, folders, large, file)
 
         task, splits = data.labelled.task, data.labelled.splits
-        targets = choose_targets(task, splits["train"], frozen_trial.weighting(config))
+        targets = frozen_trial.targets(data.labelled, config)
         fit = linear.fit_majority if self.model.name == MAJORITY else linear.fit_tfidf
         started = time.perf_counter()
         predict = fit(task, words["train"], splits["train"].labels, targets)

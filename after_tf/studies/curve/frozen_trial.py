@@ -1,6 +1,5 @@
 """The steps of a model over frozen embeddings, each for a process of its own."""
 
-import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,21 +10,23 @@ import numpy as np
 from after_tf.baselines.embeddings.cache import EmbeddingCache
 from after_tf.baselines.embeddings.sources import Source
 from after_tf.baselines.lstm_training import Examples, FrozenTrainer
-from after_tf.config import RECIPES, Recipe, RunConfig
+from after_tf.config import RECIPES, RunConfig
 from after_tf.data.records import read_records
+from after_tf.data.task import TaskData
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import write_predictions
 from after_tf.storage import disk
+from after_tf.tasks.targets import Targets
 from after_tf.training.distribution import hardware
-from after_tf.training.targets import choose_targets
 
 _SAMPLED_ROWS = 1000
 
 
-def weighting(config: RunConfig) -> Recipe:
-    """The recipe, for how it treats labels."""
+def targets(data: TaskData, config: RunConfig) -> Targets:
+    """The labels as the recipe treats them."""
     recipe = RECIPES[config.recipe]
-    return recipe if config.balance is None else dataclasses.replace(recipe, balance=config.balance)
+    balance = recipe.balance if config.balance is None else config.balance
+    return data.targets(balance=balance, standardize=recipe.standardize_scores)
 
 
 def embed(source: Mapping[str, str], precision: str, words: str, folder: str) -> str:
@@ -54,10 +55,9 @@ def predict(
 
     paper, select_by = config.recipe == "paper", "loss"
     if config.select_by != "loss":  # The thesis chose by micro-F1, which is accuracy.
-        select_by = "accuracy" if paper and task.task_type == "classification" else task.metrics[0]
-    targets = choose_targets(task, data.splits["train"], weighting(config))
+        select_by = "accuracy" if paper and task.task_type.one_class_a_row else task.metrics[0]
     width = sum(part[0].shape[1] for part in examples["train"].parts)
-    trainer = FrozenTrainer(task, targets, width, paper=paper, seed=config.seed)
+    trainer = FrozenTrainer(task, targets(data, config), width, paper=paper, seed=config.seed)
     started = time.perf_counter()
     trainer.fit(examples["train"], examples.get("dev"), select_by=select_by, large=large)
     trained = time.perf_counter()

@@ -22,7 +22,7 @@ from after_tf.evaluation.predictions import read_predictions
 from after_tf.reports.study_report import render_curve
 from after_tf.storage import digests, disk
 from after_tf.studies.curve import models as lineup
-from after_tf.studies.curve.advice import METRICS, Point, advise
+from after_tf.studies.curve.advice import Point, advise
 from after_tf.studies.curve.budgets import Budget, fill_cache
 from after_tf.studies.engine.options import StudyOptions
 from after_tf.studies.engine.runner import Runner
@@ -62,11 +62,11 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
     """The summary covers every row in the folder. A dry run only lists what is `pending`."""
     lineup.check_flags(options.models, config)
     progress, data = Progress(), _load(config, options)
-    task, metrics = data.task, METRICS[data.task.task_type]
+    task, metrics = data.task, data.task.task_type.curve_metrics
     metric = options.metric or next(name for name in task.metrics + metrics if name in metrics)
     if metric not in metrics:
         raise InputError(f"--metric is {' or '.join(metrics)} for this task, not {metric}.")
-    reading = [task.task_type, task.label_names, task.has_entity, task.normalize_tweets]
+    reading = [task.task_type.name, task.label_names, task.has_entity, task.normalize_tweets]
     shared = [digests.of_data(RunData(data, [])), reading, config.recipe]
     name = f"curve-{digests.of_value(shared)[:10]}"
     folder = disk.local_path(config.output_dir or Path("studies", f"{task.name}-{name}"))
@@ -138,7 +138,7 @@ def _check(data: TaskData, largest: Sequence[Budget]) -> list[Finding]:
 def _sizes(options: CurveOptions, data: TaskData) -> list[int]:
     """Each class gets a row before any gets two, so fewer than two a class is no fair sample."""
     task, rows = data.task, len(data.splits["train"])
-    least = min(2 * task.num_outputs if task.task_type == "classification" else 2, rows)
+    least = min(2 * task.num_outputs if task.task_type.one_class_a_row else 2, rows)
     usual = [size for size in PUBLISHED_SIZES if least <= size < rows]
     if len(usual) < 2:
         usual = [size for size in (rows // 4, rows // 2) if size >= least]
@@ -175,7 +175,7 @@ def _train(runner: Runner[Point], budget: Budget, progress: Progress, work: Path
         return Point(model, seed, runner.name, run, {}, {}, size)
 
     task, test = budget.whole.task, budget.whole.splits["test"]
-    predictions, metrics = read_predictions(file, task), METRICS[task.task_type]
+    predictions, metrics = read_predictions(file, task), task.task_type.curve_metrics
     scores, units = score(predictions, test.labels), row_blocks(test)
     figures = {name: round(scores[name], 6) for name in metrics}
     if model != lineup.MAJORITY:

@@ -9,8 +9,9 @@ from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.checks import check_data, overlap_finding, text_hashes, truncation_finding
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.errors import InputError
+from after_tf.tasks import CLASSIFICATION, MULTI_LABEL
 
-TASK = Task("t", "classification", ("text",), "label", ("a", "b", "c"), ("accuracy",))
+TASK = Task("t", CLASSIFICATION, ("text",), "label", ("a", "b", "c"), ("accuracy",))
 
 
 def split(texts, labels, second=None):
@@ -49,7 +50,7 @@ def test_each_fault_is_reported_with_its_rows():
 
 
 def test_sets_of_labels_can_conflict():
-    task = dataclasses.replace(TASK, task_type="multi_label")
+    task = dataclasses.replace(TASK, task_type=MULTI_LABEL)
     train = split("xxyy", [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 1, 0]])
     assert check(train, split("z", [[1, 1, 0]]), task=task)["conflicting_labels"].rows == (2, 3)
 

@@ -6,6 +6,7 @@ from after_tf.data import records
 from after_tf.data.run_data import RunData
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.errors import InputError
+from after_tf.tasks import TASK_TYPES
 
 TEXTS = ["", "naïve 東京 🙂", "a\0\nb\0", "x", "y"]
 LABELS = {
@@ -17,7 +18,7 @@ LABELS = {
 
 def run_data(task_type):
     names = () if task_type == "regression" else ("a", "b")
-    task = Task("t", task_type, ("p", "q"), "label", names, ("loss",))
+    task = Task("t", TASK_TYPES[task_type], ("p", "q"), "label", names, ("loss",))
     split = Split((TEXTS, TEXTS[::-1]), LABELS[task_type], "f.csv", np.arange(2, 7))
     return RunData(TaskData(task, {"train": split, "dev": split.take([1])}), ["other", "text"])
 

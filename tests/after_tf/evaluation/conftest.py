@@ -4,6 +4,7 @@ from scipy import special
 
 from after_tf.data.task import Task
 from after_tf.evaluation.predictions import Predictions
+from after_tf.tasks import TASK_TYPES
 
 
 @pytest.fixture
@@ -11,7 +12,9 @@ def make_predictions():
     def make(task_type, values):
         values = np.asarray(values, dtype=np.float64)
         names = tuple(f"c{i}" for i in range(values.shape[1])) if values.ndim == 2 else ()
-        return Predictions(Task("t", task_type, ("text",), "label", names, ("loss",)), values)
+        return Predictions(
+            Task("t", TASK_TYPES[task_type], ("text",), "label", names, ("loss",)), values
+        )
 
     return make
 

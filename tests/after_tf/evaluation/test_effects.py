@@ -8,6 +8,7 @@ from sklearn.metrics import matthews_corrcoef
 from after_tf.data.task import Task
 from after_tf.evaluation.effects import BLOCKS, paired_effect, pseudo_values
 from after_tf.evaluation.predictions import Predictions
+from after_tf.tasks import CLASSIFICATION, REGRESSION
 
 ROWS = 900
 
@@ -74,10 +75,10 @@ def test_pseudo_values_are_those_of_leaving_each_block_out(metric):
     values = generator.random(100)
     labels = values + generator.normal(0, 0.3, 100)
     if metric == "mcc":
-        task = Task("t", "classification", ("text",), "label", ("a", "b"), (metric,))
+        task = Task("t", CLASSIFICATION, ("text",), "label", ("a", "b"), (metric,))
         predictions, labels = Predictions(task, np.c_[1 - values, values]), 1 * (labels > 0.5)
     else:
-        predictions = Predictions(Task("t", "regression", ("text",), "y", (), (metric,)), values)
+        predictions = Predictions(Task("t", REGRESSION, ("text",), "y", (), (metric,)), values)
 
     def score(rows):
         if metric == "mcc":

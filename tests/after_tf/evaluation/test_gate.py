@@ -11,8 +11,9 @@ from after_tf.evaluation.assessment import assess
 from after_tf.evaluation.gate import Gate, hold_out
 from after_tf.evaluation.paired import chance_score, compare
 from after_tf.evaluation.predictions import Predictions
+from after_tf.tasks import CLASSIFICATION
 
-TASK = Task("t", "classification", ("text",), "label", ("a", "b"), ("macro_f1",))
+TASK = Task("t", CLASSIFICATION, ("text",), "label", ("a", "b"), ("macro_f1",))
 LABELS = np.arange(1000) % 2
 
 

@@ -13,7 +13,7 @@ TASKS = [("classification", 2), ("classification", 7), ("multi_label", 4), ("reg
 
 def library_scores(predictions, labels):
     values, decisions = predictions.values, predictions.decisions
-    if predictions.task.task_type == "regression":
+    if predictions.task.task_type.name == "regression":
         labels = labels.astype(np.float64)
         varies = np.ptp(values) > 0 and np.ptp(labels) > 0
         return {
@@ -25,7 +25,7 @@ def library_scores(predictions, labels):
     macro = metrics.precision_recall_fscore_support(labels, decisions, average="macro")
     scores = dict(zip(("macro_precision", "macro_recall", "macro_f1"), macro[:3], strict=True))
     scores["accuracy"] = metrics.accuracy_score(labels, decisions)
-    if predictions.task.task_type == "multi_label":
+    if predictions.task.task_type.name == "multi_label":
         scores["loss"] = metrics.log_loss(labels.ravel(), values.ravel(), labels=[0, 1])
         return scores | {"micro_f1": metrics.f1_score(labels, decisions, average="micro")}
     scores["loss"] = metrics.log_loss(labels, values, labels=range(values.shape[1]))

@@ -7,6 +7,7 @@ from after_tf.data.task import Split, Task
 from after_tf.evaluation.assessment import assess, label_prior
 from after_tf.evaluation.predictions import Predictions
 from after_tf.reports.run_report import ScoredSplit
+from after_tf.tasks import TASK_TYPES
 
 SETTINGS = {
     "recipe": "default",
@@ -38,7 +39,9 @@ def make_run():
         logits, labels = np.asarray(logits, float), np.asarray(labels)
         texts = texts or ([f"text {i}" for i in range(len(labels))],)
         metric = "pearson" if task_type == "regression" else "accuracy"
-        task = Task("tickets", task_type, ("a", "b")[: len(texts)], "label", names, (metric,))
+        task = Task(
+            "tickets", TASK_TYPES[task_type], ("a", "b")[: len(texts)], "label", names, (metric,)
+        )
         split = Split(texts, labels, source, np.arange(len(labels)) + 2)
         after, before = (Predictions.from_outputs(task, logits * scale) for scale in (1, 2))
         metrics = {"steps": 4, "selected_step": 2, "temperature": 2.0 if names else None}

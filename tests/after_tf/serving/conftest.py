@@ -9,6 +9,7 @@ from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_tokenizer
 from after_tf.data.task import Task
 from after_tf.serving.saved_model import write_saved_model
+from after_tf.tasks import TASK_TYPES
 
 CASES = {
     "bert": ("bert-tiny", "BertBackbone", "classification", ("a", "b"), ("nein", "ja ✓")),
@@ -20,7 +21,7 @@ CASES = {
 def _export(family, folder):
     """A real tokenizer and a small random backbone, exported after a trip through model.keras."""
     name, backbone, task_type, columns, labels = CASES[family]
-    task = Task("t", task_type, columns, "label", labels, ("accuracy",))
+    task = Task("t", TASK_TYPES[task_type], columns, "label", labels, ("accuracy",))
     tokenizer = load_tokenizer(find_checkpoint(name), 32)
     keras.utils.set_random_seed(0)
     backbone = getattr(keras_nlp.models, backbone)(tokenizer.vocabulary_size, 2, 2, 8, 16)

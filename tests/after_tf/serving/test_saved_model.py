@@ -12,6 +12,7 @@ from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.serving.allowed_ops import forbidden_ops
 from after_tf.serving.verification import PROBE_TEXTS, query, verify_export
+from after_tf.tasks import REGRESSION
 
 SERVING_PYTHON = os.environ.get("AFTER_TF_SERVING_PYTHON")
 needs_serving_python = pytest.mark.skipif(
@@ -95,7 +96,7 @@ class Faulty(tf.Module):
     ],
 )
 def test_verification_refuses_a_faulty_export(tmp_path, compiled, texts, fault):
-    module, task = Faulty(compiled), Task("t", "regression", ("a",), "label", (), ("pearson",))
+    module, task = Faulty(compiled), Task("t", REGRESSION, ("a",), "label", (), ("pearson",))
     tf.saved_model.save(module, str(tmp_path), module.serve)
     with pytest.raises(ExportError, match=fault):
         verify_export(tmp_path, task, [texts], Predictions(task, np.zeros(len(texts))))

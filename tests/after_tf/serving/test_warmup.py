@@ -8,10 +8,11 @@ from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.serving.verification import verify_export
 from after_tf.serving.warmup import write_warmup
+from after_tf.tasks import REGRESSION
 
 FILE = "assets.extra/tf_serving_warmup_requests"
-SINGLE = Task("t", "regression", ("a",), "label", (), ("pearson",))
-PAIR = Task("t", "regression", ("a", "b"), "label", (), ("pearson",))
+SINGLE = Task("t", REGRESSION, ("a",), "label", (), ("pearson",))
+PAIR = Task("t", REGRESSION, ("a", "b"), "label", (), ("pearson",))
 
 
 def save_scorer(folder, most_rows):

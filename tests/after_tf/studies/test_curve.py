@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from after_tf.training.targets import Targets
 from sklearn import metrics
 
 from after_tf import RunConfig
@@ -20,7 +21,6 @@ from after_tf.studies.curve.advice import Point, advise, labels_needed
 from after_tf.studies.curve.budgets import Budget
 from after_tf.studies.curve.learning_curve import CurveOptions, curve
 from after_tf.studies.curve.models import find_models
-from after_tf.training.targets import Targets
 
 DEMO = load_task("demo", None)
 

@@ -14,7 +14,7 @@ def test_spellings_of_a_label_are_one_label(write, load, found):
 
 def test_whole_numbers_are_classes_in_numeric_order(write, load):
     task = load(write(label=["10", "2.0", "2", "-1", "1,0", "1"] * 5)).task
-    assert (task.task_type, task.label_names) == ("classification", ("-1", "1", "2", "10"))
+    assert (task.task_type.name, task.label_names) == ("classification", ("-1", "1", "2", "10"))
 
 
 def test_label_names_do_not_depend_on_row_order(write, load):
@@ -36,7 +36,7 @@ def test_label_names_do_not_depend_on_row_order(write, load):
 )
 def test_fractions_are_scores(write, load, labels_by_row, cells, scores):
     data = load(write(score=cells * 10))
-    assert (data.task.task_type, data.task.metrics) == ("regression", ("pearson", "spearman"))
+    assert (data.task.task_type.name, data.task.metrics) == ("regression", ("pearson", "spearman"))
     assert labels_by_row(data) == scores * 10
 
 
@@ -162,7 +162,7 @@ def test_one_fraction_among_class_numbers_does_not_make_a_regression(write, load
     path = write(label=["0", "1"] * 20 + ["0.1"])
     with pytest.raises(InputError, match=r"'0\.1' \(row 42\).*--task_type"):
         load(path)
-    assert load(path, task_type="regression").task.task_type == "regression"
+    assert load(path, task_type="regression").task.task_type.name == "regression"
 
 
 def test_numbered_categories_are_not_taken_for_scores(write, load):

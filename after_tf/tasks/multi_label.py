@@ -1,0 +1,81 @@
+"""Any number of labels for each row. Labels are a float32 matrix of zeros and ones."""
+
+import json
+from collections.abc import Callable, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from after_tf.tasks.targets import Targets, rarity_weights
+from after_tf.tasks.task_type import TaskType, Tensor, smoothed, tiled_names
+
+
+class MultiLabel(TaskType):
+    name = "multi_label"
+    several_labels_a_row = True
+    metrics = ("macro_f1", "micro_f1")
+    curve_metrics = ("micro_f1", "macro_f1")
+    metric_names = MappingProxyType({"accuracy": "exact match"})
+    constant_answer = "the labels held by at least half"
+
+    def targets(
+        self, labels: np.ndarray, num_outputs: int, *, balance: float, standardize: bool
+    ) -> Targets:
+        counts = np.count_nonzero(labels, axis=0)
+        weights = rarity_weights(counts, len(labels) - counts, balance)
+        return Targets() if weights is None else Targets(class_weights=weights.tolist())
+
+    def losses(
+        self, outputs: Tensor, labels: Tensor, class_weights: Sequence[float] | None = None
+    ) -> Tensor:
+        """Binary cross-entropy, averaged over the labels."""
+        import tensorflow as tf
+
+        weights = tf.constant(class_weights or [1.0] * outputs.shape[-1])
+        labels = tf.reshape(tf.cast(labels, outputs.dtype), tf.shape(outputs))
+        cells = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
+        return tf.reduce_mean(cells * tf.where(labels > 0, weights, 1.0), -1)
+
+    def export_outputs(self, outputs: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+        import tensorflow as tf
+
+        return {
+            "selected": outputs >= 0,
+            "probabilities": tf.sigmoid(outputs),
+            "classes": tiled_names(tf.constant(names), outputs),
+        }
+
+    def values(self, outputs: np.ndarray) -> np.ndarray:
+        from scipy import special
+
+        return special.expit(outputs)
+
+    def decide(self, values: np.ndarray) -> np.ndarray:
+        return values >= 0.5
+
+    def spell(self, labels: np.ndarray, names: Sequence[str]) -> list[Any]:
+        return [json.dumps(self.names_of(row, names), ensure_ascii=False) for row in labels]
+
+    def describe(self, label: Any, names: Sequence[str]) -> str:
+        return "set of labels"
+
+    def calibration_loss(self, outputs: np.ndarray, labels: np.ndarray) -> Callable[[float], float]:
+        from scipy import special
+
+        logits = outputs.ravel()
+        right = logits[labels.ravel() > 0].sum()
+        target = smoothed(right, logits.sum() - right, len(logits))
+        return lambda scale: -special.log_expit(-scale * logits).sum() - scale * target
+
+    def names_of(self, label: Any, names: Sequence[str]) -> list[str]:
+        return [names[index] for index in np.flatnonzero(label).tolist()]
+
+    def claims(self, values: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(zip(values.T, labels.T, strict=True))
+
+    def certainty(self, values: np.ndarray) -> np.ndarray:
+        return np.abs(values - 0.5).min(1)
+
+
+MULTI_LABEL = MultiLabel()
