@@ -54,7 +54,7 @@ def make_run():
                 uncalibrated=before,
             )
         config = {
-            **vars(task),
+            **task.to_json(),
             **SETTINGS,
             "splits": dict.fromkeys(("train", *splits), len(labels)),
             "sources": dict.fromkeys(("train", *splits), source),
