@@ -10,7 +10,7 @@ _PUBLIC = {
     "fine_tune": "api",
     "load": "api",
     "Run": "api",
-    "RunConfig": "config",
+    "RunConfig": "config.run_config",
     "InputError": "errors",
     "AfterModel": "models.after_model",
     "GradientReversal": "models.gradient_reversal",

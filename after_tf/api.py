@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from after_tf.config import PathLike, RunConfig, as_list
+from after_tf.config.option import PathLike, as_list
+from after_tf.config.run_config import RunConfig
 from after_tf.data.tables.writing import require_format, write_table
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions, prediction_columns
@@ -162,7 +163,7 @@ class Run:
     def load_model(self) -> "AfterModel":
         """The selected Keras model, with its tokenizer as `model.tokenizer`."""
         import_tensorflow()
-        from after_tf.training.results import load_model
+        from after_tf.inference.keras_predictor import load_model
 
         return load_model(self._folder)
 

@@ -1,79 +1,60 @@
 """Says how many labels you need, and which model to use with as many as you have."""
 
-import json
+import dataclasses
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
-from absl import flags
-
-from after_tf.cli.command import Command
-from after_tf.cli.run_flags import define_run_flags, run_config
+from after_tf.cli.command import Command, Given, print_json, tell
+from after_tf.cli.shared_flags import DryRun, with_run_options
 from after_tf.cli.summary import curve_lines
-from after_tf.config import as_list
+from after_tf.config.option import option, options_of
+from after_tf.studies.engine.options import split_flags
 
-_FLAGS: tuple[tuple[Callable[..., Any], str, Any, str], ...] = (
-    (
-        flags.DEFINE_string,
-        "models",
-        "tfidf,finetune:minilm",
+
+@dataclasses.dataclass
+class Flags:
+    """The curve."""
+
+    models: Sequence[str] = option(
+        ("tfidf", "finetune:minilm"),
         "Comma-separated: majority (always), tfidf, vectors:FILE, frozen:NAME, finetune:BACKBONE, "
         "after:BACKBONE. + stacks vectors and frozen ones.",
-    ),
-    (
-        flags.DEFINE_string,
-        "sizes",
-        None,
-        "Numbers of labels, comma-separated. Default: 100,200,500,1000,3000,7000,all.",
-    ),
-    (
-        flags.DEFINE_integer,
-        "seeds",
-        3,
-        "How many samples of each size. Raise it later to add more.",
-    ),
-    (flags.DEFINE_string, "score_on", "test", "test, or dev while you are still trying settings."),
-    (
-        flags.DEFINE_string,
-        "metric",
-        None,
-        "What the advice goes by. Default: the task's headline one, or else accuracy.",
-    ),
-    (flags.DEFINE_float, "target", None, "The score to reach. Default: nearly the best found."),
-    (flags.DEFINE_string, "output_dir", None, "The same command resumes it. Default: in studies/."),
-    (
-        flags.DEFINE_bool,
-        "dry_run",
-        False,
-        "Finds the data and the models, and says what would be run.",
-    ),
-)
+    )
+    sizes: Sequence[str] = option(
+        (), "Numbers of labels, comma-separated. Default: 100,200,500,1000,3000,7000,all."
+    )
+    seeds: int = option(3, "How many samples of each size. Raise it later to add more.")
+    score_on: str = option("test", "test, or dev while you are still trying settings.")
+    metric: str = option(
+        None, "What the advice goes by. Default: the task's headline one, or else accuracy."
+    )
+    target: float = option(None, "The score to reach. Default: nearly the best found.")
+    output_dir: str = option(None, "The same command resumes it. Default: in studies/.")
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    for define, name, default, description in _FLAGS:
-        define(name, default, description, flag_values=values)
-    define_run_flags(values, without=["output_dir", "backbone"])
-
-
-def main(values: flags.FlagValues) -> None:
-    config = run_config(values, **({"test_file": None} if values.task else {}))
+def main(given: Given) -> None:
+    config, rest = split_flags(given)
     from after_tf.studies.curve.learning_curve import CurveOptions, curve
 
-    options = CurveOptions(
-        models=as_list(values.models),
-        sizes=as_list(values.sizes or []),
-        test_file=values.test_file if values.task else None,
-        **{name: getattr(values, name) for name in ("seeds", "score_on", "metric", "target")},
-    )
-    summary = curve(config, options, dry_run=values.dry_run)
-    print(json.dumps(summary, indent=2, ensure_ascii=False))
-    if not values.dry_run:
-        report = f"Report: {summary['study_dir']}/report.html"
-        print(*curve_lines(summary), report, sep="\n", file=sys.stderr)
+    own = {
+        name: given.get(name, each.default)
+        for name, each in options_of(Flags).items()
+        if name != "output_dir"
+    }
+    options = CurveOptions(**own, test_file=rest.get("test_file"))
+    summary = curve(config, options, dry_run=given.get("dry_run", False))
+    print_json(summary)
+    if not given.get("dry_run"):
+        tell(*curve_lines(summary), f"Report: {summary['study_dir']}/report.html")
 
 
-COMMAND = Command(__doc__, define_flags, main)
+EXAMPLE = "after-tf curve --train_file=tickets.csv"
+COMMAND = Command(
+    __doc__,
+    EXAMPLE,
+    {k: v for k, v in with_run_options(Flags, DryRun).items() if k != "backbone"},
+    main,
+)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

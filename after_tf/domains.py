@@ -1,48 +1,52 @@
 """Measures how far a task's texts are from other corpora, and those from each other."""
 
-import json
+import dataclasses
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
-from absl import flags
-
-from after_tf.cli.command import Command
-from after_tf.cli.run_flags import define_shared_flags, run_config
-from after_tf.config import FILE_OPTIONS, as_list
+from after_tf.cli.command import Command, Given, print_json, tell
+from after_tf.cli.shared_flags import with_run_options
+from after_tf.config.data_options import FileOptions
+from after_tf.config.option import option, options_of
+from after_tf.config.run_config import RunConfig
 from after_tf.data.auxiliary import CORPORA
-from after_tf.data.catalogue.named_tasks import TASKS
 
 _CORPORA = ",".join(name for name, corpus in CORPORA.items() if corpus.download)
-_FLAGS: tuple[tuple[Callable[..., Any], str, Any, str], ...] = (
-    (flags.DEFINE_string, "task", None, f"Named tasks, comma-separated: {', '.join(TASKS)}."),
-    (flags.DEFINE_string, "auxiliary", _CORPORA, "Corpora or files, comma-separated."),
-    (flags.DEFINE_bool, "masked_lm", False, "Adds the backbone's masked-LM loss on each text."),
-    (flags.DEFINE_bool, "probe", False, "Adds how well a linear probe tells task from corpus."),
-    (flags.DEFINE_string, "run_dir", None, "Probes this run's encoder, before and after it."),
-    (flags.DEFINE_integer, "sample_rows", 500, "The rows of each text that the backbone reads."),
-    (flags.DEFINE_string, "output_dir", None, "Gets the results. Default: under studies/."),
-)
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    for define, name, default, description in _FLAGS:
-        define(name, default, description, flag_values=values)
-    define_shared_flags(values, [*FILE_OPTIONS, "data_dir", "backbone", "max_length", "seed"])
+@dataclasses.dataclass
+class Flags:
+    """Measuring."""
+
+    task: Sequence[str] = option((), "Named tasks, comma-separated: {tasks}.")
+    auxiliary: str = option(_CORPORA, "Corpora or files, comma-separated.")
+    masked_lm: bool = option(False, "Adds the backbone's masked-LM loss on each text.")
+    probe: bool = option(False, "Adds how well a linear probe tells task from corpus.")
+    run_dir: str = option(None, "Probes this run's encoder, before and after it.")
+    sample_rows: int = option(500, "The rows of each text that the backbone reads.")
+    output_dir: str = option(None, "Gets the results. Default: under studies/.")
 
 
-def main(values: flags.FlagValues) -> None:
-    configs = [run_config(values, task=task) for task in as_list(values.task or [])]
+def main(given: Given) -> None:
+    shared = {"auxiliary": _CORPORA} | given
+    configs = [RunConfig.pick(shared | {"task": task}) for task in given.get("task") or [None]]
     from after_tf.studies.domains.distances import ModelMeasures, measure_domains
 
     names = ("masked_lm", "probe", "run_dir", "sample_rows")
-    measures = ModelMeasures(**{name: getattr(values, name) for name in names})
-    summary = measure_domains(configs or [run_config(values)], measures)
-    print(json.dumps(summary, indent=2, ensure_ascii=False))
-    print(f"Report: {summary['study_dir']}/report.html", file=sys.stderr)
+    summary = measure_domains(configs, ModelMeasures(**{k: given[k] for k in names if k in given}))
+    print_json(summary)
+    tell(f"Report: {summary['study_dir']}/report.html")
 
 
-COMMAND = Command(__doc__, define_flags, main)
+EXAMPLE = "after-tf domains --train_file=tickets.csv --auxiliary=news,legal"
+COMMAND = Command(
+    __doc__,
+    EXAMPLE,
+    with_run_options(
+        Flags, only=(*options_of(FileOptions), "data_dir", "backbone", "max_length", "seed")
+    ),
+    main,
+)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,39 +1,39 @@
 """Scores a trained run on labelled files. Prints each file's metrics as JSON."""
 
-import json
+import dataclasses
 import sys
-
-from absl import flags
+from collections.abc import Sequence
 
 from after_tf.api import load
-from after_tf.cli.command import Command
-from after_tf.cli.run_flags import define_shared_flags
+from after_tf.cli.command import Command, Given, print_json, tell
+from after_tf.cli.shared_flags import READING, TrainedRun, with_run_options
 from after_tf.cli.summary import score_line
-from after_tf.config import as_list
-
-_READING = ("text_columns", "label_column", "header", "encoding")
+from after_tf.config.option import option
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("run_dir", None, "The folder that train wrote.", flag_values=values)
-    files = "Labelled files, or folders of them: comma-separated, or repeat the flag."
-    flags.DEFINE_multi_string("test_file", [], files, flag_values=values)
-    saved = "Gets each file's predictions. Default: evaluations/ in the run folder."
-    flags.DEFINE_string("output_dir", None, saved, flag_values=values)
-    define_shared_flags(values, _READING)
+@dataclasses.dataclass
+class Flags:
+    """Scoring."""
+
+    test_file: Sequence[str] = option(
+        (), "Labelled files or folders: comma-separated, or repeat the flag.", required=True
+    )
+    output_dir: str = option(
+        None, "Gets each file's predictions. Default: evaluations/ in the run folder."
+    )
 
 
-def main(values: flags.FlagValues) -> None:
-    run = load(values.run_dir)
-    files = [path for listed in values.test_file for path in as_list(listed)]
-    options = {name: getattr(values, name) for name in (*_READING, "output_dir")}
-    results = run.evaluate(files, **options)
-    print(json.dumps(results, indent=2, ensure_ascii=False))
+def main(given: Given) -> None:
+    run = load(given.pop("run_dir"))
+    results = run.evaluate(given.pop("test_file"), **given)
+    print_json(results)
     for name, entry in results.items():
-        print(score_line(name, entry, run.task), *entry["findings"], sep="\n  ", file=sys.stderr)
+        tell(score_line(name, entry, run.task), *(f"  {line}" for line in entry["findings"]))
 
 
-COMMAND = Command(__doc__, define_flags, main, required=["run_dir", "test_file"])
+EXAMPLE = "after-tf evaluate --run_dir=runs/tickets --test_file=last_month.xlsx"
+OPTIONS = with_run_options(TrainedRun, Flags, only=(*READING, "label_column"))
+COMMAND = Command(__doc__, EXAMPLE, OPTIONS, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,23 +1,27 @@
 """Publishes a run's SavedModel as the next numbered version, and prints that folder."""
 
+import dataclasses
 import sys
 
-from absl import flags
-
 from after_tf.api import load
-from after_tf.cli.command import Command
+from after_tf.cli.command import Command, Given
+from after_tf.cli.shared_flags import TrainedRun
+from after_tf.config.option import option, options_of
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("run_dir", None, "The folder that train wrote.", flag_values=values)
-    flags.DEFINE_string("serving_dir", None, "The folder TF Serving watches.", flag_values=values)
+@dataclasses.dataclass
+class Flags:
+    """Serving."""
+
+    serving_dir: str = option(None, "The folder that TF Serving watches.", required=True)
 
 
-def main(values: flags.FlagValues) -> None:
-    print(load(values.run_dir).export(values.serving_dir))
+def main(given: Given) -> None:
+    print(load(given["run_dir"]).export(given["serving_dir"]))
 
 
-COMMAND = Command(__doc__, define_flags, main, required=["run_dir", "serving_dir"])
+EXAMPLE = "after-tf export --run_dir=runs/tickets --serving_dir=models/tickets"
+COMMAND = Command(__doc__, EXAMPLE, options_of(TrainedRun, Flags), main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,37 +1,29 @@
 """Fine-tunes a text classifier and exports it. Prints the run folder and its metrics as JSON."""
 
-import json
 import sys
 
-from absl import flags
-
 from after_tf.api import fine_tune
-from after_tf.cli.command import Command
-from after_tf.cli.run_flags import define_run_flags, run_config
+from after_tf.cli.command import Command, Given, print_json, tell
+from after_tf.cli.shared_flags import DryRun
 from after_tf.cli.summary import score_line
+from after_tf.config.option import options_of
+from after_tf.config.run_config import RUN_OPTIONS, RunConfig
 from after_tf.training.plan import dry_run
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    define_run_flags(values)
-    flags.DEFINE_bool("dry_run", False, "Read the data, describe it and stop.", flag_values=values)
+def main(given: Given) -> None:
+    config = RunConfig.pick(given)
+    if given.get("dry_run"):
+        print_json(dry_run(config))
+    elif run := fine_tune(config):  # A worker other than the chief gets none.
+        print_json({"run_dir": str(run.run_dir), **run.metrics})
+        scored = (name for name in run.config["splits"] if name != "train")
+        lines = (score_line(name, run.metrics[name], run.task) for name in scored)
+        tell(*lines, f"Report: {run.run_dir / 'report.html'}")
 
 
-def main(values: flags.FlagValues) -> None:
-    config = run_config(values)
-    if values.dry_run:
-        print(json.dumps(dry_run(config), indent=2, ensure_ascii=False))
-        return
-    if (run := fine_tune(config)) is None:  # A worker other than the chief.
-        return
-    print(json.dumps({"run_dir": str(run.run_dir), **run.metrics}, indent=2, ensure_ascii=False))
-    for name in run.config["splits"]:
-        if name != "train":
-            print(score_line(name, run.metrics[name], run.task), file=sys.stderr)
-    print(f"Report: {run.run_dir / 'report.html'}", file=sys.stderr)
-
-
-COMMAND = Command(__doc__, define_flags, main)
+EXAMPLE = "after-tf train --train_file=tickets.csv --output_dir=runs/tickets"
+COMMAND = Command(__doc__, EXAMPLE, RUN_OPTIONS | options_of(DryRun), main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -14,7 +14,7 @@ import measuring
 import pandas as pd
 from scipy import stats
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.data.own_files import read_labelled
 from after_tf.runtime import import_tensorflow
 
@@ -34,10 +34,10 @@ HELD_OUT = {
 
 def train(task, seed, options, folder):
     import tensorflow as tf
+    from after_tf.training.inference import Inference
 
     from after_tf.data.batches import tokenize
     from after_tf.training.distribution import hardware
-    from after_tf.training.inference import Inference
     from after_tf.training.plan import plan_run
     from after_tf.training.progress import Progress
     from after_tf.training.trainer import Trainer

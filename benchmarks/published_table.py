@@ -10,7 +10,7 @@ from pathlib import Path
 
 import measuring
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.studies.compare.comparison import compare
 from after_tf.studies.engine.options import StudyOptions
 

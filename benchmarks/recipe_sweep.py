@@ -7,7 +7,7 @@ AFTER_TF_DATA_DIR. Auxiliary rows are whole, and as many as the labelled ones.
 import sys
 import tempfile
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.runtime import import_tensorflow
 
 # Backbone: (task, updates, learning rates). 57 updates are three epochs of the demo task.

@@ -5,7 +5,7 @@ import tempfile
 import measuring
 import numpy as np
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.runtime import import_tensorflow
 
 

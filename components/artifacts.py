@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from after_tf.config import PathLike
+from after_tf.config.option import PathLike
 from after_tf.data.drift import Profile
 from after_tf.data.records import read_records
 from after_tf.data.run_data import RunData

@@ -5,19 +5,13 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from after_tf.config import FILE_OPTIONS, RunConfig
+from after_tf.config.data_options import DataOptions
+from after_tf.config.option import options_of
+from after_tf.config.run_config import HardwareOptions, RunConfig
 from components.artifacts import Artifact
 
-DATA_OPTIONS = (
-    "task",
-    *FILE_OPTIONS,
-    "normalize_tweets",
-    "data_dir",
-    "auxiliary",
-    "deployment_file",
-)
-# A backbone counts by its files. The others say how the work is laid out, not what it is.
-_IGNORED = ("backbone", "strategy", "accumulation_steps", "static_shapes", "checkpoint_steps")
+DATA_OPTIONS = tuple(options_of(DataOptions))
+_IGNORED = {*DATA_OPTIONS, *options_of(HardwareOptions), "backbone", "output_dir"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,9 +33,4 @@ class Component(abc.ABC):
 
 def training_options(config: RunConfig) -> dict[str, Any]:
     """The options that decide a model, given its examples and backbone, where they are set."""
-    return {
-        field.name: value
-        for field in dataclasses.fields(config)
-        if field.name not in (*DATA_OPTIONS, *_IGNORED, "output_dir")
-        and (value := getattr(config, field.name)) != field.default
-    }
+    return {name: value for name, value in config.given().items() if name not in _IGNORED}

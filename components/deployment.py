@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from after_tf.config import PathLike
+from after_tf.config.option import PathLike
 from after_tf.data.task import Task
 from after_tf.errors import InputError, RefusedError
 from after_tf.serving import release

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.data.records import write_records
 from after_tf.data.run_data import load_run_data
 from after_tf.errors import InputError

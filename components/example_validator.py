@@ -39,8 +39,7 @@ class ExampleValidator(Component):
         """The data must resemble `baseline`, the served model's, or else the `accepted` data."""
         data = examples.read()
         try:
-            auxiliary = data.auxiliary + data.auxiliary_pair
-            findings, objections = check_data(data.labelled, auxiliary), []
+            findings, objections = check_data(data.labelled, data.auxiliary_texts), []
         except InputError as error:
             findings, objections = (), [str(error)]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from after_tf.config import PathLike
+from after_tf.config.option import PathLike
 from after_tf.errors import ExportError, LockedError, RefusedError
 from after_tf.runtime import import_tensorflow
 from after_tf.serving import release

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
-from after_tf.config import RunConfig
+from after_tf.config.run_config import FILES, RunConfig
 from after_tf.data.auxiliary import CORPORA
 from after_tf.data.catalogue.named_tasks import task_files
 from after_tf.data.tables import limits
@@ -33,7 +33,7 @@ class Sources:
         """The task's files are copied, so that what is read is what was hashed as they grow."""
         copies: dict[str, Path] = {}
         changes: dict[str, Any] = {}
-        for option in ("train_file", "dev_file", "test_file", "deployment_file"):
+        for option in FILES:
             if (uri := getattr(config, option)) is not None:
                 source = locations.locate(uri)
                 if not source.exists() or source.is_dir():

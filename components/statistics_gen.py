@@ -27,7 +27,7 @@ class StatisticsGen(Component):
             output,
             description=f"{len(found.texts):,} rows, {len(found.words):,} different words",
             examples=examples.digest,
-            auxiliary_rows=len(data.auxiliary),
+            auxiliary_rows=len(data.auxiliary[0]) if data.auxiliary else 0,
             splits={name: _of_split(task, split) for name, split in data.labelled.splits.items()},
         )
 

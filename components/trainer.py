@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.serving.release import model_digest
 from after_tf.storage import digests, disk
 from after_tf.training.launch import launch

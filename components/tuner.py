@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.errors import InputError
 from after_tf.storage import digests
 from after_tf.studies.engine.trial import run_trial

@@ -1,22 +1,32 @@
 """A command that takes `--config`."""
 
+import dataclasses
 from collections.abc import Callable
+from typing import TypeVar
 
-from absl import flags
-
-from after_tf.cli.command import Command
+from after_tf.cli.command import Command, Given
+from after_tf.config.option import Options, option, options_of
 from pipelines.config import PipelineConfig, read_config
+
+Flags = TypeVar("Flags", bound="PipelineFlags")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PipelineFlags(Options):
+    """The pipeline."""
+
+    config: str = option(None, "The pipeline's YAML file.", required=True)
 
 
 def pipeline_command(
+    name: str,
     description: str | None,
-    main: Callable[[PipelineConfig, flags.FlagValues], None],
-    define_flags: Callable[[flags.FlagValues], None] = lambda _: None,
+    flags: type[Flags],
+    main: Callable[[PipelineConfig, Flags], None],
 ) -> Command:
-    def define_all(values: flags.FlagValues) -> None:
-        flags.DEFINE_string("config", None, "The pipeline's YAML file.", flag_values=values)
-        define_flags(values)
+    def run(given: Given) -> None:
+        chosen = flags.pick(given)
+        main(read_config(chosen.config), chosen)
 
-    return Command(
-        description, define_all, lambda v: main(read_config(v.config), v), required=["config"]
-    )
+    example = f"after-tf-pipeline {name} --config=nightly.yaml"
+    return Command(description, example, options_of(flags), run)

@@ -11,7 +11,8 @@ import pydantic
 from ruamel import yaml
 
 from after_tf.backbones.checkpoint import SHORT_NAMES
-from after_tf.config import RunConfig, as_list
+from after_tf.config.option import as_list
+from after_tf.config.run_config import FILES, RunConfig
 from after_tf.data.auxiliary import CORPORA
 from after_tf.data.drift import DriftLimits
 from after_tf.errors import InputError
@@ -20,7 +21,7 @@ from after_tf.storage import locations
 from after_tf.studies.search import SearchSpace
 from pipelines.cluster import Cluster
 
-_TRAIN_PATHS = ("train_file", "dev_file", "test_file", "deployment_file", "data_dir")
+_TRAIN_PATHS = (*FILES, "data_dir")
 
 
 @pydantic.with_config(extra="forbid", coerce_numbers_to_str=True)

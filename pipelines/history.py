@@ -4,9 +4,8 @@ import dataclasses
 import json
 import sys
 
-from absl import flags
-
-from pipelines.command import pipeline_command
+from after_tf.config.option import option
+from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Execution, Store
 
@@ -21,14 +20,17 @@ def outcome(executions: list[Execution]) -> tuple[str, str]:
     return "done", last.message
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_bool("json", False, "A JSON line a run, with every step.", flag_values=values)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Flags(PipelineFlags):
+    """Listing."""
+
+    json: bool = option(False, "A JSON line a run, with every step.")
 
 
-def main(config: PipelineConfig, values: flags.FlagValues) -> None:
+def main(config: PipelineConfig, flags: Flags) -> None:
     for run_id, executions in Store(config.root).runs().items():
         status, message = outcome(executions)
-        if values.json:
+        if flags.json:
             steps = [dataclasses.asdict(execution) for execution in executions]
             print(json.dumps({"run": run_id, "status": status, "steps": steps}, ensure_ascii=False))
         else:
@@ -36,7 +38,7 @@ def main(config: PipelineConfig, values: flags.FlagValues) -> None:
             print(f"{run_id}  {status:10} {seconds:6.0f} s  {message}")
 
 
-COMMAND = pipeline_command(__doc__, main, define_flags)
+COMMAND = pipeline_command("history", __doc__, Flags, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

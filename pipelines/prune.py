@@ -1,15 +1,15 @@
 """Deletes old artifacts, and prints their paths. What is served, and the best model, are kept."""
 
+import dataclasses
 import sys
 from collections.abc import Iterator
 
-from absl import flags
-
+from after_tf.config.option import at_least, option
 from after_tf.errors import InputError
 from after_tf.serving.versions import ServingFolder
 from components.deployment import Deployment, lineage
 from pipelines.baselines import accepted
-from pipelines.command import pipeline_command
+from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Store
 
@@ -50,23 +50,30 @@ def prune_versions(config: PipelineConfig, keep_versions: int, *, dry_run: bool)
                 yield str(version.path)
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    described = "Keeps the artifacts of this many of the latest runs."
-    flags.DEFINE_integer("keep_runs", 7, described, lower_bound=0, flag_values=values)
-    described = "Also deletes all but this many of the latest versions. Default: none is deleted."
-    flags.DEFINE_integer("keep_versions", None, described, lower_bound=2, flag_values=values)
-    flags.DEFINE_bool("dry_run", False, "Prints the paths only.", flag_values=values)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Flags(PipelineFlags):
+    """Pruning."""
+
+    keep_runs: int = option(
+        7, "Keeps the artifacts of this many of the latest runs.", check=at_least(0)
+    )
+    keep_versions: int | None = option(
+        None,
+        "Also deletes all but this many of the latest versions. Default: none is deleted.",
+        check=at_least(2),
+    )
+    dry_run: bool = option(False, "Prints the paths only.")
 
 
-def main(config: PipelineConfig, values: flags.FlagValues) -> None:
-    for path in prune_artifacts(config, values.keep_runs, dry_run=values.dry_run):
+def main(config: PipelineConfig, flags: Flags) -> None:
+    for path in prune_artifacts(config, flags.keep_runs, dry_run=flags.dry_run):
         print(path)
-    if values.keep_versions:
-        for path in prune_versions(config, values.keep_versions, dry_run=values.dry_run):
+    if flags.keep_versions:
+        for path in prune_versions(config, flags.keep_versions, dry_run=flags.dry_run):
             print(path)
 
 
-COMMAND = pipeline_command(__doc__, main, define_flags)
+COMMAND = pipeline_command("prune", __doc__, Flags, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,16 +1,16 @@
 """Serves an earlier model again, under the next version number, and prints that folder."""
 
+import dataclasses
 import sys
 
-from absl import flags
-
+from after_tf.config.option import option
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder, Version
 from after_tf.storage import disk, locations
 from components.deployment import Deployment, lineage
-from pipelines.command import pipeline_command
+from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 
 
@@ -72,13 +72,17 @@ def _previous(deployment: Deployment, withdrawn: set[str]) -> Version:
     )
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    described = "The version to serve again. Default: the last before the served model."
-    flags.DEFINE_integer("version", None, described, flag_values=values)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Flags(PipelineFlags):
+    """Rolling back."""
+
+    version: int | None = option(
+        None, "The version to serve again. Default: the last before the served model."
+    )
 
 
-def main(config: PipelineConfig, values: flags.FlagValues) -> None:
-    version = roll_back(config, values.version)
+def main(config: PipelineConfig, flags: Flags) -> None:
+    version = roll_back(config, flags.version)
     print(version.path)
     change = lineage(version)["rollback"]
     print(
@@ -88,7 +92,7 @@ def main(config: PipelineConfig, values: flags.FlagValues) -> None:
     )
 
 
-COMMAND = pipeline_command(__doc__, main, define_flags)
+COMMAND = pipeline_command("rollback", __doc__, Flags, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -5,11 +5,10 @@ import json
 import sys
 from typing import Any
 
-from absl import flags
-
+from after_tf.config.option import option
 from components.artifacts import Artifact, PushedModel
 from components.deployment import Deployment
-from pipelines.command import pipeline_command
+from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.definition import define
 from pipelines.execution import execute
@@ -32,18 +31,22 @@ def run_pipeline(config: PipelineConfig) -> dict[str, Any]:
     }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    described = "Accepts the data, however it has changed. The gate still applies."
-    flags.DEFINE_bool("accept_drift", False, described, flag_values=values)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Flags(PipelineFlags):
+    """Running."""
+
+    accept_drift: bool = option(
+        False, "Accepts the data, however it has changed. The gate still applies."
+    )
 
 
-def main(config: PipelineConfig, values: flags.FlagValues) -> None:
-    if values.accept_drift:
+def main(config: PipelineConfig, flags: Flags) -> None:
+    if flags.accept_drift:
         config = dataclasses.replace(config, validator=None)
     print(json.dumps(run_pipeline(config), indent=2, ensure_ascii=False))
 
 
-COMMAND = pipeline_command(__doc__, main, define_flags)
+COMMAND = pipeline_command("run", __doc__, Flags, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -11,12 +11,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from absl import flags
 from ruamel import yaml
 
 from after_tf.errors import AfterError, InputError
 from pipelines.cluster import Cluster
-from pipelines.command import pipeline_command
+from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.kubeflow import cluster_of, compile_pipeline, require, vertex_root
 
@@ -125,11 +124,11 @@ def _on_vertex(cluster: Cluster, cron: str, pipeline: str, root: str) -> str:
     return created.name
 
 
-def main(config: PipelineConfig, _: flags.FlagValues) -> None:
+def main(config: PipelineConfig, _: PipelineFlags) -> None:
     print(schedule(config))
 
 
-COMMAND = pipeline_command(__doc__, main)
+COMMAND = pipeline_command("schedule", __doc__, PipelineFlags, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from after_tf.cli.command import Command
+from after_tf.cli.command import as_command
 from after_tf.errors import InputError
 from after_tf.storage import locations
 from pipelines.config import PipelineConfig
@@ -18,14 +18,11 @@ def run_task(
     name: str, config: str, accept_drift: bool, inputs: Mapping[str, Any], output: Any
 ) -> None:
     """`inputs` and `output` are KFP's artifacts. A failure exits as the commands do."""
-
-    def main(_: object) -> None:
+    with as_command():
         settings = PipelineConfig.from_json(config)
         if accept_drift:
             settings = dataclasses.replace(settings, validator=None)
         _run(name, settings, inputs, output)
-
-    Command(None, lambda _: None, main).run([])
 
 
 def _run(name: str, config: PipelineConfig, inputs: Mapping[str, Any], output: Any) -> None:

@@ -1,14 +1,14 @@
 """Prints, as JSON, the data files, run and artifacts that a served version came from."""
 
+import dataclasses
 import json
 import sys
 from typing import Any
 
-from absl import flags
-
+from after_tf.config.option import option
 from after_tf.errors import InputError
 from components.deployment import Deployment, lineage
-from pipelines.command import pipeline_command
+from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Store
 
@@ -37,15 +37,18 @@ def trace(config: PipelineConfig, number: int | None = None) -> dict[str, Any]:
     }
 
 
-def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_integer("version", None, "Default: the one served.", flag_values=values)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Flags(PipelineFlags):
+    """Tracing."""
+
+    version: int | None = option(None, "Default: the one served.")
 
 
-def main(config: PipelineConfig, values: flags.FlagValues) -> None:
-    print(json.dumps(trace(config, values.version), indent=2, ensure_ascii=False))
+def main(config: PipelineConfig, flags: Flags) -> None:
+    print(json.dumps(trace(config, flags.version), indent=2, ensure_ascii=False))
 
 
-COMMAND = pipeline_command(__doc__, main, define_flags)
+COMMAND = pipeline_command("trace", __doc__, Flags, main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,13 +1,16 @@
-"""The tf.data pipeline: tokenize once, then interleave task and auxiliary rows."""
+"""The tf.data pipeline: tokenize once, then draw each batch from streams of rows."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+import operator
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
 Encode = Callable[..., tuple[tf.RaggedTensor, tf.RaggedTensor]]
 
+INPUTS = ("token_ids", "segment_ids", "padding_mask")
 _CHUNK_ROWS = 512
 _INFERENCE_TOKENS = 2048
 
@@ -96,64 +99,70 @@ def truncated_rows(
     return cut
 
 
-def training_batches(
-    main: Tokens,
-    labels: np.ndarray,
-    auxiliary: Tokens | None,
-    *,
-    batch_size: int,
-    seed: int,
-    start: int = 0,
-    auxiliary_ratio: float = 1.0,
-    crop_auxiliary: bool = False,
-    corpora: Sequence[int] = (),
-    closing: int = 1,
-) -> tf.data.Dataset:
-    """Endless `(inputs, {"task": labels, "domain": domains})`, from update number `start`.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stream:
+    """Rows that every batch takes some of.
 
-    A batch is `batch_size` task rows (fewer at the end of an epoch), then `auxiliary_ratio` as
-    many auxiliary rows, which `crop_auxiliary` cuts to the lengths of those task rows. Their
-    domain is 1 or, given each one's position in `corpora`, 1 more than that.
-
-    Both are reshuffled each epoch. The order depends on the seed and the update's number alone, so
-    a resumed run needs no iterator state, and task rows come in the same order with any corpus.
+    Attributes:
+        targets: A value for each row. In a batch, other streams' rows have 0 there.
+        ratio: Its rows for each of the leading stream's, at most 1, and rounded up in each batch.
+        crop: Whether each row is cut to the length of one of the leading stream's.
     """
-    count = len(main)
-    pad = (main if auxiliary is None else main + auxiliary).padder(closing)
-    all_labels = tf.constant(labels)
-    domains = np.repeat([0, 1], [count, len(auxiliary or ())])
-    if corpora:
-        domains[count:] += corpora
-    all_domains = tf.constant(domains, tf.int32)
 
-    def shuffled(size: int, epoch: tf.Tensor, stream: int) -> tf.Tensor:
-        key = tf.stack([tf.constant(seed, tf.int64), 2 * epoch + stream])
-        return tf.argsort(tf.random.stateless_uniform([size], key, dtype=tf.float64), stable=True)
+    tokens: Tokens
+    targets: Mapping[str, np.ndarray]
+    ratio: float = 1.0
+    crop: bool = False
+
+
+def training_batches(
+    streams: Mapping[str, Stream], *, batch_size: int, seed: int, start: int = 0, closing: int = 1
+) -> tf.data.Dataset:
+    """Endless batches from update number `start`: inputs, targets, and a mask for each stream.
+
+    The first stream leads: a batch has `batch_size` of its rows, or fewer at the end of an epoch,
+    and then the others'. A shorter stream is cycled.
+
+    All are reshuffled each epoch. The order depends on the seed and the update's number alone, so
+    a resumed run needs no iterator state, and the leader's rows come in one order in any company.
+    """
+    parts = list(streams.values())
+    sizes = [len(part.tokens) for part in parts]
+    firsts = np.cumsum([0, *sizes]).tolist()
+    pad = functools.reduce(operator.add, (part.tokens for part in parts)).padder(closing)
+    columns: dict[str, np.ndarray] = {}
+    for (name, part), first in zip(streams.items(), firsts, strict=False):
+        for key, values in {name: np.ones(len(part.tokens), bool), **part.targets}.items():
+            zeros = np.zeros((firsts[-1], *values.shape[1:]), values.dtype)
+            columns.setdefault(key, zeros)[first : first + len(values)] = values
+    tables = {name: tf.constant(column) for name, column in columns.items()}
+
+    def shuffled(index: int, epoch: tf.Tensor) -> tf.Tensor:
+        key = tf.stack([tf.constant(seed + (index // 2 << 31), tf.int64), 2 * epoch + index % 2])
+        draws = tf.random.stateless_uniform([sizes[index]], key, dtype=tf.float64)
+        cycled = tf.range(sizes[0]) % sizes[index]
+        return firsts[index] + tf.gather(tf.argsort(draws, stable=True), cycled)
 
     @tf.autograph.experimental.do_not_convert
     def epoch_rows(epoch: tf.Tensor) -> tf.data.Dataset:
-        orders = [shuffled(count, epoch, 0)]
-        if auxiliary is not None:
-            repeated = tf.range(count) % len(auxiliary)
-            orders.append(count + tf.gather(shuffled(len(auxiliary), epoch, 1), repeated))
+        orders = [shuffled(index, epoch) for index in range(len(parts))]
         return tf.data.Dataset.from_tensor_slices(tf.stack(orders, 1)).batch(batch_size)
 
     @tf.autograph.experimental.do_not_convert
-    def assemble(pairs: tf.Tensor) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
-        rows = like = pairs[:, 0]
-        if auxiliary is not None:
-            wanted = tf.math.ceil(tf.cast(tf.size(rows), tf.float64) * auxiliary_ratio - 1e-9)
-            chosen = pairs[: tf.maximum(tf.cast(wanted, tf.int32), 1)]
-            rows, like = tf.concat([rows, chosen[:, 1]], 0), tf.concat([rows, chosen[:, 0]], 0)
-        targets = {
-            "task": tf.gather(all_labels, tf.where(rows < count, rows, 0)),
-            "domain": tf.gather(all_domains, rows),
-        }
-        return pad(rows, like if crop_auxiliary else None), targets
+    def assemble(drawn: tf.Tensor) -> dict[str, tf.Tensor]:
+        rows, like = [], []
+        for index, part in enumerate(parts):
+            wanted = tf.math.ceil(tf.cast(tf.shape(drawn)[0], tf.float64) * part.ratio - 1e-9)
+            chosen = drawn[: tf.maximum(tf.cast(wanted, tf.int32), 1)]
+            rows.append(chosen[:, index])
+            like.append(chosen[:, 0 if part.crop else index])
+        taken = tf.concat(rows, 0)
+        targets = {name: tf.gather(table, taken) for name, table in tables.items()}
+        return pad(taken, tf.concat(like, 0)) | targets
 
-    epoch, skipped = divmod(start, -(-count // batch_size))
-    rows = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)
-    return _untuned(rows.map(assemble).prefetch(2))
+    epoch, skipped = divmod(start, -(-sizes[0] // batch_size))
+    drawn = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)
+    return _untuned(drawn.map(assemble).prefetch(2))
 
 
 def _untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:

@@ -2,7 +2,8 @@
 
 import random
 
-from after_tf.config import PathLike, RunConfig
+from after_tf.config.option import PathLike
+from after_tf.config.run_config import RunConfig
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.own_files.scoring_files import open_table
 from after_tf.data.task import Task

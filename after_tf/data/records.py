@@ -39,14 +39,14 @@ def write_records(data: RunData, folder: Path) -> None:
             "grouped": grouped,
             "shards": _write(folder, name, columns),
         }
-    extras: dict[str, Any] = {"text_pair": data.auxiliary_pair} if data.auxiliary_pair else {}
+    extras: dict[str, Any] = dict(zip(_TEXTS, data.auxiliary or [[]], strict=False))
     if data.auxiliary_corpora:
         extras["corpus"] = np.array(data.auxiliary_corpora)
     description = {
         "task": labelled.task.to_json(),
         "splits": splits,
-        _AUXILIARY: _write(folder, _AUXILIARY, {"text": data.auxiliary, **extras}),
-        "auxiliary_features": list(extras),
+        _AUXILIARY: _write(folder, _AUXILIARY, extras),
+        "auxiliary_features": list(extras)[1:],
         "rows_read": labelled.rows_read,
         "label_counts": dict(labelled.label_counts),
         "findings": [dataclasses.asdict(finding) for finding in labelled.findings],
@@ -78,7 +78,7 @@ def read_records(folder: Path) -> RunData:
     kinds = {key: ("string" if key in _TEXTS else "int64", ()) for key in keys}
     columns = _read(folder, description[_AUXILIARY], kinds)
     corpora = list(map(int, columns.get("corpus", [])))
-    return RunData(labelled, columns["text"], columns.get("text_pair", []), corpora)
+    return RunData(labelled, tuple(columns[key] for key in _TEXTS if columns.get(key)), corpora)
 
 
 def _write(folder: Path, name: str, columns: Mapping[str, Any]) -> list[str]:

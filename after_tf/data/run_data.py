@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from after_tf.config import FILE_OPTIONS, RunConfig, as_list
+from after_tf.config.run_config import RunConfig
 from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.deployment import sample_deployment
 from after_tf.data.entities import grouped_by_text
-from after_tf.data.own_files import FileOptions, load_files
+from after_tf.data.own_files import load_files
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import hash_keys
 
@@ -21,14 +21,17 @@ class RunData:
     """Labelled rows and auxiliary texts.
 
     Attributes:
-        auxiliary_pair: Each auxiliary row's second text or entity, if it has one.
+        auxiliary: A list of texts, two lists if each row has a second text or an entity, or none.
         auxiliary_corpora: The position of each one's corpus, if there are several.
     """
 
     labelled: TaskData
-    auxiliary: list[str]
-    auxiliary_pair: list[str] = dataclasses.field(default_factory=list)
+    auxiliary: tuple[list[str], ...] = ()
     auxiliary_corpora: list[int] = dataclasses.field(default_factory=list)
+
+    @property
+    def auxiliary_texts(self) -> list[str]:
+        return [text for column in self.auxiliary for text in column]
 
     def in_fixed_order(self) -> "RunData":
         """With each split's rows in an order that follows from their content alone."""
@@ -61,12 +64,12 @@ def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
     if config.deployment_file:
         columns = sample_deployment(config.deployment_file, config, labelled.task, rows)
-        return RunData(labelled, columns[0], columns[1] if columns[1:] else [])
+        return RunData(labelled, tuple(columns))
     if not sources:
-        return RunData(labelled, [])
+        return RunData(labelled)
     sample = sample_auxiliary(sources, rows, config.seed, data_dir(config))
     corpora = sample.corpus_ids.tolist() if len(sources) > 1 else []
-    return RunData(labelled, sample.texts, auxiliary_corpora=corpora)
+    return RunData(labelled, (sample.texts,), corpora)
 
 
 def require_auxiliary(config: RunConfig) -> None:
@@ -76,7 +79,7 @@ def require_auxiliary(config: RunConfig) -> None:
 
 
 def load_labelled(config: RunConfig) -> TaskData:
-    data = load_task(config.task, data_dir(config)) if config.task else _load_own(config)
+    data = load_task(config.task, data_dir(config)) if config.task else load_files(config)
     if config.normalize_tweets is not None:
         task = dataclasses.replace(data.task, normalize_tweets=config.normalize_tweets)
         data = dataclasses.replace(data, task=task)
@@ -84,18 +87,6 @@ def load_labelled(config: RunConfig) -> TaskData:
         return data
     splits = {name: grouped_by_text(data.task, split) for name, split in data.splits.items()}
     return dataclasses.replace(data, splits=splits)
-
-
-def _load_own(config: RunConfig) -> TaskData:
-    options = {name: value for name in FILE_OPTIONS if (value := getattr(config, name)) is not None}
-    for name, value in options.items():
-        if name.endswith("_file"):
-            options[name] = Path(value).expanduser()
-        elif name.endswith("_column"):
-            options[name] = str(value)
-        elif name == "text_columns":
-            options[name] = tuple(as_list(value))
-    return load_files(FileOptions(**options, normalize_tweets=bool(config.normalize_tweets)))
 
 
 def data_dir(config: RunConfig) -> Path | None:

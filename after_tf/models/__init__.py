@@ -1,1 +1,1 @@
-"""The AFTER method: gradient reversal, two heads and their losses."""
+"""The method: the heads, the gradient reversal between them, and what they are trained for."""

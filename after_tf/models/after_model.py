@@ -1,6 +1,6 @@
 """AFTER (Vernikos et al., 2020): fine-tuning with a domain adversary."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -10,7 +10,9 @@ import after_tf.backbones.families  # noqa: F401  (Registers the classes that a 
 from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.packed.packed_encoder import PackedEncoder
 from after_tf.models.gradient_reversal import GradientReversal
-from after_tf.models.losses import MAIN_DOMAIN, domain_losses
+from after_tf.models.objectives.domain_adversary import DomainAdversary
+from after_tf.models.objectives.objective import Objective, WeightedSum
+from after_tf.models.objectives.task import TaskLoss
 from after_tf.tasks import TASK_TYPES
 
 
@@ -36,6 +38,8 @@ class AfterModel(keras.Model):
         tokenizer: Saved with the model, so that the file needs nothing else. Not applied.
         num_domains: More than 2 where auxiliary rows have domains 1, 2 and so on.
         shared_dropout: Draws one mask for both heads.
+        objectives: What it is trained for, by `fit` and by `after-tf train` alike. By default the
+            task's loss and the domain's. They are not saved with it.
     """
 
     def __init__(
@@ -50,6 +54,7 @@ class AfterModel(keras.Model):
         tokenizer: keras.layers.Layer | None = None,
         num_domains: int = 2,
         shared_dropout: bool = False,
+        objectives: Sequence[Objective] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -58,6 +63,7 @@ class AfterModel(keras.Model):
         self.encoder = encoder if isinstance(encoder, Encoder) else PackedEncoder(encoder)
         self.tokenizer: Any = tokenizer
         self.task_type = TASK_TYPES[task_type]
+        self.objectives = objectives or (TaskLoss(self.task_type), DomainAdversary())
         self.dropout, self.shared_dropout = dropout, shared_dropout
         self.temperature = temperature
         self.seed_generator = keras.random.SeedGenerator(seed)
@@ -105,25 +111,22 @@ class AfterModel(keras.Model):
         sample_weight: Any = None,
         training: bool = True,
     ) -> tf.Tensor:
-        """The mean task loss over the task's rows plus the mean domain loss over all rows."""
+        """The sum of the objectives. The task's rows are half of the domain loss."""
         if self.loss is not None:
             return super().compute_loss(x, y, y_pred, sample_weight, training)
-        targets = y if isinstance(y, Mapping) else {"task": y}
-        main = _main_rows(targets, y_pred)
-        weights = tf.ones_like(main, tf.float32) if sample_weight is None else sample_weight
-        weights = tf.reshape(tf.cast(weights, tf.float32), [-1])
-        loss = tf.add_n([0.0, *self.losses])
-        if "domain" in targets:
-            loss += tf.reduce_mean(weights * domain_losses(y_pred["domain"], targets["domain"]))
-        outputs, labels = y_pred["task"][main], tf.convert_to_tensor(targets["task"])[main]
-        rows = weights[main] * self.task_type.losses(outputs, labels)
-        return loss + tf.math.divide_no_nan(tf.reduce_sum(rows), tf.cast(tf.size(rows), tf.float32))
+        batch = _with_streams(y)
+        weighted_sum = WeightedSum(self.objectives, batch)
+        shares = weighted_sum.shares(batch)
+        if sample_weight is not None:
+            weights = tf.reshape(tf.cast(sample_weight, tf.float32), [-1])
+            shares = [share * weights for share in shares]
+        return tf.add_n([weighted_sum(y_pred, batch, shares)[0], *self.losses])
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         """Keeps auxiliary rows out of the task's metrics."""
         if self.loss is None:
             y = dict(y) if isinstance(y, Mapping) else {"task": y}
-            main = _main_rows(y, y_pred)
+            main = _with_streams(y)["labelled"]
             y, y_pred = ({**d, "task": tf.boolean_mask(d["task"], main)} for d in (y, y_pred))
             y.setdefault("domain", tf.zeros_like(main, tf.int32))
             if sample_weight is not None:
@@ -152,7 +155,13 @@ class AfterModel(keras.Model):
         return cls(**{**config, **layers})
 
 
-def _main_rows(targets: Mapping[str, Any], outputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
+def _with_streams(targets: Any) -> dict[str, tf.Tensor]:
+    """Keras's targets as a batch: the rows of domain 0 are labelled, and the rest auxiliary."""
+    targets = targets if isinstance(targets, Mapping) else {"task": targets}
+    labels = tf.convert_to_tensor(targets["task"])
     if "domain" not in targets:
-        return tf.ones(tf.shape(outputs["task"])[0], tf.bool)
-    return tf.reshape(tf.cast(targets["domain"], tf.int32), [-1]) == MAIN_DOMAIN
+        return {"task": labels, "labelled": tf.ones(tf.shape(labels)[:1], tf.bool)}
+    domains = tf.reshape(tf.cast(targets["domain"], tf.int32), [-1])
+    labelled = domains == 0
+    labels = tf.transpose(tf.where(labelled, tf.transpose(labels), tf.zeros([], labels.dtype)))
+    return {"task": labels, "domain": domains, "labelled": labelled, "auxiliary": ~labelled}

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from after_tf.config.settings import variations
 from after_tf.evaluation.metrics import LOWER_IS_BETTER
-from after_tf.reports.wording import interval, metric_name, number, public_name, variations
+from after_tf.reports.wording import interval, metric_name, number, public_name
 from after_tf.tasks import TASK_TYPES
 
 _FEW_ROWS = 200

@@ -1,9 +1,8 @@
 """How numbers, metrics, settings and files are written in reports."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import Any
 
 from after_tf.data.findings import Finding
 from after_tf.tasks import TaskType
@@ -17,23 +16,6 @@ _METRICS = {
     "pearson": "Pearson correlation",
     "spearman": "Spearman correlation",
 }
-_VARIATIONS = {
-    "pair_auxiliary": "auxiliary text in pairs",
-    "separate_domains": "a domain for each corpus",
-    "domain_ramp": "lambda ramps up",
-    "reinit_layers": "top layers drawn anew: {}",
-    "average_weights": "weights averaged",
-    "lowercase": "input lower-cased",
-    "normalize_tweets": "links and @names replaced",
-    "slanted_schedule": "slanted triangular schedule",
-    "gradual_unfreezing": "gradual unfreezing",
-}
-
-
-def variations(settings: Mapping[str, Any]) -> list[str]:
-    found = [text.format(settings[key]) for key, text in _VARIATIONS.items() if settings.get(key)]
-    decay = settings.get("layer_decay", 1)
-    return found + [f"each layer's rate {decay:g} times the one above"] * (decay != 1)
 
 
 def selection(select_by: str, headline: str) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 import filelock
 from etils import epath
 
-from after_tf.config import PathLike
+from after_tf.config.option import PathLike
 from after_tf.errors import InputError
 from after_tf.serving import release
 from after_tf.storage import disk, locations

@@ -31,7 +31,7 @@ def of_data(data: RunData) -> dict[str, str]:
         for name, split in data.labelled.splits.items()
     }
     if data.auxiliary:
-        found["auxiliary"] = of_columns([data.auxiliary, data.auxiliary_pair])
+        found["auxiliary"] = of_columns(data.auxiliary)
     return found
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from etils import epath
 
-from after_tf.config import PathLike
+from after_tf.config.option import PathLike
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import disk

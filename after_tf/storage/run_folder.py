@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,29 +10,12 @@ from typing import Any
 import filelock
 import numpy as np
 
+from after_tf.config.settings import NEUTRAL
 from after_tf.data.task import Task
 from after_tf.errors import InputError, LockedError
 from after_tf.storage import disk
 
 FORMAT_VERSION = 4
-# The settings that earlier formats lack, at the values that their runs were trained with.
-LATER_SETTINGS = {
-    "auxiliary_ratio": 1.0,
-    "crop_auxiliary": False,
-    "lora_rank": None,
-    "pair_auxiliary": False,
-    "separate_domains": False,
-    "domain_ramp": False,
-    "reinit_layers": 0,
-    "average_weights": False,
-    "shared_dropout": False,
-    "lowercase": False,
-    "has_entity": False,
-    "normalize_tweets": False,
-    "layer_decay": 1.0,
-    "slanted_schedule": False,
-    "gradual_unfreezing": False,
-}
 _LOCK = ".lock"
 
 
@@ -53,6 +37,7 @@ class RunFolder:
         self.saved_model = path / "saved_model"
 
     def read_config(self) -> dict[str, Any]:
+        """A setting that did not exist when the folder was written has its neutral value."""
         try:
             config = disk.read_json(self.config)
             version = int(config["format_version"])
@@ -61,11 +46,14 @@ class RunFolder:
                 f"{self.path} is not a run folder: it has no config.json written by train."
             ) from error
         disk.require_format(self.path, version, FORMAT_VERSION)
-        return config | {key: config.get(key, value) for key, value in LATER_SETTINGS.items()}
+        return NEUTRAL | {"has_entity": False, "normalize_tweets": False} | config
 
     def read_task(self) -> Task:
         config = self.read_config()
         return Task.from_json({f.name: config[_key(f.name)] for f in dataclasses.fields(Task)})
+
+    def read_history(self) -> list[dict[str, float]]:
+        return [json.loads(line) for line in self.history.read_bytes().splitlines()]
 
     def drop_checkpoint_weights(self) -> None:
         """Frees the space that a finished run no longer needs."""

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.errors import DivergedError, InputError
 from after_tf.runtime import import_tensorflow
 

@@ -1,5 +1,6 @@
 """From a backbone and unlabelled text to a folder that is a backbone too."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,36 +8,46 @@ from typing import Any
 import numpy as np
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
+from after_tf.config.settings import resolve
 from after_tf.data.auxiliary import sample_auxiliary
 from after_tf.data.run_data import data_dir
 from after_tf.data.text_hashes import row_hashes
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import digests, disk
-from after_tf.storage.run_folder import claim_folder
+from after_tf.storage.run_folder import RunFolder, claim_folder
 from after_tf.tokenizers.tweets import normalize_tweet
+from after_tf.training.plan import backbone_facts
 from after_tf.training.progress import Progress
-from after_tf.training.settings import resolve
 
 FORMAT_VERSION = 1
 MOST_TEXTS = 1_000_000
 _FEWEST_TEXTS, _HELD_OUT_SHARE, _HELD_OUT_LIMITS = 100, 0.05, (20, 500)
 _RECORD = "adaptation.json"
-_FLAGS = ("batch_size", "epochs", "max_steps", "learning_rate", "max_length", "dropout", "seed")
-FLAGS = (*_FLAGS, "normalize_tweets", "precision")
+DECIDING = (
+    "batch_size",
+    "epochs",
+    "max_steps",
+    "learning_rate",
+    "max_length",
+    "dropout",
+    "seed",
+    "normalize_tweets",
+    "precision",
+)
 """The fields of a `RunConfig` that decide the result."""
 
 
 def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
     """Trains into `config.output_dir`, or resumes there. Its config.json is written last."""
-    folder, progress = disk.local_path(config.output_dir or ""), Progress()
+    folder = disk.local_path(config.output_dir or "")
     checkpoint = find_checkpoint(config.backbone_name)
     train, held_out = _texts(config, corpora)
     identity = {
         "backbone_fingerprint": checkpoint.fingerprint,
         "corpus_fingerprint": digests.of_columns([train, held_out]),
-        **{name: getattr(config, name) for name in FLAGS},
+        **{name: getattr(config, name) for name in DECIDING},
     }
 
     def stored() -> dict[str, Any] | None:
@@ -48,10 +59,7 @@ def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
 
     with claim_folder(folder, identity, stored):
         if not (folder / "config.json").exists():
-            try:
-                _train(config, checkpoint, train, held_out, identity, folder, progress)
-            finally:
-                progress.stop()
+            _train(config, checkpoint, train, held_out, identity, folder)
         disk.remove(folder / "checkpoints")
     return {"backbone": str(folder), **disk.read_json(folder / _RECORD)["summary"]}
 
@@ -80,22 +88,26 @@ def _train(
     held_out: list[str],
     identity: dict[str, Any],
     folder: Path,
-    progress: Progress,
 ) -> None:
     import_tensorflow()
+    from after_tf.backbones.families import load_tokenizer
     from after_tf.backbones.saving import write_backbone
+    from after_tf.data.masking import Masker, passages
+    from after_tf.models.objectives.masked_lm import MaskedLanguageModel
     from after_tf.training.distribution import hardware
-    from after_tf.training.masked_loss import MaskedLoss
-    from after_tf.training.pretraining import Pretrainer, passages
+    from after_tf.training.loop import Loop
 
-    sizes: dict[str, Any] = {"width": checkpoint.width, "longest": checkpoint.max_length}
-    settings = resolve(config, rows=len(train), **sizes)
-    model = MaskedLoss(checkpoint, settings.max_length, settings.dropout)
-    model.tokenizer.normalize_tweets = bool(config.normalize_tweets)
-    tokens, scored = passages(model, train), passages(model, held_out)
+    settings, progress = resolve(config, backbone_facts(checkpoint, len(train))), Progress()
+    model = MaskedLanguageModel(checkpoint, settings.dropout)
+    tokenizer = load_tokenizer(checkpoint, settings.max_length)
+    tokenizer.normalize_tweets = bool(config.normalize_tweets)
+    tokens, scored = passages(tokenizer, train), passages(tokenizer, held_out)
     if not (len(tokens) and len(scored)):
         raise InputError(f"{checkpoint.name} finds no words in --corpus. Check its encoding.")
-    settings = resolve(config, rows=len(tokens), **sizes)
+    settings = resolve(config, backbone_facts(checkpoint, len(tokens)))
+
+    def held_out_loss() -> float:
+        return round(model.mean_loss(Masker(tokenizer, scored).for_scoring(seed=0)), 4)
 
     record: dict[str, Any] = {"format_version": FORMAT_VERSION, "identity": identity}
     if (folder / _RECORD).exists():
@@ -107,7 +119,7 @@ def _train(
             "learning_rate": settings.learning_rate,
             "passages": len(tokens),
             "precision": hardware.choose_precision(config.precision),
-            "loss_before": round(model.mean(scored, seed=0), 4),
+            "loss_before": held_out_loss(),
         }
         disk.write_json(folder / _RECORD, record)
     summary = record["summary"]
@@ -115,10 +127,12 @@ def _train(
         f"{settings.steps:,} updates of {settings.batch_size} passages, from {len(tokens):,}, at "
         f"learning rate {settings.learning_rate:g}. Held-out loss: {summary['loss_before']:.3f}."
     )
-    trainer = Pretrainer(model, tokens, settings, summary["precision"])
-    start = trainer.fit(folder / "checkpoints", config.checkpoint_steps, progress)
-    summary["loss_after"] = round(model.mean(scored, seed=0), 4)
-    summary |= {"steps": settings.steps, "resumed_from_step": start}
+    masker = Masker(tokenizer, tokens)
+    batches = functools.partial(masker.for_training, settings.batch_size, settings.seed)
+    loop = Loop(model, batches, settings, config, summary["precision"])
+    state = loop.fit(RunFolder(folder), progress)
+    summary["loss_after"] = held_out_loss()
+    summary |= {"steps": settings.steps, "resumed_from_step": state.resumed_from_step}
     write_backbone(checkpoint, model.encoder, model.head, folder)
     disk.write_json(folder / _RECORD, record)
     disk.flush(folder)

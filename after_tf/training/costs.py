@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from after_tf.data.batches import Tokens
+from after_tf.data.batches import Stream, Tokens
 from after_tf.errors import AfterError
 from after_tf.training.distribution import hardware
 from after_tf.training.plan import RunPlan
+from after_tf.training.resuming import Checkpoints
 
 _LONG_RUN_SECONDS = 3600
 _QUICKER_BACKBONES = (("minilm", 6, 384), ("bert-tiny", 2, 128))
@@ -32,26 +33,26 @@ def memory_errors() -> Iterator[None]:
 
 def advise(
     plan: RunPlan,
-    tokens: Mapping[str, Tokens],
-    auxiliary: Tokens | None,
+    streams: Mapping[str, Stream],
+    dev: Tokens | None,
     precision: str,
-    step: int,
-    *,
     trained_weights: int,
     workers: int,
 ) -> list[str]:
     """Warnings for a run on a CPU, where Linux kills a process that runs out of memory."""
-    if not hardware.on_cpu():
-        return []
     settings, layers, width = plan.settings, plan.checkpoint.num_layers, plan.checkpoint.width
-    row = tokens["train"].lengths.mean()
-    if auxiliary is not None:
-        longest = row if settings.crop_auxiliary else np.inf
-        row += settings.auxiliary_ratio * min(auxiliary.lengths.mean(), longest)
-    batch, updates = row * min(settings.batch_size, len(tokens["train"])), settings.steps - step
+    updates = settings.steps - Checkpoints(plan.folder.checkpoints).state().step
+    if not (updates and hardware.on_cpu()):
+        return []
+    labelled = streams["labelled"].tokens
+    row = sum(
+        each.ratio
+        * min(each.tokens.lengths.mean(), labelled.lengths.mean() if each.crop else np.inf)
+        for each in streams.values()
+    )
+    batch = row * min(settings.batch_size, len(labelled))
     # Scoring costs a third of training, and dev is scored twice more at the end.
-    dev = tokens["dev"].lengths.sum() if "dev" in tokens else 0
-    scoring = (updates // settings.evaluation_steps + 2) * dev / 3
+    scoring = (updates // settings.evaluation_steps + 2) * (dev.lengths.sum() if dev else 0) / 3
     advice = [
         quicker_choice(batch * updates + scoring, layers, width, hardware.matmul_rate(precision))
     ]

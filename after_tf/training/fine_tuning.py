@@ -8,10 +8,11 @@ from after_tf.data.batches import truncated_rows
 from after_tf.data.checks import truncation_finding
 from after_tf.data.findings import Finding
 from after_tf.evaluation.calibration import fit_temperature
+from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.storage import disk
+from after_tf.training import costs
 from after_tf.training.distribution import hardware
 from after_tf.training.distribution.workers import Workers
-from after_tf.training.inference import Inference
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress, describe
 from after_tf.training.results import Results
@@ -22,7 +23,7 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
     """The caller holds the folder's lock."""
     folder = plan.folder
     if not folder.model.exists():
-        _train(plan, progress)
+        _calibrate_and_save(plan, train(plan, progress))
         gc.collect()
     progress.say("Exporting the selected model, verifying the export and scoring.")
     results = Results(plan)
@@ -32,8 +33,8 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
         results.report()
 
 
-def start_trainer(plan: RunPlan, progress: Progress) -> Trainer:
-    """Says what is to be trained, and records it in the folder."""
+def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
+    """Says what is to be trained, records it in the folder, and trains or resumes it."""
     folder = plan.folder
     strategy = hardware.make_strategy(plan.config.strategy)
     if folder.config.exists():
@@ -44,24 +45,28 @@ def start_trainer(plan: RunPlan, progress: Progress) -> Trainer:
     progress.say(describe(plan, precision, strategy.num_replicas_in_sync))
     progress.list_findings(plan.findings)
 
-    trainer = Trainer(plan, strategy, precision, progress)
+    trainer = Trainer(plan, strategy, precision)
     truncation = list(_truncation(plan, trainer))
     progress.list_findings(truncation)
     if not folder.config.exists():
         disk.write_json(folder.config, plan.record(precision))
     disk.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
-    return trainer
+    workers = strategy.num_replicas_in_sync if plan.config.strategy == "multi_worker" else 1
+    weights = sum(weight.shape.num_elements() for weight in trainer.loop.optimizer.weights)
+    dev = trainer.tokens.get("dev")
+    for line in costs.advise(plan, trainer.streams, dev, precision, weights, workers):
+        progress.say(line)
+    return KerasPredictor(trainer.fit(progress), plan.data.task)
 
 
-def _train(plan: RunPlan, progress: Progress) -> None:
-    folder, trainer = plan.folder, start_trainer(plan, progress)
-    model = trainer.fit()
+def _calibrate_and_save(plan: RunPlan, trained: KerasPredictor) -> None:
+    folder, dev = plan.folder, plan.data.splits["dev"]
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         disk.remove(outdated)
-    outputs, labels = Inference(model)(trainer.tokens["dev"]), plan.data.splits["dev"].labels
-    model.temperature = fit_temperature(plan.data.task.task_type, outputs, labels)
+    outputs = trained.outputs(trained.tokenize(dev.texts))
+    trained.model.temperature = fit_temperature(plan.data.task.task_type, outputs, dev.labels)
     with disk.staged(folder.model) as partial:
-        model.save(partial)
+        trained.model.save(partial)
 
 
 def _truncation(plan: RunPlan, trainer: Trainer) -> Iterator[Finding]:

@@ -56,5 +56,5 @@ def _with_other_workers(plan: RunPlan, progress: "Progress") -> bool:
 
             while precision := workers.from_chief(None):
                 progress.say("Training. The chief shows the progress and writes the run folder.")
-                Trainer(plan, workers.strategy, precision, progress).follow()
+                Trainer(plan, workers.strategy, precision).loop.follow()
     return workers.is_chief

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
-from after_tf.training.settings import Settings
+from after_tf.config.settings import Settings
 
 _BETA_1, _BETA_2 = 0.9, 0.999
 _FIRST_LOSS_SCALE, _LOSS_SCALE_PATIENCE = 2.0**15, 1000

@@ -6,9 +6,12 @@ import platform
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
+from after_tf.config.settings import Facts, Settings, resolve
 from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.catalogue.one_file_tasks import OneFileTask
 from after_tf.data.checks import check_data
@@ -23,12 +26,10 @@ from after_tf.data.run_data import (
 )
 from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.task import TaskData
-from after_tf.errors import InputError
 from after_tf.storage import digests
 from after_tf.storage.disk import local_path
-from after_tf.storage.run_folder import FORMAT_VERSION, LATER_SETTINGS, RunFolder, task_entries
+from after_tf.storage.run_folder import FORMAT_VERSION, RunFolder, task_entries
 from after_tf.tasks.targets import Targets
-from after_tf.training.settings import Settings, resolve
 
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy")
 
@@ -39,7 +40,7 @@ class RunPlan:
 
     Attributes:
         auxiliary: A list of texts, two lists for pairs, or none.
-        corpora: With separate domains, the position of each auxiliary row's corpus.
+        domains: Each auxiliary row's: 1 or, with separate domains, its corpus's number from 1 up.
         identity: The entries of config.json that must be equal for a folder to be resumed. Paths
             and devices are not among them, so a run can move.
     """
@@ -48,7 +49,7 @@ class RunPlan:
     settings: Settings
     data: TaskData
     auxiliary: tuple[list[str], ...]
-    corpora: list[int]
+    domains: np.ndarray
     findings: tuple[Finding, ...]
     targets: Targets
     checkpoint: Checkpoint
@@ -69,7 +70,7 @@ class RunPlan:
             "backbone": self.checkpoint.name,
             "backbone_revision": self.checkpoint.revision,
             "auxiliary": list(self.config.auxiliary_sources),
-            "auxiliary_rows": len(self.auxiliary[0]) if self.auxiliary else 0,
+            "auxiliary_rows": len(self.domains),
             "splits": {name: len(split) for name, split in self.data.splits.items()},
             "sources": {name: split.source for name, split in self.data.splits.items()},
             "split_method": _split_method(self.config),
@@ -92,17 +93,20 @@ def plan_run(
     """`run_data` and `checkpoint` stand in for those that `config` names."""
     run_data = run_data or load_run_data(config)
     data = run_data.labelled
-    findings = check_data(data, run_data.auxiliary + run_data.auxiliary_pair)
+    findings = check_data(data, run_data.auxiliary_texts)
     checkpoint = checkpoint or find_checkpoint(config.backbone_name)
     settings = settle(config, data, checkpoint)
     identity = identify(settings, run_data, checkpoint)
-    name = f"{data.task.name}-{fingerprint(identity)}"
+    name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
+    domains = np.ones(len(run_data.auxiliary[0]) if run_data.auxiliary else 0, np.int32)
+    if settings.separate_domains:
+        domains += run_data.auxiliary_corpora
     return RunPlan(
         config,
         settings,
         data,
         _auxiliary_columns(run_data, settings),
-        run_data.auxiliary_corpora if settings.separate_domains else [],
+        domains,
         findings,
         data.targets(balance=settings.balance, standardize=settings.standardize_scores),
         checkpoint,
@@ -113,18 +117,19 @@ def plan_run(
 
 def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Settings:
     """The settings, once the flags are known to suit this task and backbone."""
-    if config.pair_auxiliary and not data.task.is_pair:
-        raise InputError("--pair_auxiliary is for tasks whose rows are pairs of texts.")
-    if config.reinit_layers > checkpoint.num_layers:
-        raise InputError(
-            f"--reinit_layers is at most {checkpoint.num_layers} for {checkpoint.name}."
-        )
-    return resolve(
-        config,
-        rows=len(data.splits["train"]),
+    task, rows = data.task, len(data.splits["train"])
+    facts = backbone_facts(checkpoint, rows)
+    facts = dataclasses.replace(facts, has_classes=task.task_type.has_classes, is_pair=task.is_pair)
+    return resolve(config, facts)
+
+
+def backbone_facts(checkpoint: Checkpoint, rows: int) -> Facts:
+    return Facts(
+        rows=rows,
+        family=checkpoint.family,
+        layers=checkpoint.num_layers,
         width=checkpoint.width,
         longest=checkpoint.max_length,
-        family=checkpoint.family,
     )
 
 
@@ -140,23 +145,16 @@ def identify(settings: Settings, data: RunData, checkpoint: Checkpoint) -> dict[
     return identity
 
 
-def fingerprint(identity: dict[str, Any]) -> str:
-    """Settings that are as they always were stay out of it, so that old runs keep their names."""
-    naming = [item for item in sorted(identity.items()) if item not in LATER_SETTINGS.items()]
-    return digests.of_columns([naming])[:10]
-
-
 def _auxiliary_columns(data: RunData, settings: Settings) -> tuple[list[str], ...]:
     """Pairs are cropped here, by words. Single texts are cropped by tokens, batch by batch."""
-    rows = data.labelled.splits["train"].texts
-    if data.auxiliary and data.labelled.task.has_entity:
-        return data.auxiliary, data.auxiliary_pair or stand_in_entities(data.auxiliary)
-    if data.auxiliary_pair:
-        pairs = data.auxiliary, data.auxiliary_pair
-        return crop_like(pairs, rows) if settings.crop_auxiliary else pairs
-    if settings.pair_auxiliary:
-        return shape_like(data.auxiliary, rows, crop=settings.crop_auxiliary)
-    return (data.auxiliary,) if data.auxiliary else ()
+    rows, columns = data.labelled.splits["train"].texts, data.auxiliary
+    if len(columns) == 1 and data.labelled.task.has_entity:
+        return columns[0], stand_in_entities(columns[0])
+    if len(columns) == 1 and settings.pair_auxiliary:
+        return shape_like(columns[0], rows, crop=settings.crop_auxiliary)
+    if len(columns) == 2 and data.labelled.task.is_pair and settings.crop_auxiliary:
+        return crop_like(columns, rows)
+    return columns
 
 
 def dry_run(config: RunConfig) -> dict[str, Any]:

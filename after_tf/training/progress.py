@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from rich import live, progress
 from rich.console import Console, Group
 
-from after_tf.data.findings import Finding
-from after_tf.reports.wording import selection, variations
+from after_tf.config.settings import variations
+from after_tf.data.findings import Finding, counted
+from after_tf.reports.wording import selection
 from after_tf.training.plan import RunPlan
 
 _LINE_SECONDS = 30
@@ -77,9 +78,10 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         name = "multi-task learning" if settings.domain_weight < 0 else "AFTER"
         corpora = ", ".join(plan.config.auxiliary_sources)
         method = f"{name}, lambda {settings.domain_weight:g}"
-        method += f", {len(plan.auxiliary[0]):,} rows of {corpora}"
+        method += f", {len(plan.domains):,} rows of {corpora}"
         method += f", {settings.auxiliary_ratio:g} for each labelled row"
-        method += " and cut to its length" * settings.crop_auxiliary
+        if settings.crop_auxiliary:
+            method += " and cut to its length"
     method = "; ".join([method, *variations(plan.identity)])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"
@@ -90,11 +92,10 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         f"Columns   text: {columns}; label: {task.label_column}\n"
         f"Method    {method}\n"
         f"Backbone  {plan.checkpoint.name}, {settings.max_length} tokens, {precision}, "
-        f"{replicas} device{'s' * (replicas > 1)}\n"
+        f"{counted(replicas, 'device', 'devices')}\n"
         f"Recipe    {settings.recipe}: {settings.steps:,} updates of {settings.batch_size} "
         f"labelled rows ({settings.steps / settings.steps_per_epoch:.2f} epochs), learning rate "
-        f"{settings.learning_rate:g}, {settings.warmup_steps} warm-up updates, bias correction "
-        f"{'on' if settings.bias_correction else 'off'}, weight decay {settings.weight_decay:g}, "
-        f"dropout {settings.dropout:g}, seed {settings.seed}; keeps {kept}\n"
+        f"{settings.learning_rate:g}, {settings.warmup_steps} warm-up updates, seed "
+        f"{settings.seed}; keeps {kept}\n"
         f"Folder    {plan.folder.path}"
     )

@@ -4,48 +4,36 @@ All three come from model.keras as it was saved, so they cannot disagree.
 """
 
 import dataclasses
-import json
 from typing import Any
 
-import keras
 import numpy as np
 
-from after_tf.data.batches import tokenize
 from after_tf.data.findings import Finding
 from after_tf.data.text_hashes import as_read, row_hashes, unit_hashes
-from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess
 from after_tf.evaluation.predictions import Predictions, write_predictions
-from after_tf.models.after_model import AfterModel
+from after_tf.inference.keras_predictor import KerasPredictor, load_model
 from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.serving.saved_model import write_saved_model
 from after_tf.serving.verification import PROBE_TEXTS, verify_export
 from after_tf.storage import disk
-from after_tf.storage.run_folder import RunFolder
-from after_tf.training.inference import Inference
 from after_tf.training.plan import RunPlan
 from after_tf.training.resuming import Checkpoints
 
 _VERIFIED_ROWS = 64
 
 
-def load_model(folder: RunFolder) -> AfterModel:
-    if not folder.model.exists():
-        raise InputError(f"{folder.model} has been deleted.")
-    return keras.saving.load_model(folder.model, compile=False)
-
-
 class Results:
     def __init__(self, plan: RunPlan) -> None:
         self._folder, self._task, self._splits = plan.folder, plan.data.task, plan.data.splits
         self._model = load_model(plan.folder)
-        self._inference = Inference(self._model)
+        self._predict = KerasPredictor(self._model, self._task)
 
     def export(self) -> None:
         texts = tuple(
             [*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in self._splits["dev"].texts
         )
-        expected = Predictions.from_outputs(self._task, self._outputs(texts))
+        expected = self._predict(texts)
         with disk.staged(self._folder.saved_model) as partial:
             write_saved_model(self._model, self._task, partial)
             verify_export(partial, self._task, texts, expected)
@@ -73,7 +61,7 @@ class Results:
             "last_train_loss": state.last_train_loss,
             "train_examples_per_second": state.examples / state.seconds if state.seconds else None,
         }
-        history = [json.loads(line) for line in folder.history.read_bytes().splitlines()]
+        history = folder.read_history()
         findings = [Finding(**entry) for entry in disk.read_json(folder.checks)]
         page = render_run_report(config, metrics, history, findings, scored)
         with disk.staged(folder.report) as partial:
@@ -89,13 +77,10 @@ class Results:
 
     def _score(self, name: str) -> ScoredSplit:
         split = self._splits[name]
-        outputs = self._outputs(split.texts)
+        outputs = self._predict.outputs(self._predict.tokenize(split.texts))
         scored = ScoredSplit(split, Predictions.from_outputs(self._task, outputs))
         write_predictions(self._folder.predictions / f"{name}.csv", split, scored.predictions)
         if not self._task.task_type.has_classes:
             return scored
         before = Predictions.from_outputs(self._task, outputs * self._model.temperature)
         return dataclasses.replace(scored, uncalibrated=before)
-
-    def _outputs(self, texts: tuple[list[str], ...]) -> np.ndarray:
-        return self._inference(tokenize(self._model.tokenizer.encode, texts))

@@ -23,7 +23,7 @@ class TrainingState:
     Attributes:
         best_rank: The best evaluation's scores, arranged so that greater is better.
         seconds, examples: Time spent in updates and their labelled rows, start-up left out.
-        unlogged: The losses and domain accuracy of each update since the last history record.
+        unlogged: The objectives' figures for each update since the last history record.
     """
 
     step: int = 0

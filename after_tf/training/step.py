@@ -1,78 +1,100 @@
 """One update, on any number of replicas."""
 
+import contextlib
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import context
 
-from after_tf.models.after_model import AfterModel
-from after_tf.models.losses import MAIN_DOMAIN, domain_losses
+from after_tf.backbones.encoder import Encoder
+from after_tf.models.objectives.objective import Objective, Tensors, WeightedSum
 from after_tf.training.distribution.shards import Sharder
 from after_tf.training.optimizer import AdamW
 
-Tensors = Mapping[str, Any]
 Gradients = tuple[list[tf.Tensor], tf.Tensor]
+
+
+class Trainable(Protocol):
+    """A model. It is called with a batch, `training`, `seed` and its objectives' arguments."""
+
+    encoder: Encoder
+    objectives: Sequence[Objective]
+    trainable_variables: Sequence[Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Tensors: ...
 
 
 @dataclasses.dataclass(frozen=True)
 class StepResult:
-    task_loss: float
-    domain_loss: float
-    domain_accuracy: float
+    """`figures` are the objectives', by name. `examples` counts the leading stream's rows."""
+
+    figures: dict[str, float]
     examples: int
     finite: bool
 
 
 class TrainStep:
-    """A batch is cut into `accumulation_steps` shards a replica, whose gradients are summed.
+    """Sums the model's objectives over a batch, and updates.
+
+    The batch is cut into `accumulation_steps` shards a replica, whose gradients are added.
 
     Args:
         static_width: With the longest that a row can be, shapes are static and XLA compiles each
             shard's whole forward and backward pass, as GPUs prefer and TPUs require.
-        ramp_steps: Lambda rises over this many updates, by Ganin and Lempitsky's (2015) schedule.
     """
 
     def __init__(
         self,
-        model: AfterModel,
+        model: Trainable,
         optimizer: AdamW,
         strategy: tf.distribute.Strategy,
         *,
-        adversarial: bool,
         seed: int,
-        class_weights: Sequence[float] | None = None,
         accumulation_steps: int = 1,
         static_width: int | None = None,
-        ramp_steps: int | None = None,
     ) -> None:
-        self._model, self._optimizer, self._strategy = model, optimizer, strategy
-        self._seed, self._class_weights, self._ramp_steps = seed, class_weights, ramp_steps
+        self._model, self._optimizer, self._strategy, self._seed = model, optimizer, strategy, seed
         self._turns, self._static = accumulation_steps, bool(static_width)
         self._shards = strategy.num_replicas_in_sync * accumulation_steps
-        self._deal = Sharder(self._shards, adversarial=adversarial, width=static_width)
+        self._deal = Sharder(self._shards, static_width)
         self._gradients: Callable[..., Gradients] = self._shard_gradients
         if static_width:
             self._gradients = tf.function(self._shard_gradients, jit_compile=True, autograph=False)
         self._update = tf.function(self._distributed_update, autograph=False)
         self._traces: dict[str, Any] = {}
+        self._call_options = _without_reordered_sums()
 
-    def __call__(self, inputs: Tensors, targets: Tensors, step: int, rate: float) -> StepResult:
-        batch = self._deal(inputs, targets)
-        arguments = tf.nest.map_structure(tf.constant, (batch, np.int32(step), np.float32(rate)))
-        task_loss, domain_loss, accuracy, finite = self._trace(batch)(*arguments).numpy().tolist()
-        finite = bool(finite) and math.isfinite(task_loss + domain_loss)
-        examples = int(np.count_nonzero(np.asarray(targets["domain"]) == MAIN_DOMAIN))
-        return StepResult(task_loss, domain_loss, accuracy, examples, finite)
+    def __call__(self, batch: Tensors, step: int, rate: float) -> StepResult:
+        shards, loss = self._deal(batch), WeightedSum(self._model.objectives, batch)
+        arguments = tf.nest.map_structure(tf.constant, (shards, np.int32(step), np.float32(rate)))
+        with self.in_fixed_order():
+            *figures, finite = self._trace(shards)(*arguments).numpy().tolist()
+        leading = np.asarray(batch[loss.objectives[0].streams[0]])
+        return StepResult(
+            dict(zip(loss.names, figures, strict=True)),
+            examples=int(leading.reshape(len(leading), -1).any(1).sum()),
+            finite=bool(finite) and math.isfinite(sum(figures)),
+        )
+
+    @contextlib.contextmanager
+    def in_fixed_order(self) -> Iterator[None]:
+        """For this thread alone: TensorFlow's public switch would change the whole process."""
+        current = context.context()
+        before, current.function_call_options = current.function_call_options, self._call_options
+        try:
+            yield
+        finally:
+            current.function_call_options = before
 
     def _trace(self, batch: Tensors) -> Any:
         """One for all batches or, with static shapes, one for each time that they grow."""
-        shapes = {name: (None,) * value.ndim for name, value in batch.items() if name != "packing"}
-        specs = tf.nest.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype), batch)
-        if not self._static:
-            specs = {name: tf.TensorSpec(shapes[name], spec.dtype) for name, spec in specs.items()}
+        specs = tf.nest.map_structure(
+            lambda x: tf.TensorSpec(x.shape if self._static else [None] * x.ndim, x.dtype), batch
+        )
         if (key := str(specs)) not in self._traces:
             scalars = tf.TensorSpec([], tf.int32), tf.TensorSpec([])
             self._traces[key] = self._update.get_concrete_function(specs, *scalars)
@@ -84,13 +106,15 @@ class TrainStep:
         return self._strategy.reduce(tf.distribute.ReduceOp.SUM, totals, axis=None)
 
     def _replica_update(self, batch: Tensors, step: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
-        context = tf.distribute.get_replica_context()
-        first = tf.cast(context.replica_id_in_sync_group, tf.int32) * self._turns
+        replica = tf.distribute.get_replica_context()
+        first = tf.cast(replica.replica_id_in_sync_group, tf.int32) * self._turns
+        loss = WeightedSum(self._model.objectives, batch)
+        whole = batch, loss.shares(batch)
 
         def of_shard(turn: tf.Tensor | int) -> Gradients:
-            shard = tf.nest.map_structure(lambda x: tf.gather(x, first + turn), batch)
+            shard, shares = tf.nest.map_structure(lambda x: tf.gather(x, first + turn), whole)
             seed = tf.stack([self._seed, step * self._shards + first + turn])
-            return self._gradients(shard, seed, step)
+            return self._gradients(shard, shares, seed, step)
 
         def accumulate(turn: tf.Tensor, sums: Gradients) -> tuple[tf.Tensor, Gradients]:
             return turn + 1, tf.nest.map_structure(tf.add, sums, of_shard(turn))
@@ -98,7 +122,7 @@ class TrainStep:
         if self._turns == 1:
             gradients, totals = of_shard(0)
         else:  # One turn at a time, so that only one shard's activations are held.
-            zeros = [tf.zeros(weight.shape) for weight in self._optimizer.weights], tf.zeros([3])
+            zeros = [tf.zeros(w.shape) for w in self._optimizer.weights], tf.zeros(len(loss.names))
             _, (gradients, totals) = tf.while_loop(
                 lambda turn, _: turn < self._turns, accumulate, (0, zeros), parallel_iterations=1
             )
@@ -106,28 +130,33 @@ class TrainStep:
         apply = tf.autograph.experimental.do_not_convert(
             lambda _, gradients, rate: self._optimizer.apply(gradients, rate)
         )
-        finite = context.merge_call(apply, (gradients, rate))
+        finite = replica.merge_call(apply, (gradients, rate))
         return tf.concat([totals, [tf.cast(finite, tf.float32)]], 0)
 
-    def _shard_gradients(self, shard: Tensors, seed: tf.Tensor, step: tf.Tensor) -> Gradients:
-        weights, ramp = self._optimizer.weights, self._ramp_steps
-        strength = tf.tanh(5 * tf.cast(step, tf.float32) / ramp) if ramp else 1.0
+    def _shard_gradients(
+        self, shard: Tensors, shares: Sequence[tf.Tensor], seed: tf.Tensor, step: tf.Tensor
+    ) -> Gradients:
+        weighted_sum = WeightedSum(self._model.objectives, shard)
+        arguments: dict[str, tf.Tensor] = {}
+        for objective in weighted_sum.objectives:
+            arguments |= objective.model_arguments(step)
         with tf.GradientTape() as tape:
-            outputs = self._model(shard, training=True, seed=seed, strength=strength)
-            task_rows = self._model.task_type.losses(
-                outputs["task"], shard["task"], self._class_weights
-            )
-            task_loss = tf.reduce_sum(task_rows * shard["task_share"])
-            domain_rows = domain_losses(outputs["domain"], shard["domain"])
-            domain_loss = tf.reduce_sum(domain_rows * shard["domain_share"])
-            loss = (task_loss + domain_loss) * self._optimizer.loss_scale
-        gradients = tape.gradient(loss, weights)
+            outputs = self._model(shard, training=True, seed=seed, **arguments)
+            loss, figures = weighted_sum(outputs, shard, shares)
+            scaled = loss * self._optimizer.loss_scale
+        gradients = tape.gradient(scaled, self._optimizer.weights, unconnected_gradients="zero")
         if self._shards == 1:
             gradients = list(map(_before_widening, gradients))
+        return gradients, tf.stack(figures)
 
-        guessed = tf.argmax(outputs["domain"], -1, tf.int32) == shard["domain"]
-        accuracy = tf.reduce_sum(tf.cast(guessed, tf.float32) * shard["domain_share"])
-        return gradients, tf.stack([task_loss, domain_loss, accuracy])
+
+def _without_reordered_sums() -> context.FunctionCallOptions:
+    """The graph optimiser merges chains of additions into AddN, which starts from whichever input
+    it may overwrite. That depends on thread timing, and a run could not be repeated to the bit."""
+    config = context.context().config
+    config.graph_options.rewrite_options.arithmetic_optimization = "OFF"
+    config.allow_soft_placement = True  # As TensorFlow has it for every function.
+    return context.FunctionCallOptions(config_proto=config)
 
 
 def _before_widening(gradient: tf.Tensor) -> tf.Tensor:

@@ -1,18 +1,18 @@
 """What the chief does between updates: evaluate, keep the best, record and checkpoint."""
 
 import copy
+import dataclasses
 import time
 from collections.abc import Callable
 
 import numpy as np
 
+from after_tf.config.settings import Settings
 from after_tf.errors import DivergedError
-from after_tf.evaluation.metrics import score
-from after_tf.evaluation.predictions import Predictions
+from after_tf.storage.run_folder import RunFolder
 from after_tf.training.averaging import WeightAverage
 from after_tf.training.history import History
 from after_tf.training.optimizer import AdamW
-from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress
 from after_tf.training.resuming import Checkpoints, TrainingState
 from after_tf.training.step import StepResult
@@ -21,31 +21,41 @@ CHECKPOINT_SECONDS = 120
 _HISTORY_RECORDS = 500
 
 
+@dataclasses.dataclass(frozen=True)
+class Validation:
+    """`scores` runs the model on dev. `metric` is the headline one among them."""
+
+    scores: Callable[[], dict[str, float]]
+    metric: str
+
+
 class Supervisor:
-    """Restores the last checkpoint, if the folder has one. `dev_outputs` runs the model on dev."""
+    """Restores the last checkpoint, if there is one. Without `dev` it keeps the last update."""
 
     def __init__(
         self,
-        plan: RunPlan,
+        folder: RunFolder,
+        settings: Settings,
         optimizer: AdamW,
-        dev_outputs: Callable[[], np.ndarray],
         progress: Progress,
+        dev: Validation | None,
+        checkpoint_steps: int | None,
     ) -> None:
-        self._plan, self._settings, self._progress = plan, plan.settings, progress
-        self._optimizer, self._dev_outputs = optimizer, dev_outputs
-        self._checkpoints = Checkpoints(plan.folder.checkpoints)
+        self._folder, self._settings, self._optimizer = folder, settings, optimizer
+        self._progress, self._dev, self._checkpoint_steps = progress, dev, checkpoint_steps
+        self._checkpoints = Checkpoints(folder.checkpoints)
         self._uncommitted: TrainingState | None = None
-        averaged = optimizer.weights if plan.settings.average_weights else []
-        self._average = WeightAverage(averaged, after=plan.settings.steps // 2)
+        averaged = optimizer.weights if settings.average_weights else []
+        self._average = WeightAverage(averaged, after=settings.steps // 2)
         self._checkpointed = [*optimizer.checkpointed, *self._average.means]
         self.state = self._checkpoints.state()
-        if 0 < self.state.step < self._settings.steps:
+        if 0 < self.state.step < settings.steps:
             progress.say(f"Resuming from update {self.state.step:,}.")
             self._checkpoints.read("step", self.state.step, self._checkpointed)
 
     def __enter__(self) -> None:
         self.state.resumed_from_step = self.state.step
-        self._history = History(self._plan.folder, self.state.step)
+        self._history = History(self._folder, self.state.step)
         self._saved = self._started = self._tick = time.monotonic()
 
     def __exit__(self, *_: object) -> None:
@@ -72,7 +82,7 @@ class Supervisor:
         left = (time.monotonic() - self._started) / timed * (steps - state.step) if timed else None
         self._progress.update(state.step, steps, left, shown)
 
-        every, waited = self._plan.config.checkpoint_steps, time.monotonic() - self._saved
+        every, waited = self._checkpoint_steps, time.monotonic() - self._saved
         if state.step == steps:
             self._checkpoints.commit(state)
         elif state.step % every == 0 if every else waited > CHECKPOINT_SECONDS:
@@ -81,45 +91,48 @@ class Supervisor:
         self._tick = time.monotonic()
 
     def restore_best(self) -> None:
-        self._checkpoints.read("best", self.state.best_step, self._optimizer.weights)
+        kind = "best" if self.state.best_step else "step"  # Which begins with the weights too.
+        self._checkpoints.read(
+            kind, self.state.best_step or self.state.step, self._optimizer.weights
+        )
 
     def _record(self, result: StepResult, rate: float) -> dict[str, float]:
         """Evaluates and writes history when they are due. Returns the figures to show."""
         settings, state = self._settings, self.state
-        names = ["task_loss", "domain_loss", "domain_accuracy"][: 3 if self._plan.auxiliary else 1]
-        state.last_train_loss = result.task_loss
-        state.unlogged.append([getattr(result, name) for name in names])
-        means = dict(zip(names, np.mean(state.unlogged, axis=0).tolist(), strict=True))
-        shown = {name.replace("_", " "): means[name] for name in names[:2]}
-        dev = {}
+        state.unlogged.append(list(result.figures.values()))
+        state.last_train_loss = state.unlogged[-1][0]
+        means = dict(zip(result.figures, np.mean(state.unlogged, axis=0).tolist(), strict=True))
+        shown = {k.replace("_", " "): value for k, value in means.items() if k.endswith("loss")}
+        scores = {}
         if state.step % settings.evaluation_steps == 0 or state.step == settings.steps:
             with self._average.in_place(state.step):
-                scores = self._evaluate() if "dev" in self._plan.data.splits else {}
+                scores = self._evaluate()
                 self._select(scores)
+        if self._dev and scores:
+            shown[f"dev {self._dev.metric}"] = scores[self._dev.metric]
+        if scores or state.step % max(settings.steps // _HISTORY_RECORDS, 1) == 0:
             dev = {f"dev_{name}": value for name, value in scores.items()}
-            if (headline := self._plan.data.task.metrics[0]) in scores:
-                shown[f"dev {headline}"] = scores[headline]
-        if dev or state.step % max(settings.steps // _HISTORY_RECORDS, 1) == 0:
             self._history.add({"step": state.step, **means, "learning_rate": rate, **dev})
             state.unlogged = []
         return shown
 
     def _evaluate(self) -> dict[str, float]:
-        data, state = self._plan.data, self.state
+        if not self._dev:
+            return {}
         self._progress.show_activity("scoring dev")
-        outputs = self._plan.targets.decode(self._dev_outputs())
-        if not np.isfinite(outputs).all():
-            raise self._diverged(f"the evaluation after update {state.step}")
-        return score(Predictions.from_outputs(data.task, outputs), data.splits["dev"].labels)
+        scores = self._dev.scores()
+        if not np.isfinite(scores["loss"]):
+            raise self._diverged(f"the evaluation after update {self.state.step}")
+        return scores
 
     def _select(self, scores: dict[str, float]) -> None:
         settings, state = self._settings, self.state
-        if settings.select_by == "last":
+        if settings.select_by == "last" or not self._dev:
             rank, eligible = [0.0], state.step == settings.steps
         else:
             rank = [-scores["loss"]]
             if settings.select_by == "metric":
-                rank.insert(0, scores[self._plan.data.task.metrics[0]])
+                rank.insert(0, scores[self._dev.metric])
             eligible = not settings.average_weights or self._average.has_mean(state.step)
         if eligible and rank > state.best_rank:
             self._checkpoints.write("best", state.step, self._optimizer.weights)
@@ -128,7 +141,7 @@ class Supervisor:
     def _diverged(self, when: str) -> DivergedError:
         step = self._checkpoints.state().step
         kept = (
-            f"The last good checkpoint, of update {step}, is kept in {self._plan.folder.path}."
+            f"The last good checkpoint, of update {step}, is kept in {self._folder.path}."
             if step
             else "No checkpoint had been written yet."
         )

@@ -1,143 +1,109 @@
-"""The training loop."""
+"""From a plan to a classifier, the streams of rows that it learns from, and its objectives."""
 
-from collections.abc import Iterator
-
+import numpy as np
 import tensorflow as tf
 
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.backbones.lora import enable_lora
-from after_tf.backbones.packed.summation import fixed_summation_order
-from after_tf.data.batches import tokenize, training_batches
-from after_tf.errors import DivergedError
+from after_tf.data.batches import Stream, Tokens, tokenize, training_batches
+from after_tf.evaluation.metrics import score
+from after_tf.evaluation.predictions import Predictions
+from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.models.after_model import AfterModel
+from after_tf.models.objectives.domain_adversary import DomainAdversary
+from after_tf.models.objectives.objective import Objective
+from after_tf.models.objectives.task import TaskLoss
+from after_tf.tokenizers.tokenizer import Tokenizer
 from after_tf.training import costs
 from after_tf.training.distribution import hardware
-from after_tf.training.distribution.workers import Workers
-from after_tf.training.inference import Inference
-from after_tf.training.optimizer import AdamW, learning_rate
+from after_tf.training.loop import Loop
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress
-from after_tf.training.step import StepResult, TrainStep
-from after_tf.training.supervisor import Supervisor
+from after_tf.training.supervisor import Validation
+
+
+def objectives(plan: RunPlan) -> list[Objective]:
+    """Each counts if the run has its streams."""
+    settings = plan.settings
+    return [
+        TaskLoss(plan.data.task.task_type, plan.targets.class_weights),
+        DomainAdversary(settings.steps if settings.domain_ramp else None),
+    ]
+
+
+def streams(plan: RunPlan, tokenizer: Tokenizer, train: Tokens) -> dict[str, Stream]:
+    settings, labels = plan.settings, plan.data.splits["train"].labels
+    found = {"labelled": Stream(train, {"task": plan.targets.encode(labels)})}
+    if plan.auxiliary:
+        # Cutting a pair's end off could leave it one text.
+        crop = settings.crop_auxiliary and len(plan.data.task.prose(plan.auxiliary)) == 1
+        tokens = tokenize(tokenizer.encode, plan.auxiliary)
+        found["auxiliary"] = Stream(
+            tokens, {"domain": plan.domains}, settings.auxiliary_ratio, crop
+        )
+    return found
 
 
 class Trainer:
-    def __init__(
-        self, plan: RunPlan, strategy: tf.distribute.Strategy, precision: str, progress: Progress
-    ) -> None:
-        self._plan, self._strategy, self._progress = plan, strategy, progress
-        self._precision, self._workers = precision, Workers(strategy)
-        self._settings = settings = plan.settings
-        task, splits = plan.data.task, plan.data.splits
-
+    def __init__(self, plan: RunPlan, strategy: tf.distribute.Strategy, precision: str) -> None:
+        self._plan, settings, task = plan, plan.settings, plan.data.task
         tokenizer = load_tokenizer(plan.checkpoint, settings.max_length, settings.lowercase)
-        tokenizer.normalize_tweets = task.normalize_tweets
-        tokenizer.marks_entity = task.has_entity
-        self.tokens = {name: tokenize(tokenizer.encode, s.texts) for name, s in splits.items()}
-        self._auxiliary = tokenize(tokenizer.encode, plan.auxiliary) if plan.auxiliary else None
-        # Cutting a pair's end off could leave it one text.
-        self._crop = settings.crop_auxiliary and (len(plan.auxiliary) == 1 or task.has_entity)
+        tokenizer.normalize_tweets, tokenizer.marks_entity = task.normalize_tweets, task.has_entity
+        self.tokens = {k: tokenize(tokenizer.encode, s.texts) for k, s in plan.data.splits.items()}
+        self.streams = streams(plan, tokenizer, self.tokens["train"])
         with costs.memory_errors(), strategy.scope():
-            encoder = load_encoder(plan.checkpoint, dropout=settings.dropout, seed=settings.seed)
-            if settings.reinit_layers:
-                encoder.reset_top(settings.reinit_layers, settings.seed)
-            if settings.lora_rank:
-                enable_lora(encoder, settings.lora_rank, settings.seed)
-            self.model = AfterModel(
-                encoder,
-                task.num_outputs,
-                task.task_type.name,
-                domain_weight=settings.domain_weight,
-                dropout=settings.dropout,
-                seed=settings.seed,
-                tokenizer=tokenizer,
-                num_domains=2 + max(plan.corpora, default=0),
-                shared_dropout=settings.shared_dropout,
-            )
-            weights = self.model.trainable_variables
-            scale_loss = precision == "mixed_float16"
-            self._optimizer = AdamW(weights, settings, scale_loss, encoder.depths(weights))
-        self._inference = Inference(self.model)
+            self.model = _classifier(plan, tokenizer)
+            width = self._static_width()
+            self.loop = Loop(self.model, self._batches, settings, plan.config, precision, width)
+        self._predictor = KerasPredictor(self.model, task)
 
-    @costs.memory_errors()
-    def fit(self) -> AfterModel:
-        """Trains from wherever the folder left off. Returns the selected model, in float32."""
-        supervisor = Supervisor(
-            self._plan, self._optimizer, lambda: self._inference(self.tokens["dev"]), self._progress
-        )
-        if (start := self._agree_on_start(supervisor.state.step)) < self._settings.steps:
-            for line in self._advice(start):
-                self._progress.say(line)
-            with supervisor, fixed_summation_order():
-                for result, rate in self._updates(start):
-                    supervisor.after_update(result, rate)
-        supervisor.restore_best()
-        self.model.encoder.dtype_policy = "float32"
-        head, targets = self.model.task_head, self._plan.targets
+    def fit(self, progress: Progress) -> AfterModel:
+        """Trains from wherever the folder left off, and returns the selected model."""
+        plan = self._plan
+        dev = Validation(self._dev_scores, plan.data.task.metrics[0])
+        self.loop.fit(plan.folder, progress, dev if "dev" in self.tokens else None)
+        head, targets = self.model.task_head, plan.targets
         head.set_weights([head.kernel.numpy() * targets.scale, targets.decode(head.bias.numpy())])
         return self.model
 
-    def follow(self) -> None:
-        """Takes its share of each update of the chief's `fit`, and writes nothing."""
-        with fixed_summation_order():
-            for result, _ in self._updates(self._agree_on_start(0)):
-                if not result.finite:
-                    raise DivergedError("The loss was not finite. The chief's output says more.")
-
-    def batches(self, start: int = 0) -> tf.data.Dataset:
-        settings = self._settings
+    def _batches(self, start: int) -> tf.data.Dataset:
+        settings, closing = self._plan.settings, self.model.tokenizer.closing
+        size, seed = settings.batch_size, settings.seed
         return training_batches(
-            self.tokens["train"],
-            self._plan.targets.encode(self._plan.data.splits["train"].labels),
-            self._auxiliary,
-            batch_size=settings.batch_size,
-            seed=settings.seed,
-            start=start,
-            auxiliary_ratio=settings.auxiliary_ratio,
-            crop_auxiliary=self._crop,
-            corpora=self._plan.corpora,
-            closing=self.model.tokenizer.closing,
-        ).take(settings.steps - start)
-
-    def make_step(self) -> TrainStep:
-        config, width = self._plan.config, None
-        if not hardware.on_cpu() if config.static_shapes is None else config.static_shapes:
-            sides = self.tokens["train"], None if self._crop else self._auxiliary
-            width = max(int(side.lengths.max()) for side in sides if side is not None)
-        self.model.encoder.dtype_policy = self._precision
-        return TrainStep(
-            self.model,
-            self._optimizer,
-            self._strategy,
-            adversarial=self._auxiliary is not None,
-            seed=self._settings.seed,
-            class_weights=self._plan.targets.class_weights,
-            accumulation_steps=config.accumulation_steps,
-            static_width=width,
-            ramp_steps=self._settings.steps if self._settings.domain_ramp else None,
+            self.streams, batch_size=size, seed=seed, start=start, closing=closing
         )
 
-    def _advice(self, start: int) -> list[str]:
-        apart = self._plan.config.strategy == "multi_worker"
-        return costs.advise(
-            self._plan,
-            self.tokens,
-            self._auxiliary,
-            self._precision,
-            start,
-            trained_weights=sum(weight.shape.num_elements() for weight in self._optimizer.weights),
-            workers=self._strategy.num_replicas_in_sync if apart else 1,
-        )
+    def _static_width(self) -> int | None:
+        static = self._plan.config.static_shapes
+        if hardware.on_cpu() if static is None else not static:
+            return None
+        return max(int(s.tokens.lengths.max()) for s in self.streams.values() if not s.crop)
 
-    def _agree_on_start(self, step: int) -> int:
-        if step := self._workers.from_chief(step):
-            self._workers.copy_from_chief(self._optimizer.checkpointed)
-        return step
+    def _dev_scores(self) -> dict[str, float]:
+        with self.loop.step.in_fixed_order():  # These scores choose the checkpoint.
+            outputs = self._plan.targets.decode(self._predictor.outputs(self.tokens["dev"]))
+        if not np.isfinite(outputs).all():
+            return {"loss": np.nan}
+        data = self._plan.data
+        return score(Predictions.from_outputs(data.task, outputs), data.splits["dev"].labels)
 
-    def _updates(self, start: int) -> Iterator[tuple[StepResult, float]]:
-        update = self.make_step()
-        for step, (inputs, targets) in enumerate(self.batches(start), start):
-            rate = learning_rate(self._settings, step)
-            with costs.memory_errors():
-                result = update(inputs, targets, step, rate)
-            yield result, rate
+
+def _classifier(plan: RunPlan, tokenizer: Tokenizer) -> AfterModel:
+    settings, task = plan.settings, plan.data.task
+    encoder = load_encoder(plan.checkpoint, dropout=settings.dropout, seed=settings.seed)
+    if settings.reinit_layers:
+        encoder.reset_top(settings.reinit_layers, settings.seed)
+    if settings.lora_rank:
+        enable_lora(encoder, settings.lora_rank, settings.seed)
+    return AfterModel(
+        encoder,
+        task.num_outputs,
+        task.task_type.name,
+        domain_weight=settings.domain_weight,
+        dropout=settings.dropout,
+        seed=settings.seed,
+        tokenizer=tokenizer,
+        num_domains=1 + int(plan.domains.max(initial=1)),
+        shared_dropout=settings.shared_dropout,
+        objectives=objectives(plan),
+    )

@@ -1,7 +1,7 @@
 import pytest
 
 from after_tf import InputError, RunConfig
-from after_tf.training.settings import resolve
+from after_tf.config.settings import resolve
 
 
 def settings(rows=3668, width=768, **flags):

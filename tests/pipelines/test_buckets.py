@@ -12,7 +12,7 @@ import tensorflow as tf
 from etils.epath import backend, gpath
 
 from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.errors import InputError
 from after_tf.serving.verification import query
 from after_tf.storage import locations

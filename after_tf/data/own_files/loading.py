@@ -5,7 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from after_tf.config.data_options import FileOptions
+from after_tf.config.option import PathLike, as_list
 from after_tf.data.checks import require_variety
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_values
 from after_tf.data.own_files import scoring_files
@@ -14,7 +17,6 @@ from after_tf.data.own_files.give_aways import find_give_aways
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, name_labels
 from after_tf.data.own_files.label_column import choose_label_column, sure_labels
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
-from after_tf.data.own_files.options import FileOptions
 from after_tf.data.own_files.placement import place_rows
 from after_tf.data.own_files.splitting import split_rows
 from after_tf.data.own_files.task_type import check_type_options, find_label_format
@@ -34,8 +36,17 @@ def load_files(options: FileOptions) -> TaskData:
     if options.train_file is None:
         raise InputError("There is no file to train on. Pass --train_file.")
     check_type_options(options)
-    named = [*(options.text_columns or ()), options.entity_column, options.label_column]
-    table = scoring_files.open_table(options.train_file, options.header, options.encoding, named)
+    named: list[Any] = [
+        *as_list(options.text_columns or ()),
+        options.entity_column,
+        options.label_column,
+    ]
+    table = scoring_files.open_table(
+        options.train_file,
+        options.header,
+        options.encoding,
+        named,
+    )
     group, time = (
         None if name is None else table.resolve(str(name))
         for name in (options.group_column, options.time_column)
@@ -69,9 +80,6 @@ def load_files(options: FileOptions) -> TaskData:
         )
         splits = carved | {name: split for name, split in splits.items() if name not in carved}
         findings += [*placement.findings, *exceptions]
-    elif group or time:
-        statement = "--group_column and --time_column have no effect, as --dev_file sets the split"
-        findings.append(about_file("unused_option", statement, table.source, "warning"))
 
     counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())
     label_counts = {name: counts[label_key(name)] for name in task.label_names}
@@ -84,8 +92,8 @@ def _describe_task(
 ) -> tuple[Task, list[Finding]]:
     """The task without its labels. `reserved` are the group and time columns."""
     label = None if options.label_column is None else table.resolve(str(options.label_column))
-    texts = resolve_text_columns(table, options.text_columns or ())
-    entity = () if options.entity_column is None else (table.resolve(options.entity_column),)
+    texts = resolve_text_columns(table, as_list(options.text_columns or ()))
+    entity = () if options.entity_column is None else (table.resolve(str(options.entity_column)),)
     columns = [] if texts and label else describe_columns(table)
     columns = [column for column in columns if column.name not in entity]
     findings = []
@@ -115,7 +123,7 @@ def _describe_task(
         label_separator=found.separator,
         file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
         has_entity=bool(entity),
-        normalize_tweets=options.normalize_tweets,
+        normalize_tweets=bool(options.normalize_tweets),
     )
     return task, [*findings, *found.findings]
 
@@ -130,7 +138,7 @@ def _with_labels(task: Task, spellings: Counter[str]) -> Task:
     return dataclasses.replace(task, label_names=names)
 
 
-def _read_held_out(path: Path, task: Task, options: FileOptions) -> LabelledRows:
+def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> LabelledRows:
     expected = [*task.text_columns, task.label_column]
     table = scoring_files.open_table(path, options.header, options.encoding, expected)
     rows = scoring_files.match_rows(table, task, None, None)

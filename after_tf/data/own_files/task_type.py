@@ -4,11 +4,11 @@ import dataclasses
 from collections import Counter
 from collections.abc import Mapping
 
+from after_tf.config.data_options import FileOptions
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_rows, list_values
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key, list_items
 from after_tf.data.own_files.labelled_rows import refuse_nested_labels
 from after_tf.data.own_files.numbers import is_number, read_numbers
-from after_tf.data.own_files.options import FileOptions
 from after_tf.data.tables.table import Table, fold
 from after_tf.errors import InputError
 from after_tf.tasks import CLASSIFICATION, MULTI_LABEL, REGRESSION, TASK_TYPES, TaskType
@@ -30,13 +30,9 @@ class LabelFormat:
 
 
 def check_type_options(options: FileOptions) -> None:
-    """Refuses a task type that does not exist, or that takes no separator."""
-    if options.task_type is None:
-        return
-    if (given := TASK_TYPES.get(str(options.task_type))) is None:
-        names = ", ".join(TASK_TYPES)
-        raise InputError(f"--task_type is {options.task_type!r}. Choose from {names}.")
-    if options.label_separator and not given.several_labels_a_row:
+    """Refuses a separator for a task type that takes none."""
+    given = TASK_TYPES.get(options.task_type or "")
+    if given and options.label_separator and not given.several_labels_a_row:
         raise InputError(
             f"--label_separator makes a multi-label task, but --task_type is {options.task_type}. "
             "Leave one of them out."

@@ -7,10 +7,13 @@ from pathlib import PurePath
 from typing import Any
 
 from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.config import PathLike, RunConfig, recipe_for
+from after_tf.config.option import PathLike
+from after_tf.config.recipes import recipe_for
+from after_tf.config.run_config import RunConfig
+from after_tf.config.settings import resolve
 from after_tf.data.tables.table import unique_names
 from after_tf.errors import InputError
-from after_tf.training.settings import resolve
+from after_tf.training.plan import backbone_facts
 
 CONTROL = "control"
 _ADVERSARIAL = ("after", "multitask", "paired", "ramp", "separate", "deployment")
@@ -25,16 +28,9 @@ _FLAGS = {
 
 def control(config: RunConfig, checkpoint: Checkpoint) -> RunConfig:
     """AFTER's labelled batches and updates. At lambda 0 the auxiliary rows need not be computed."""
-    return dataclasses.replace(
-        config,
-        auxiliary="none",
-        deployment_file=None,
-        domain_weight=None,
-        pair_auxiliary=False,
-        separate_domains=False,
-        domain_ramp=False,
-        batch_size=config.batch_size or recipe_for(config.recipe, checkpoint.family).batch_size,
-    )
+    with_text = dataclasses.replace(config.without_auxiliary(), auxiliary="news")
+    batch_size = resolve(with_text, backbone_facts(checkpoint, 2**20)).batch_size
+    return dataclasses.replace(config.without_auxiliary(), batch_size=batch_size)
 
 
 def corpus_names(sources: Sequence[str]) -> dict[str, str]:
@@ -81,7 +77,7 @@ def _corpora(config: RunConfig) -> dict[str, str]:
 
 def _plain(control: RunConfig, checkpoint: Checkpoint, rows: int) -> dict[str, Any]:
     """The published baseline fills the batch with labelled rows, and so has half the updates."""
-    settings = resolve(control, rows=rows, width=checkpoint.width, longest=checkpoint.max_length)
+    settings = resolve(control, backbone_facts(checkpoint, rows))
     changes = {"batch_size": 2 * settings.batch_size}
     if control.max_steps:
         return changes | {"max_steps": -(-control.max_steps // 2)}
@@ -99,7 +95,7 @@ def _arms(
     adversarial = not set(words).isdisjoint(_ADVERSARIAL)
     if adversarial and words[0] in (CONTROL, "plain"):
         raise InputError(f"--arms cannot have {name}: {words[0]} uses no auxiliary text.")
-    usual = recipe_for(config.recipe, checkpoint.family).domain_weight
+    usual = recipe_for(config.recipe, checkpoint.family)["domain_weight"]
     weight = usual if config.domain_weight is None else config.domain_weight
     changes: dict[str, dict[str, Any]] = {
         "plain": _plain(baseline, checkpoint, rows),

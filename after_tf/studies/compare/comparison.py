@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from after_tf.config import PathLike, RunConfig
+from after_tf.config.option import PathLike
+from after_tf.config.run_config import RunConfig
 from after_tf.reports.study_report import render_comparison
 from after_tf.studies.compare.arms import CONTROL, make_arms
 from after_tf.studies.compare.verdicts import describe_arm, judge_arm, judged_split

@@ -4,7 +4,8 @@ import dataclasses
 import shlex
 from typing import Any
 
-from after_tf.config import RunConfig, as_list
+from after_tf.config.option import as_list
+from after_tf.config.run_config import RunConfig
 from after_tf.data.run_data import require_auxiliary
 from after_tf.errors import InputError
 from after_tf.reports.study_report import render_tuning
@@ -48,10 +49,7 @@ def tune(
 
 def train_command(config: RunConfig) -> str:
     flags = []
-    for field in dataclasses.fields(config):
-        name, value = field.name, getattr(config, field.name)
-        if value == field.default or name == "output_dir":
-            continue
+    for name, value in dataclasses.replace(config, output_dir=None).given().items():
         if isinstance(value, bool):
             flags.append(f"--{name}" if value else f"--no{name}")
         else:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from after_tf.baselines.embeddings.sources import Source
-from after_tf.config import RECIPES, RunConfig
+from after_tf.config.recipes import MAX_LENGTH
+from after_tf.config.run_config import RunConfig
 from after_tf.data.run_data import RunData, add_auxiliary
 from after_tf.data.subsets import nested_subset, set_aside
 from after_tf.data.task import Split, TaskData
@@ -19,7 +20,7 @@ from after_tf.studies.curve.models import MAJORITY, Model
 from after_tf.studies.engine.isolation import call_apart
 from after_tf.studies.engine.ledger import Key
 from after_tf.studies.engine.splits import MOST_CHOOSING_ROWS
-from after_tf.studies.engine.trial import predict_trial, run_fingerprint, stored_records
+from after_tf.studies.engine.trial import run_fingerprint, run_trial, stored_records
 
 _CHOOSING_SHARE = 5
 
@@ -54,7 +55,7 @@ class Budget:
                 size = min(max(self.size // _CHOOSING_SHARE, 1), MOST_CHOOSING_ROWS)
                 splits["train"], splits["dev"] = set_aside(task, splits["train"], size)
         data = dataclasses.replace(self.whole, splits=splits | {"test": given["test"]})
-        return add_auxiliary(data, config) if self.model.checkpoint else RunData(data, [])
+        return add_auxiliary(data, config) if self.model.checkpoint else RunData(data)
 
     def fingerprint(self) -> str:
         config, data, checkpoint = self.config, self.data(), self.model.checkpoint
@@ -69,7 +70,7 @@ class Budget:
         """A bag of words can take a whole text, unless it has to find an entity in it."""
         if not (self.model.sources or self.whole.task.has_entity):
             return 2**31 - 1
-        return self.config.max_length or RECIPES[self.config.recipe].max_length
+        return self.config.max_length or MAX_LENGTH
 
     def words(self, split: Split) -> Sequence[Sequence[str]]:
         if self.model.name == MAJORITY:
@@ -87,7 +88,9 @@ class Budget:
         """Returns the seconds that training and prediction took; nothing, if training diverged."""
         config, data = self.config, self.data()
         if self.model.checkpoint:
-            return predict_trial(config, stored_records(data, work), work, file)
+            outcome = run_trial(config, stored_records(data, work), work, ["test"], file)
+            timed = ("train_seconds", "predict_seconds") if outcome.blocks else ()
+            return {name: outcome.figures[name] for name in timed}
         words = {name: self.words(split) for name, split in data.labelled.splits.items()}
         import_tensorflow()
         from after_tf.baselines import linear

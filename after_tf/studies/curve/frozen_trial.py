@@ -10,7 +10,8 @@ import numpy as np
 from after_tf.baselines.embeddings.cache import EmbeddingCache
 from after_tf.baselines.embeddings.sources import Source
 from after_tf.baselines.lstm_training import Examples, FrozenTrainer
-from after_tf.config import RECIPES, RunConfig
+from after_tf.config.recipes import RECIPES
+from after_tf.config.run_config import RunConfig
 from after_tf.data.records import read_records
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
@@ -25,8 +26,8 @@ _SAMPLED_ROWS = 1000
 def targets(data: TaskData, config: RunConfig) -> Targets:
     """The labels as the recipe treats them."""
     recipe = RECIPES[config.recipe]
-    balance = recipe.balance if config.balance is None else config.balance
-    return data.targets(balance=balance, standardize=recipe.standardize_scores)
+    balance = recipe.get("balance", 0.0) if config.balance is None else config.balance
+    return data.targets(balance=balance, standardize=recipe["standardize_scores"])
 
 
 def embed(source: Mapping[str, str], precision: str, words: str, folder: str) -> str:

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from after_tf.config import RECIPES, PathLike, RunConfig
+from after_tf.config.option import PathLike
+from after_tf.config.recipes import MAX_LENGTH
+from after_tf.config.run_config import RunConfig
 from after_tf.data.checks import check_data, require_variety
 from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.run_data import RunData
@@ -67,7 +69,7 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
     if metric not in metrics:
         raise InputError(f"--metric is {' or '.join(metrics)} for this task, not {metric}.")
     reading = [task.task_type.name, task.label_names, task.has_entity, task.normalize_tweets]
-    shared = [digests.of_data(RunData(data, [])), reading, config.recipe]
+    shared = [digests.of_data(RunData(data)), reading, config.recipe]
     name = f"curve-{digests.of_value(shared)[:10]}"
     folder = disk.local_path(config.output_dir or Path("studies", f"{task.name}-{name}"))
     runner = Runner(folder, name, Point, progress)
@@ -121,9 +123,9 @@ def _load(config: RunConfig, options: CurveOptions) -> TaskData:
 
 
 def _check(data: TaskData, largest: Sequence[Budget]) -> list[Finding]:
-    auxiliary = (text for budget in largest for text in budget.data().auxiliary)
+    auxiliary = (text for budget in largest for text in budget.data().auxiliary_texts)
     config, train = largest[0].config, data.splits["train"]
-    limit = config.max_length or RECIPES[config.recipe].max_length
+    limit = config.max_length or MAX_LENGTH
     words = np.sum([[len(text.split()) for text in column] for column in train.texts], 0)
     findings = list(check_data(data, list(auxiliary)))
     if len(rows := train.row_numbers[words > limit]):

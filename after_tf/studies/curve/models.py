@@ -8,7 +8,9 @@ from pathlib import PurePath
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.baselines.embeddings.sources import Source, find_source
-from after_tf.config import FILE_OPTIONS, RunConfig
+from after_tf.config.data_options import FileOptions
+from after_tf.config.option import options_of
+from after_tf.config.run_config import ADVERSARY_OPTIONS, RunConfig
 from after_tf.data.run_data import data_dir, require_auxiliary
 from after_tf.errors import InputError
 from after_tf.studies.compare import arms
@@ -16,10 +18,17 @@ from after_tf.studies.compare import arms
 MAJORITY = "majority"
 FORMS = "majority, tfidf, vectors:FILE, frozen:NAME, finetune:BACKBONE or after:BACKBONE"
 _EMBEDDINGS = ("vectors", "frozen")
-_FOR_ALL = {*FILE_OPTIONS, "task", "data_dir", "normalize_tweets", "output_dir", "recipe", "seed"}
+_FOR_ALL = {
+    *options_of(FileOptions),
+    "task",
+    "data_dir",
+    "normalize_tweets",
+    "output_dir",
+    "recipe",
+    "seed",
+}
 _FOR_ALL |= {"max_length", "balance", "select_by", "precision"}
-_FOR_AFTER = {"auxiliary", "deployment_file", "domain_weight", "auxiliary_ratio", "crop_auxiliary"}
-_FOR_AFTER |= {"pair_auxiliary", "separate_domains", "domain_ramp"}
+_FOR_AFTER = {"auxiliary", "deployment_file", *ADVERSARY_OPTIONS}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
-from after_tf.config import RECIPES, PathLike, RunConfig
+from after_tf.config.option import PathLike
+from after_tf.config.recipes import MAX_LENGTH
+from after_tf.config.run_config import RunConfig
 from after_tf.data.auxiliary import sample_auxiliary
 from after_tf.data.run_data import data_dir, load_labelled
 from after_tf.data.shaping import crop_like, shape_like
@@ -80,7 +82,7 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
     losses = {}
     if checkpoint:
         import_tensorflow()
-        length = min(config.max_length or RECIPES["default"].max_length, checkpoint.max_length)
+        length = min(config.max_length or MAX_LENGTH, checkpoint.max_length)
         if measures.masked_lm:
             losses = _masked_losses(checkpoint, length, tasks, corpora, measures, config.seed)
         if run or measures.probe:
@@ -128,9 +130,17 @@ def _masked_losses(
     measures: ModelMeasures,
     seed: int,
 ) -> dict[str, float]:
-    from after_tf.training.masked_loss import MaskedLoss
+    from after_tf.backbones.families import load_tokenizer
+    from after_tf.data.batches import tokenize
+    from after_tf.data.masking import Masker
+    from after_tf.models.objectives.masked_lm import MaskedLanguageModel
 
-    loss = MaskedLoss(checkpoint, length)
+    model, tokenizer = MaskedLanguageModel(checkpoint), load_tokenizer(checkpoint, length)
+
+    def loss(columns: Columns, seed: int) -> float:
+        masker = Masker(tokenizer, tokenize(tokenizer.encode, columns))
+        return model.mean_loss(masker.for_scoring(seed))
+
     samples = {n: _sample(d.splits["train"], measures.sample_rows, seed) for n, d in tasks.items()}
     samples |= {name: [texts] for name, texts in corpora.items()}
     return {name: round(loss(columns, seed), 4) for name, columns in samples.items()}
@@ -148,8 +158,8 @@ def _probe(
 ) -> None:
     """Adds to each pair. The task's rows are dev's, which a run has not been fitted to."""
     from after_tf.backbones.families import load_encoder, load_tokenizer
+    from after_tf.inference.keras_predictor import load_model
     from after_tf.studies.domains.probe import FOLDS, separability, summaries
-    from after_tf.training.results import load_model
 
     rows = {name: _sample(d.splits["dev"], measures.sample_rows, seed) for name, d in tasks.items()}
     sizes = {name: len(columns[0]) for name, columns in rows.items()}

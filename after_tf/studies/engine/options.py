@@ -1,30 +1,39 @@
 """What a study takes beyond the flags of one run."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from after_tf.config import PathLike
-from after_tf.errors import InputError
+from after_tf.config.option import Options, PathLike, at_least, between, option
+from after_tf.config.run_config import RunConfig
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class StudyOptions:
-    """The flags of the same names.
+class StudyOptions(Options):
+    """The study."""
 
-    Attributes:
-        seeds: How many, counting up from the configuration's.
-        test_file: The test split of a named task.
-        shift_files: Labelled files, or folders of them, from other domains.
-        train_rows: Trains on this many rows, drawn anew for each seed.
-    """
+    seeds: int = option(
+        5,
+        "How many seeds each way of training gets. Raise it later to add more.",
+        check=between(1, 1000),
+    )
+    test_file: PathLike | None = option(None, "Is only scored. A named task can have one too.")
+    shift_file: Sequence[PathLike] = option(
+        (), "Labelled files from other domains, or folders of them, to be scored too."
+    )
+    train_rows: int | None = option(
+        None, "Trains on this many of the rows, drawn anew for each seed.", check=at_least(2)
+    )
+    output_dir: PathLike | None = option(
+        None, "The study's folder; the same command resumes it. Default: under studies/."
+    )
 
-    seeds: int
-    test_file: PathLike | None = None
-    shift_files: Sequence[PathLike] = ()
-    train_rows: int | None = None
 
-    def __post_init__(self) -> None:
-        if not 0 < self.seeds <= 1000:
-            raise InputError(f"--seeds is a number of seeds from 1 to 1,000, not {self.seeds}.")
-        if self.train_rows is not None and self.train_rows < 2:
-            raise InputError(f"--train_rows must be 2 or more, not {self.train_rows}.")
+def split_flags(given: Mapping[str, Any]) -> tuple[RunConfig, dict[str, Any]]:
+    """A named task's --test_file is the study's. That of your own files is the run's."""
+    without = {**given, "test_file": None}
+    return (
+        (RunConfig.pick(without), dict(given))
+        if "task" in given
+        else (RunConfig.pick(given), without)
+    )

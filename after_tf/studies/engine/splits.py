@@ -5,7 +5,7 @@ import functools
 import re
 from pathlib import PurePath
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.data.findings import about_file
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
@@ -53,7 +53,7 @@ def load_splits(
     if (options.train_rows or 0) > len(splits["train"]):
         raise InputError(f"--train_rows is at most {len(splits['train'])} for this data.")
 
-    paths = files_in([local_path(path) for path in options.shift_files])
+    paths = files_in([local_path(path) for path in options.shift_file])
     taken = ["auxiliary", "test", "shift", "domain", *(name for name in splits if name != "test")]
     stems = [re.sub(r"\W", "_", PurePath(path.name.removesuffix(".gz")).stem) for path in paths]
     names = [re.sub(r"\W+", "_", name) for name in unique_names([*taken, *stems])[len(taken) :]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.data.checks import check_data
 from after_tf.data.findings import Finding
 from after_tf.data.run_data import RunData, add_auxiliary
@@ -53,7 +53,7 @@ class Study:
         self._note(check_data(self.data))
         self.checkpoint = find_checkpoint(config.backbone_name)
         self.control = arms.control(dataclasses.replace(config, seed=0), self.checkpoint)
-        shared = run_fingerprint(self.control, RunData(self.data, []), self.checkpoint)
+        shared = run_fingerprint(self.control, RunData(self.data), self.checkpoint)
         self._name = f"{kind}-{digests.of_value([shared, options.train_rows])[:10]}"
         default = Path("studies", f"{self.data.task.name}-{self._name}")
         self.folder = disk.local_path(config.output_dir or default)
@@ -72,7 +72,7 @@ class Study:
             runs[job.key] = run_fingerprint(job.config, data, self.checkpoint)
             if data.auxiliary and job.config.auxiliary_sources not in self._checked:
                 self._checked.add(job.config.auxiliary_sources)
-                found = check_data(self.data, data.auxiliary + data.auxiliary_pair)
+                found = check_data(self.data, data.auxiliary_texts)
                 self._note([each for each in found if each.check == "auxiliary_overlap"])
         pending = set(self.runner.pending(runs))
         return [job for job in jobs if job.key in pending]

@@ -1,28 +1,28 @@
 """One fine-tuning run in a process of its own, for its scores or its predictions alone."""
 
-import contextlib
 import dataclasses
-import json
 import statistics
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
+from after_tf.config.settings import NEUTRAL
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import RunData
 from after_tf.errors import DivergedError
-from after_tf.evaluation.predictions import Predictions, write_predictions
-from after_tf.storage import disk
+from after_tf.evaluation.predictions import write_predictions
+from after_tf.storage import digests, disk
 from after_tf.studies.engine.isolation import call_apart
-from after_tf.training.plan import RunPlan, fingerprint, identify, plan_run, settle
+from after_tf.training.plan import RunPlan, identify, plan_run, settle
 
-if TYPE_CHECKING:
-    from after_tf.training.trainer import Trainer
+_ALWAYS_HASHED = {"recipe", "seed", "domain_weight", "balance", "dropout", "weight_decay"}
+_ALWAYS_HASHED |= {"adam_epsilon", "clip_norm"}
+_RECORDED = ("domain_weight", "learning_rate", "batch_size", "steps", "precision")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,8 +34,15 @@ class Outcome:
 
 
 def run_fingerprint(config: RunConfig, data: RunData, checkpoint: Checkpoint) -> str:
-    settings = settle(config, data.labelled, checkpoint)
-    return f"run-{fingerprint(identify(settings, data, checkpoint))}"
+    """Rows of results.csv hold this and not their settings, so a new option must not change it."""
+    identity = identify(settle(config, data.labelled, checkpoint), data, checkpoint)
+    neutral = NEUTRAL | {"has_entity": False, "normalize_tweets": False}
+    hashed = [
+        (name, value)
+        for name, value in sorted(identity.items())
+        if name in _ALWAYS_HASHED or (name, value) not in neutral.items()
+    ]
+    return f"run-{digests.of_columns([hashed])[:10]}"
 
 
 def stored_records(data: RunData, folder: Path) -> Path:
@@ -46,66 +53,56 @@ def stored_records(data: RunData, folder: Path) -> Path:
     return records
 
 
-def run_trial(config: RunConfig, records: Path, folder: Path, scored: Sequence[str]) -> Outcome:
+def run_trial(
+    config: RunConfig, records: Path, folder: Path, scored: Sequence[str], file: Path | None = None
+) -> Outcome:
     """Trains on the records, and scores the selected checkpoint on the splits in `scored`.
 
+    With `file`, the one split's predictions are written there, and timed as `predict_seconds`.
     A finished trial is not run again and a killed one resumes. Its weights are not kept.
     """
-    outcome = call_apart(_scores, folder, dataclasses.asdict(config), records, folder, scored)
+    outcome = call_apart(_trial, folder, dataclasses.asdict(config), records, folder, scored, file)
     disk.remove(folder / "run")
     return Outcome(**outcome)
 
 
-def predict_trial(config: RunConfig, records: Path, folder: Path, file: Path) -> dict[str, float]:
-    """Writes the predictions for `test` and returns the seconds taken, unless training diverges."""
-    return call_apart(_predictions, folder, dataclasses.asdict(config), records, folder, file)
-
-
-@contextlib.contextmanager
-def _started(
-    fields: dict[str, Any], records: str, folder: str
-) -> Iterator[tuple[RunPlan, "Trainer"]]:
-    from after_tf.training.fine_tuning import start_trainer
+def _trial(
+    fields: dict[str, Any], records: str, folder: str, scored: list[str], file: str | None
+) -> dict[str, Any]:
+    from after_tf.evaluation.effects import pseudo_values, row_blocks
+    from after_tf.evaluation.metrics import score
+    from after_tf.training.fine_tuning import train
     from after_tf.training.progress import Progress
 
     config = dataclasses.replace(RunConfig(**fields), output_dir=Path(folder, "run"))
     plan = plan_run(config, read_records(Path(records)))
     with plan.folder.claim(plan.identity):
-        yield plan, start_trainer(plan, Progress(bar_only=True))
-
-
-def _scores(fields: dict[str, Any], records: str, folder: str, scored: list[str]) -> dict[str, Any]:
-    with _started(fields, records, folder) as (plan, trainer):
-        stored = plan.folder.read_config()
-        names = ("domain_weight", "learning_rate", "batch_size", "steps", "precision")
-        outcome = Outcome({name: stored[name] for name in names}, {})
-        with contextlib.suppress(DivergedError):
-            trainer.fit()
-            outcome.figures.update(_course(plan))
-            for name in scored:
-                scores, outcome.blocks[name] = _score(plan, trainer, name)
-                outcome.figures.update(scores)
-        return dataclasses.asdict(outcome)
-
-
-def _predictions(fields: dict[str, Any], records: str, folder: str, file: str) -> dict[str, float]:
-    from after_tf.data.batches import tokenize
-    from after_tf.training.inference import Inference
-
-    with _started(fields, records, folder) as (plan, trainer):
         try:
-            model = trainer.fit()
+            predict = train(plan, Progress(bar_only=True))
         except DivergedError:
-            return {}
-        test, infer = plan.data.splits["test"], Inference(model)
-        infer(tokenize(model.tokenizer.encode, [column[:1] for column in test.texts]))  # Traces.
+            predict = None
+    stored, metrics = plan.folder.read_config(), plan.data.task.metrics
+    diverged = {"figures": {name: stored[name] for name in _RECORDED}, "blocks": {}}
+    if predict is None:
+        return diverged
+    figures, blocks = diverged["figures"] | _course(plan), {}
+    for name in scored:
+        split = plan.data.splits[name]
+        if file:
+            predict([column[:1] for column in split.texts])  # Traces.
         started = time.perf_counter()
-        outputs = infer(tokenize(model.tokenizer.encode, test.texts))
+        predictions = predict(split.texts)
         seconds = time.perf_counter() - started
-        if not np.isfinite(outputs).all():
-            return {}
-        write_predictions(Path(file), test, Predictions.from_outputs(plan.data.task, outputs))
-        return {"train_seconds": _course(plan)["train_seconds"], "predict_seconds": seconds}
+        if not np.isfinite(predictions.values).all():
+            return diverged
+        if file:
+            figures["predict_seconds"] = seconds
+            write_predictions(Path(file), split, predictions)
+        scores = score(predictions, split.labels)
+        figures |= {f"{name}_{metric}": round(scores[metric], 6) for metric in metrics}
+        values = pseudo_values(predictions, split.labels, row_blocks(split), metrics[0])
+        blocks[name] = values.round(4).tolist()
+    return {"figures": figures, "blocks": blocks}
 
 
 def _course(plan: RunPlan) -> dict[str, Any]:
@@ -114,19 +111,7 @@ def _course(plan: RunPlan) -> dict[str, Any]:
     state = Checkpoints(plan.folder.checkpoints).state()
     figures = {"selected_step": state.best_step, "train_seconds": round(state.seconds, 2)}
     if plan.auxiliary:
-        lines = plan.folder.history.read_bytes().splitlines()
-        late = (json.loads(line)["domain_accuracy"] for line in lines[len(lines) // 2 :])
+        history = plan.folder.read_history()
+        late = (record["domain_accuracy"] for record in history[len(history) // 2 :])
         figures["domain_accuracy"] = round(statistics.mean(late), 4)
     return figures
-
-
-def _score(plan: RunPlan, trainer: "Trainer", name: str) -> tuple[dict[str, float], list[float]]:
-    from after_tf.evaluation.effects import pseudo_values, row_blocks
-    from after_tf.evaluation.metrics import score
-    from after_tf.training.inference import Inference
-
-    task, split = plan.data.task, plan.data.splits[name]
-    predictions = Predictions.from_outputs(task, Inference(trainer.model)(trainer.tokens[name]))
-    scores = score(predictions, split.labels)
-    blocks = pseudo_values(predictions, split.labels, row_blocks(split), task.metrics[0])
-    return {f"{name}_{m}": round(scores[m], 6) for m in task.metrics}, blocks.round(4).tolist()

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.backbones.packed.packing import pack
-from after_tf.models.losses import MAIN_DOMAIN
+from after_tf.data.batches import INPUTS
 
 _HEADROOM = 1.125
 
@@ -26,33 +26,26 @@ def balance(lengths: np.ndarray, count: int) -> list[np.ndarray]:
 class Sharder:
     """Turns a batch into arrays whose first axis is the shard.
 
-    Each row carries its weight in the whole batch's two mean losses, so the shards' gradients add
-    up to the same however many there are. Rows that only fill a shard have no tokens and no weight.
+    Rows that only fill a shard have no tokens, and are in no stream.
 
     Args:
         width: Makes the shapes static. Rows are padded to it, each shard comes with its packing,
             and the other sizes are those of the largest shard so far, with some room to spare.
     """
 
-    def __init__(self, count: int, *, adversarial: bool, width: int | None = None) -> None:
-        self._count, self._adversarial, self._width = count, adversarial, width
+    def __init__(self, count: int, width: int | None = None) -> None:
+        self._count, self._width = count, width
         self._sizes = {"examples": 0, "tokens": 0, "rows": 0}
 
-    def __call__(self, inputs: Mapping[str, Any], targets: Mapping[str, Any]) -> dict[str, Any]:
-        columns = {name: np.asarray(value) for name, value in {**inputs, **targets}.items()}
-        main = columns["domain"] == MAIN_DOMAIN
-        columns["task_share"] = (main / main.sum()).astype(np.float32)
-        # The task's rows are half of the domain loss, whatever their share of the batch.
-        halves = 0.5 / np.where(main, main.sum(), (~main).sum())
-        columns["domain_share"] = (halves * self._adversarial).astype(np.float32)
-
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        columns = {name: np.asarray(value) for name, value in batch.items()}
         shards = balance(columns["padding_mask"].sum(1), self._count)
         examples = max(map(len, shards))
         if self._width:
             examples = self._at_least("examples", examples)
         stacked: dict[str, Any] = {}
         for name, column in columns.items():
-            if self._width and name in inputs:
+            if self._width and name in INPUTS:
                 column = np.pad(column, [(0, 0), (0, self._width - column.shape[1])])
             stacked[name] = np.zeros((self._count, examples, *column.shape[1:]), column.dtype)
             for place, rows in zip(stacked[name], shards, strict=True):

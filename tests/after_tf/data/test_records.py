@@ -20,7 +20,7 @@ def run_data(task_type):
     names = () if task_type == "regression" else ("a", "b")
     task = Task("t", TASK_TYPES[task_type], ("p", "q"), "label", names, ("loss",))
     split = Split((TEXTS, TEXTS[::-1]), LABELS[task_type], "f.csv", np.arange(2, 7))
-    return RunData(TaskData(task, {"train": split, "dev": split.take([1])}), ["other", "text"])
+    return RunData(TaskData(task, {"train": split, "dev": split.take([1])}), (["other", "text"],))
 
 
 @pytest.mark.parametrize("task_type", LABELS)

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from after_tf.training.masked_loss import MaskedLoss
 
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
@@ -15,7 +16,6 @@ from after_tf.errors import InputError
 from after_tf.studies.domains.distances import ModelMeasures, measure_domains
 from after_tf.studies.domains.probe import separability
 from after_tf.studies.domains.word_counts import WordCounts
-from after_tf.training.masked_loss import MaskedLoss
 
 # From Vernikos (2020), against news, reviews, legal, medical, math and wiki.
 OVERLAP = [

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.errors import DivergedError, InputError
 from after_tf.studies.search import SearchSpace, search
 

@@ -4,16 +4,16 @@ import dataclasses
 
 import numpy as np
 import pytest
+from after_tf.training.masked_loss import MaskedLoss
 
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.saving import write_backbone
+from after_tf.config.settings import resolve
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.errors import InputError
 from after_tf.training import adaptation, pretraining
-from after_tf.training.masked_loss import MaskedLoss
 from after_tf.training.progress import Progress
-from after_tf.training.settings import resolve
 
 CORPUS = DEMO_FOLDER / "auxiliary.txt"
 TEXTS = CORPUS.read_text().splitlines()

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
+from after_tf.config.settings import resolve
 from after_tf.training.optimizer import AdamW, learning_rate
-from after_tf.training.settings import resolve
 
 SETTINGS = resolve(
     RunConfig(task="demo", max_steps=20, learning_rate=1), rows=9, width=8, longest=9

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
-from after_tf.config import RunConfig
+from after_tf.config.run_config import RunConfig
 from after_tf.data.batches import tokenize, training_batches
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress

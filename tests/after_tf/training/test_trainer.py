@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from after_tf import RunConfig
 from after_tf.backbones.packed.summation import fixed_summation_order
+from after_tf.config.settings import resolve
 from after_tf.data.batches import training_batches
 from after_tf.errors import DivergedError
 from after_tf.training import supervisor
@@ -13,7 +14,6 @@ from after_tf.training.optimizer import AdamW
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
 from after_tf.training.resuming import Checkpoints, TrainingState
-from after_tf.training.settings import resolve
 from after_tf.training.step import TrainStep
 from after_tf.training.trainer import Trainer
 

@@ -1,0 +1,64 @@
+"""`--help` and the reference page, both from the options' declarations."""
+
+import itertools
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from after_tf.backbones.checkpoint import SHORT_NAMES
+from after_tf.config.option import Option
+from after_tf.config.recipes import RECIPES
+from after_tf.data.auxiliary import CORPORA
+from after_tf.data.catalogue.named_tasks import TASKS
+
+_NAMES = {"{tasks}": TASKS, "{corpora}": CORPORA, "{backbones}": SHORT_NAMES}
+_WIDTH, _INDENT = 100, 28
+
+
+def help_text(description: str, example: str, options: Iterable[Option]) -> str:
+    lines = [f"Example: {example}", "", description]
+    for title, group in _groups(options):
+        lines += ["", f"{title}:"]
+        for each in group:
+            first, rest = f"  {_flag(each)} ".ljust(_INDENT), " " * _INDENT
+            text = _describe(each)
+            lines += textwrap.wrap(
+                text, _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+            )
+    return "\n".join(lines)
+
+
+def markdown_tables(options: Iterable[Option]) -> Iterator[str]:
+    for title, group in _groups(options):
+        yield from ("", f"| {title} | |", "| --- | --- |")
+        for each in group:
+            yield f"| `{_flag(each)}` | {_describe(each).replace('<', '&lt;')} |"
+
+
+def _groups(options: Iterable[Option]) -> Iterator[tuple[str, Iterable[Option]]]:
+    return itertools.groupby(options, lambda each: each.group)
+
+
+def _flag(option: Option) -> str:
+    return f"--[no]{option.name}" if option.kind is bool else f"--{option.name}"
+
+
+def _describe(option: Option) -> str:
+    text = option.help
+    for mark, names in _NAMES.items():
+        text = text.replace(mark, ", ".join(names))
+    if option.required:
+        return f"{text} Required."
+    if "Default:" in text:
+        return text
+    values = {name: _spell(each.get(option.name, option.default)) for name, each in RECIPES.items()}
+    usual = values.pop("default")
+    others = "".join(f" In {name}: {value}." for name, value in values.items() if value != usual)
+    return f"{text} Default: {usual}.{others}" if usual else text
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value)

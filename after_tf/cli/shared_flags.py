@@ -1,0 +1,33 @@
+"""Flags that several commands take."""
+
+import dataclasses
+
+from after_tf.config.option import Option, option, options_of
+from after_tf.config.run_config import RUN_OPTIONS
+
+
+@dataclasses.dataclass
+class TrainedRun:
+    """The trained run."""
+
+    run_dir: str = option(None, "The folder that train wrote.", required=True)
+
+
+@dataclasses.dataclass
+class DryRun:
+    """Trying it out."""
+
+    dry_run: bool = option(False, "Checks the data and the flags, says what it found, and stops.")
+
+
+def with_run_options(*classes: type, only: tuple[str, ...] = ()) -> dict[str, Option]:
+    """The options of these classes, then those of a run that they do not declare themselves."""
+    own = options_of(*classes)
+    return own | {
+        name: each
+        for name, each in RUN_OPTIONS.items()
+        if name not in own and (not only or name in only)
+    }
+
+
+READING = ("text_columns", "header", "encoding")

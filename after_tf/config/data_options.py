@@ -1,0 +1,117 @@
+"""The options that say which text a run reads."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+
+from after_tf.config.option import Check, Options, PathLike, as_list, one_of, option
+from after_tf.errors import InputError
+from after_tf.tasks import TASK_TYPES
+
+OWN_FILE = Check("--train_file", lambda config: config.train_file)
+_TO_SPLIT = Check(
+    "a --train_file to split, and so no --dev_file",
+    lambda config: config.train_file and not config.dev_file,
+)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FileOptions(Options):
+    """Your own files.
+
+    A column is given by name or by 0-based position. Whatever is None is found from the content.
+    """
+
+    train_file: PathLike | None = option(
+        None, "Your labelled texts: CSV, TSV, JSON, JSON Lines, Parquet or xlsx."
+    )
+    dev_file: PathLike | None = option(
+        None, "Chooses the checkpoint. Default: a tenth of the training file.", needs=OWN_FILE
+    )
+    test_file: PathLike | None = option(
+        None, "Is only scored. Default: another tenth, unless --dev_file is given.", needs=OWN_FILE
+    )
+    text_columns: str | Sequence[str | int] | None = option(
+        None, "Names or 0-based positions; two make a pair. Found when obvious.", needs=OWN_FILE
+    )
+    entity_column: str | int | None = option(
+        None, "Names what in the text a row's label is about, such as a company.", needs=OWN_FILE
+    )
+    label_column: str | int | None = option(
+        None, "A name or 0-based position. Found when obvious.", needs=OWN_FILE
+    )
+    task_type: str | None = option(
+        None,
+        f"{', '.join(TASK_TYPES)}. Inferred from the labels.",
+        check=one_of(TASK_TYPES),
+        needs=OWN_FILE,
+    )
+    label_separator: str | None = option(
+        None, "What stands between the labels of one row, for multi-label.", needs=OWN_FILE
+    )
+    header: bool | None = option(
+        None, "Whether the first row names the columns, if that is unclear.", needs=OWN_FILE
+    )
+    encoding: str | None = option(
+        None, "The file's encoding, such as cp1250, should it be misread.", needs=OWN_FILE
+    )
+    group_column: str | int | None = option(
+        None, "Rows with the same value here share a split.", needs=_TO_SPLIT
+    )
+    time_column: str | int | None = option(
+        None, "The newest rows by this column are held out.", needs=_TO_SPLIT
+    )
+    normalize_tweets: bool | None = option(
+        None,
+        "Replaces links by URL and @names by MENTION, in the export too. Default: on for "
+        "hate_speech.",
+        phrase="links and @names replaced",
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DataOptions(FileOptions):
+    """Named tasks and unlabelled text."""
+
+    task: str | None = option(None, "A named task, in place of --train_file: {tasks}.")
+    data_dir: PathLike | None = option(
+        None,
+        "Local copies of named tasks and corpora. Default: $AFTER_TF_DATA_DIR; without it they "
+        "are downloaded.",
+    )
+    auxiliary: str | Sequence[PathLike] | None = option(
+        None,
+        "Unlabelled text for AFTER, comma-separated: {corpora}, or files. none is plain "
+        "fine-tuning. Default: news for a named task, none for your own files.",
+    )
+    deployment_file: PathLike | None = option(
+        None, "Unlabelled rows of the kind that the model will meet, in place of --auxiliary."
+    )
+
+    def __post_init__(self) -> None:
+        if bool(self.task) == bool(self.train_file):
+            raise InputError(
+                "Give either --train_file, with your own labelled text, or a named task such as "
+                "--task=demo."
+            )
+        if self.deployment_file and self.auxiliary is not None:
+            raise InputError("--deployment_file takes the place of --auxiliary. Give one of them.")
+        if "none" in self.auxiliary_sources:
+            raise InputError("--auxiliary=none cannot be combined with a corpus.")
+        super().__post_init__()
+
+    @property
+    def data_folder(self) -> str | None:
+        return os.fspath(self.data_dir or os.environ.get("AFTER_TF_DATA_DIR", "")) or None
+
+    @property
+    def auxiliary_sources(self) -> tuple[str, ...]:
+        """Corpus names and files. Empty for plain fine-tuning."""
+        if self.deployment_file:
+            return (os.fspath(self.deployment_file),)
+        if self.auxiliary is None:
+            if self.train_file:  # We do not know its language, or what licences its owner needs.
+                return ()
+            return ("demo",) if self.task == "demo" else ("news",)
+        sources = tuple(as_list(self.auxiliary))
+        return () if sources == ("none",) else sources

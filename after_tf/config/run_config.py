@@ -1,0 +1,101 @@
+"""What a user asks of a run."""
+
+import dataclasses
+import os
+from typing import Any, Self
+
+from after_tf.config.data_options import DataOptions, FileOptions
+from after_tf.config.option import COUNT, POSITIVE, PathLike, one_of, option, options_of, setting
+from after_tf.config.training_options import (
+    AUXILIARY,
+    AdversaryOptions,
+    ModelOptions,
+    OptimizerOptions,
+    TrainingOptions,
+)
+from after_tf.errors import InputError
+
+_STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class LengthOptions:
+    """The length of training."""
+
+    epochs: float | None = setting(None, "Passes over the labelled rows.", check=POSITIVE)
+    max_steps: int | None = option(
+        None, "The number of updates. With --epochs, whichever ends first.", check=COUNT
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class HardwareOptions:
+    """Devices and memory.
+
+    They say how the work is laid out, not what it is, so a run may resume with others.
+    """
+
+    strategy: str = option(
+        "auto", f"{', '.join(_STRATEGIES)}. auto uses every GPU.", check=one_of(_STRATEGIES)
+    )
+    accumulation_steps: int = option(
+        1, "Takes each batch in this many parts, to save memory.", check=COUNT
+    )
+    static_shapes: bool | None = option(
+        None, "Compiles the whole step with XLA. Default: on GPUs and TPUs, and not on CPUs."
+    )
+    checkpoint_steps: int | None = option(
+        None, "Updates between checkpoints. Default: one every two minutes.", check=COUNT
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig(
+    DataOptions,
+    TrainingOptions[None],
+    LengthOptions,
+    ModelOptions[None],
+    AdversaryOptions[None],
+    OptimizerOptions[None],
+    HardwareOptions,
+):
+    """The run.
+
+    The flags of `train`, under the same names. None leaves a value to the recipe.
+    """
+
+    backbone: PathLike | None = option(
+        None,
+        "{backbones}, a Hugging Face id, a KerasNLP preset or a folder. Default: "
+        "bert-base-uncased (for the demo task, minilm).",
+    )
+    output_dir: PathLike | None = option(
+        None, "The run folder; the same command resumes it. Default: runs/<task>-<fingerprint>."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reinit_layers and self.lora_rank:
+            raise InputError("--lora_rank would freeze the layers that --reinit_layers draws anew.")
+        if self.strategy == "tpu" and self.static_shapes is False:
+            raise InputError("A TPU needs --static_shapes. Leave that flag out.")
+
+    @property
+    def backbone_name(self) -> str:
+        return os.fspath(
+            self.backbone or ("minilm" if self.task == "demo" else "bert-base-uncased")
+        )
+
+    def without_auxiliary(self) -> Self:
+        """The same run with no auxiliary text, and none of the options that need some."""
+        unused: dict[str, Any] = dict.fromkeys(ADVERSARY_OPTIONS)
+        return dataclasses.replace(self, auxiliary="none", deployment_file=None, **unused)
+
+
+RUN_OPTIONS = options_of(FileOptions, RunConfig)
+FILES = [name for name in RUN_OPTIONS if name.endswith("_file")]
+ADVERSARY_OPTIONS = [
+    name
+    for name, each in RUN_OPTIONS.items()
+    if each.needs is AUXILIARY or name in options_of(AdversaryOptions)
+]

@@ -1,0 +1,104 @@
+"""A run's options and its recipe, resolved into the values that it trains with."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, Never
+
+from after_tf.config.option import options_of
+from after_tf.config.recipes import Rule, recipe_for
+from after_tf.config.run_config import RUN_OPTIONS, RunConfig
+from after_tf.config.training_options import (
+    AdversaryOptions,
+    ModelOptions,
+    OptimizerOptions,
+    TrainingOptions,
+)
+from after_tf.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What recipes and options go by, of a run's training rows and its backbone.
+
+    Attributes:
+        longest: The most tokens that the backbone can read.
+    """
+
+    rows: int
+    has_classes: bool = True
+    is_pair: bool = False
+    family: str = "bert"
+    layers: int = 12
+    width: int = 768
+    longest: int = 512
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings(
+    TrainingOptions[Never], ModelOptions[Never], AdversaryOptions[Never], OptimizerOptions[Never]
+):
+    """Every value that decides a run's weights, given its data and backbone."""
+
+    steps: int
+    steps_per_epoch: int
+
+
+NEUTRAL = {name: each.default for name, each in options_of(Settings).items()}
+
+
+def resolve(config: RunConfig, facts: Facts) -> Settings:
+    """Refuses an option that does not suit these facts."""
+    for name, value in config.given().items():
+        each = RUN_OPTIONS[name]
+        each.require(each.suits, value, facts)
+        if each.at_most and (value or 0) > (most := getattr(facts, each.at_most)):
+            raise InputError(f"--{name} is at most {most} for the backbone {config.backbone_name}.")
+    run = _Run(config, facts)
+    if run.lora_rank and facts.family == "xlnet":
+        raise InputError("--lora_rank does not work with XLNet. Try --accumulation_steps.")
+    if config.accumulation_steps > run.batch_size:
+        raise InputError(
+            f"--accumulation_steps cannot be more than the batch size, {run.batch_size}."
+        )
+    if run.warmup_steps >= run.steps:
+        raise InputError(f"--warmup_steps must be below the run's {run.steps} updates.")
+    return Settings(**{f.name: getattr(run, f.name) for f in dataclasses.fields(Settings)})
+
+
+def variations(stored: Mapping[str, Any]) -> list[str]:
+    """In words, what is not neutral among the entries of a config.json."""
+    neutral = {name: value for name, value in NEUTRAL.items() if value is not None}
+    return [
+        RUN_OPTIONS[name].phrase.format(name=name.replace("_", " "), value=stored[name])
+        for name, value in {**neutral, "normalize_tweets": False}.items()
+        if RUN_OPTIONS[name].phrase and stored.get(name, value) != value
+    ]
+
+
+class _Run:
+    """Has each fact and option as an attribute: as given, or by the recipe, or else neutral."""
+
+    def __init__(self, config: RunConfig, facts: Facts) -> None:
+        self._config, self._recipe = config, recipe_for(config.recipe, facts.family)
+        if not config.auxiliary_sources:
+            self._recipe |= {name: NEUTRAL[name] for name in options_of(AdversaryOptions)}
+        vars(self).update(vars(facts), auxiliary_sources=config.auxiliary_sources)
+
+    def __getattr__(self, name: str) -> Any:
+        each, value = RUN_OPTIONS[name], getattr(self._config, name)
+        if value is None:
+            value = self._recipe.get(name, each.default)
+        if isinstance(value, Rule):
+            value = value.apply(self)
+        return float(value) if each.kind is float and value is not None else value
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(self.rows / self.batch_size)
+
+    @property
+    def steps(self) -> int:
+        if self.max_steps and not self._config.epochs:
+            return self.max_steps
+        return min(math.ceil(self.epochs * self.steps_per_epoch), self.max_steps or 2**31)

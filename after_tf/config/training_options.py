@@ -1,0 +1,179 @@
+"""The options that decide a run's weights, given its data and backbone."""
+
+import dataclasses
+from typing import Generic
+
+from after_tf.config.option import (
+    COUNT,
+    FINITE,
+    POSITIVE,
+    SHARE,
+    Check,
+    Unset,
+    at_least,
+    between,
+    one_of,
+    option,
+    setting,
+)
+from after_tf.config.recipes import RECIPES
+
+AUXILIARY = Check("--auxiliary text", lambda config: config.auxiliary_sources)
+_PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrainingOptions(Generic[Unset]):
+    """Training."""
+
+    recipe: str = option(
+        "default",
+        "default, or paper for the published hyperparameters. Flags override it.",
+        check=one_of(RECIPES),
+        phrase="",
+    )
+    batch_size: int | Unset = setting(
+        None, "Labelled rows an update, over all devices; auxiliary rows come on top.", check=COUNT
+    )
+    learning_rate: float | Unset = setting(None, "The peak learning rate.", check=POSITIVE)
+    evaluation_steps: int | Unset = setting(None, "Updates between scorings of dev.", check=COUNT)
+    select_by: str | Unset = setting(
+        None,
+        "The checkpoint kept: that of dev's best metric, of its lowest loss, or the last.",
+        check=one_of(("metric", "loss", "last")),
+    )
+    balance: float | Unset = setting(
+        0.0,
+        "How far rare classes are weighted up: 0 not at all, 1 to equal shares.",
+        check=between(0, 1),
+        suits=Check("classes", lambda facts: facts.has_classes),
+        phrase="",
+    )
+    standardize_scores: bool | Unset = setting(
+        None,
+        "Trains a regression on scores of mean 0 and variance 1.",
+        suits=Check("a regression task", lambda facts: not facts.has_classes),
+    )
+    average_weights: bool | Unset = setting(
+        False, "Averages the weights over the run's second half.", phrase="weights averaged"
+    )
+    seed: int = option(
+        0,
+        "Fixes the heads, the data order, the auxiliary sample and dropout.",
+        check=between(0, 2**31 - 1),
+        phrase="",
+    )
+    precision: str = option(
+        "auto",
+        f"{', '.join(_PRECISIONS)}. auto takes what the hardware does natively.",
+        check=one_of(_PRECISIONS),
+        phrase="",
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ModelOptions(Generic[Unset]):
+    """The model."""
+
+    max_length: int | Unset = setting(
+        None, "Tokens kept of a text or pair.", check=COUNT, at_most="longest"
+    )
+    dropout: float | Unset = setting(
+        0.1,
+        "The dropout rate of the backbone and the heads.",
+        check=Check("at least 0 and below 1", lambda rate: 0 <= rate < 1),
+    )
+    shared_dropout: bool | Unset = setting(
+        False, "Draws one dropout mask for both heads.", needs=AUXILIARY, phrase=""
+    )
+    lowercase: bool | Unset = setting(
+        False,
+        "Lower-cases the input of a cased XLNet.",
+        suits=Check("an XLNet backbone", lambda facts: facts.family == "xlnet"),
+        phrase="input lower-cased",
+    )
+    reinit_layers: int | Unset = setting(
+        0,
+        "Draws this many of the top layers, and the pooler, anew.",
+        check=at_least(0),
+        at_most="layers",
+        phrase="top layers drawn anew: {value}",
+    )
+    lora_rank: int | None = setting(
+        None,
+        "Trains LoRA adapters of this rank in place of the whole backbone.",
+        check=COUNT,
+        at_most="width",
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AdversaryOptions(Generic[Unset]):
+    """The domain adversary.
+
+    In a run without auxiliary text these are neutral, whatever the recipe says.
+    """
+
+    domain_weight: float | Unset = setting(
+        0.0,
+        "Lambda, the adversary's strength. Below 0 is multi-task learning.",
+        check=FINITE,
+        needs=AUXILIARY,
+        phrase="",
+    )
+    auxiliary_ratio: float | Unset = setting(
+        1.0, "Auxiliary rows for each labelled row.", check=SHARE, needs=AUXILIARY, phrase=""
+    )
+    crop_auxiliary: bool | Unset = setting(
+        False, "Cuts auxiliary rows to the labelled ones' lengths.", needs=AUXILIARY, phrase=""
+    )
+    pair_auxiliary: bool | Unset = setting(
+        False,
+        "For a pair task, cuts each auxiliary text in two, so that it is a pair as well.",
+        needs=AUXILIARY,
+        suits=Check("a task whose rows are pairs of texts", lambda facts: facts.is_pair),
+        phrase="auxiliary text in pairs",
+    )
+    separate_domains: bool | Unset = setting(
+        False,
+        "Makes each auxiliary corpus a domain of its own.",
+        needs=Check("two or more corpora in --auxiliary", lambda c: len(c.auxiliary_sources) > 1),
+        phrase="a domain for each corpus",
+    )
+    domain_ramp: bool | Unset = setting(
+        False,
+        "Raises lambda from 0 to its value over the run.",
+        needs=AUXILIARY,
+        phrase="lambda ramps up",
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OptimizerOptions(Generic[Unset]):
+    """The optimiser."""
+
+    warmup_steps: int | Unset = setting(
+        None, "The updates over which the rate rises to its peak.", check=at_least(0)
+    )
+    slanted_schedule: bool | Unset = setting(
+        False,
+        "The rate starts and ends at 1/32 of its peak, not 0.",
+        phrase="slanted triangular schedule",
+    )
+    layer_decay: float | Unset = setting(
+        1.0,
+        "Each layer's learning rate is this times that of the one above it.",
+        check=SHARE,
+        phrase="each layer's rate {value:g} times the one above",
+    )
+    gradual_unfreezing: bool | Unset = setting(
+        False,
+        "Layers start to learn one by one, from the top, over the run's first half.",
+        phrase="gradual unfreezing",
+    )
+    weight_decay: float | Unset = setting(
+        0.01, "Decoupled weight decay, except on biases and layer norms.", check=at_least(0)
+    )
+    clip_norm: float | Unset = setting(1.0, "The largest norm of a gradient.", check=POSITIVE)
+    adam_epsilon: float | Unset = setting(1e-6, "Added to Adam's divisor.", check=POSITIVE)
+    bias_correction: bool | Unset = setting(None, "Adam's correction of its first updates.")

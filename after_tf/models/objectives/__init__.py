@@ -1,0 +1,1 @@
+"""The losses that a training step sums, one a file."""

@@ -1,0 +1,86 @@
+"""The training loop, for any model and its objectives."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import tensorflow as tf
+
+from after_tf.config.run_config import HardwareOptions
+from after_tf.config.settings import Settings
+from after_tf.errors import DivergedError
+from after_tf.models.objectives.objective import Tensors
+from after_tf.storage.run_folder import RunFolder
+from after_tf.training import costs
+from after_tf.training.distribution.workers import Workers
+from after_tf.training.optimizer import AdamW, learning_rate
+from after_tf.training.progress import Progress
+from after_tf.training.resuming import TrainingState
+from after_tf.training.step import StepResult, Trainable, TrainStep
+from after_tf.training.supervisor import Supervisor, Validation
+
+
+class Loop:
+    """Make it in the strategy's scope.
+
+    Args:
+        batches: Gives the batches from an update's number on.
+        static_width: See `TrainStep`.
+    """
+
+    def __init__(
+        self,
+        model: Trainable,
+        batches: Callable[[int], Iterable[Tensors]],
+        settings: Settings,
+        hardware: HardwareOptions,
+        precision: str,
+        static_width: int | None = None,
+    ) -> None:
+        self.batches, self._settings, self._hardware = batches, settings, hardware
+        strategy, weights = tf.distribute.get_strategy(), model.trainable_variables
+        self._encoder, self._workers = model.encoder, Workers(strategy)
+        self._encoder.dtype_policy = precision
+        scale_loss = precision == "mixed_float16"
+        self.optimizer = AdamW(weights, settings, scale_loss, model.encoder.depths(weights))
+        self.step = TrainStep(
+            model,
+            self.optimizer,
+            strategy,
+            seed=settings.seed,
+            accumulation_steps=hardware.accumulation_steps,
+            static_width=static_width,
+        )
+
+    @costs.memory_errors()
+    def fit(
+        self, folder: RunFolder, progress: Progress, dev: Validation | None = None
+    ) -> TrainingState:
+        """Trains from wherever the folder left off, and leaves the selected model in float32."""
+        supervisor = Supervisor(
+            folder, self._settings, self.optimizer, progress, dev, self._hardware.checkpoint_steps
+        )
+        if (start := self._agree_on_start(supervisor.state.step)) < self._settings.steps:
+            with supervisor:
+                for result, rate in self._updates(start):
+                    supervisor.after_update(result, rate)
+        supervisor.restore_best()
+        self._encoder.dtype_policy = "float32"
+        return supervisor.state
+
+    @costs.memory_errors()
+    def follow(self) -> None:
+        """Takes its share of each update of the chief's `fit`, and writes nothing."""
+        for result, _ in self._updates(self._agree_on_start(0)):
+            if not result.finite:
+                raise DivergedError("The loss was not finite. The chief's output says more.")
+
+    def _agree_on_start(self, step: int) -> int:
+        if step := self._workers.from_chief(step):
+            self._workers.copy_from_chief(self.optimizer.checkpointed)
+        return step
+
+    def _updates(self, start: int) -> Iterator[tuple[StepResult, float]]:
+        if start < self._settings.steps:
+            steps = range(start, self._settings.steps)
+            for step, batch in zip(steps, self.batches(start), strict=False):
+                rate = learning_rate(self._settings, step)
+                yield self.step(batch, step, rate), rate
