@@ -37,8 +37,13 @@ def write_bert(folder, seed=0):
     for name, rows in {"word": len(vocabulary), "position": 512, "token_type": 2}.items():
         table = generator.normal(0, 0.02 if name == "word" else 0.005, (rows, WIDTH))
         tensors[f"bert.embeddings.{name}_embeddings.weight"] = table
+    # The first token starts as little but a bag of words: it has no embedding of its own, attends
+    # evenly, and the matrices on the way from the words to the pooler are close to the identity.
+    tensors["bert.embeddings.word_embeddings.weight"][vocabulary.index("[CLS]")] = 0
     for name, shape in matrices.items():
-        tensors[f"{name}.weight"] = generator.normal(0, 0.1, shape)
+        tensors[f"{name}.weight"] = generator.normal(0, 0.02, shape)
+        if name.endswith(("value", "attention.output.dense", "pooler.dense")):
+            tensors[f"{name}.weight"] += np.eye(WIDTH)
         tensors[f"{name}.bias"] = np.zeros(shape[0])
     for name in norms:
         tensors[f"{name}.weight"], tensors[f"{name}.bias"] = np.ones(WIDTH), np.zeros(WIDTH)
