@@ -6,24 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from after_tf.data.entities import is_named
-from after_tf.data.findings import (
-    Finding,
-    Severity,
-    about_file,
-    about_rows,
-    counted,
-    list_rows,
-    list_values,
-)
+from after_tf.data.findings import Finding, Severity, about_file, about_rows, counted, list_values
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import hash_keys, normalise, text_hashes, unit_hashes
 from after_tf.errors import InputError
 
-__all__ = ["check_data", "overlap_finding", "require_variety", "text_hashes", "truncation_finding"]
-
 _RARE_ROWS = 5
 _SMALL_SPLIT = 30
-_NOTABLE_TRUNCATION = 0.1
 
 
 def check_data(data: TaskData, auxiliary: Sequence[str] = ()) -> tuple[Finding, ...]:
@@ -75,63 +64,59 @@ def truncation_finding(
     split_name: str, split: Split, truncated: np.ndarray, max_length: int
 ) -> Finding | None:
     """The share of rows that `truncated` marks as cut, if there are any."""
-    rows = split.row_numbers[np.asarray(truncated, bool)]
-    if not len(rows):
-        return None
-    share = len(rows) / len(split)
-    statement = (
-        f"{_share(len(rows), split, split_name)} cut to the --max_length of {max_length} tokens"
-    )
-    severity: Severity = "warning" if share >= _NOTABLE_TRUNCATION else "note"
-    return about_rows("truncated", statement, split.source, rows, severity)
+    cut = np.asarray(truncated, bool)
+    severity: Severity = "warning" if cut.sum() >= len(split) / 10 else "note"
+    statement = f"cut to the --max_length of {max_length} tokens"
+    return next(_share("truncated", split_name, split, cut, statement, severity), None)
 
 
 def overlap_finding(task: Task, split: Split, seen_hashes: np.ndarray) -> Finding | None:
     """The rows whose text is among `seen_hashes`, the `unit_hashes` of the training rows."""
-    rows = split.row_numbers[np.isin(unit_hashes(task, split), seen_hashes)]
-    if not len(rows):
-        return None
-    statement = f"{_share(len(rows), split)} also in the training data, which flatters the scores"
-    return about_rows("training_overlap", statement, split.source, rows)
+    seen = np.isin(unit_hashes(task, split), seen_hashes)
+    statement = "also in the training data, which flatters the scores"
+    return next(_share("training_overlap", "", split, seen, statement), None)
 
 
-def _share(count: int, split: Split, name: str = "") -> str:
-    share = count / len(split)
-    percent = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-    rows = f"{name} rows".strip()
-    return f"{count:,} of {len(split):,} {rows} ({percent}) {'is' if count == 1 else 'are'}"
+def _share(
+    check: str,
+    name: str,
+    split: Split,
+    marked: np.ndarray,
+    statement: str,
+    severity: Severity = "warning",
+) -> Iterator[Finding]:
+    """A finding on the marked rows, if there are any: `3 of 50 dev rows (6.0%) are ...`."""
+    if count := int(marked.sum()):
+        percent = f"{count / len(split):.1%}" if count / len(split) >= 0.001 else "under 0.1%"
+        rows, verb = f"{name} rows".strip(), "is" if count == 1 else "are"
+        statement = f"{count:,} of {len(split):,} {rows} ({percent}) {verb} {statement}"
+        yield about_rows(check, statement, split.source, split.row_numbers[marked], severity)
 
 
 def _overlaps(splits: Mapping[str, Split], hashes: Mapping[str, np.ndarray]) -> Iterator[Finding]:
     names = sorted(splits, key=lambda name: name != "train")
     for earlier, name in itertools.combinations(names, 2):
-        split = splits[name]
-        rows = split.row_numbers[np.isin(hashes[name], hashes[earlier])]
-        if not len(rows):
-            continue
-        statement = f"{_share(len(rows), split, name)} also in the {earlier} split"
-        if earlier == "train" and len(rows) > len(split) / 2:
-            raise InputError(
-                f"In {split.source}, {statement} ({list_rows(rows)}), so their score would "
-                f"measure memory. Remove them from {splits[earlier].source}, or give --train_file "
-                "alone, without --group_column, to have it split by text."
-            )
-        yield about_rows("split_overlap", statement, split.source, rows)
+        shared, statement = np.isin(hashes[name], hashes[earlier]), f"also in the {earlier} split"
+        for finding in _share("split_overlap", name, splits[name], shared, statement):
+            if earlier == "train" and shared.mean() > 0.5:
+                raise InputError(
+                    f"{finding.message.removesuffix('.')}, so their score would measure memory. "
+                    f"Remove them from {splits[earlier].source}, or give --train_file alone, "
+                    "without --group_column, to have it split by text."
+                )
+            yield finding
 
 
 def _blank_texts(name: str, split: Split) -> Iterator[Finding]:
-    blank = {i for column in split.texts for i, text in enumerate(column) if not text.strip()}
-    if blank:
-        statement = f"{_share(len(blank), split, name)} used with an empty text"
-        yield about_rows("empty_text_kept", statement, split.source, split.row_numbers[list(blank)])
+    blank = np.any([[not text.strip() for text in column] for column in split.texts], axis=0)
+    return _share("empty_text_kept", name, split, blank, "used with an empty text")
 
 
 def _unnamed_entities(name: str, split: Split) -> Iterator[Finding]:
-    named = np.array(list(map(is_named, *split.texts)))
-    if len(rows := split.row_numbers[~named]):
-        statement = f"{_share(len(rows), split, name)} about an entity that the text does not name"
-        severity: Severity = "warning" if len(rows) > len(split) / 10 else "note"
-        yield about_rows("unnamed_entity", statement, split.source, rows, severity)
+    unnamed = ~np.array(list(map(is_named, *split.texts)))
+    severity: Severity = "warning" if unnamed.sum() > len(split) / 10 else "note"
+    statement = "about an entity that the text does not name"
+    return _share("unnamed_entity", name, split, unnamed, statement, severity)
 
 
 def _repeats(name: str, split: Split, hashes: np.ndarray, task: Task) -> Iterator[Finding]:
@@ -148,9 +133,9 @@ def _repeats(name: str, split: Split, hashes: np.ndarray, task: Task) -> Iterato
         yield about_rows(
             "conflicting_labels", statement, split.source, rows, count=len(conflicting)
         )
-    rows = np.delete(split.row_numbers, first)
-    statement = f"{_share(len(rows), split, name)} kept although an earlier row has the same text"
-    yield about_rows("duplicate_text", statement, split.source, rows, "note")
+    later = first[text_ids] != np.arange(len(split))
+    statement = "kept although an earlier row has the same text"
+    yield from _share("duplicate_text", name, split, later, statement, "note")
 
 
 def _class_coverage(data: TaskData) -> Iterator[Finding]:
@@ -163,26 +148,18 @@ def _class_coverage(data: TaskData) -> Iterator[Finding]:
 
     if len(rare := np.flatnonzero((trained > 0) & (trained < _RARE_ROWS))):
         statement = f"there are fewer than {_RARE_ROWS} training rows for {describe(rare)}"
-        rows = _rows_with(train, rare)
+        rows = train.row_numbers[train.has_class(*rare)]
         yield about_rows("rare_label", statement, train.source, rows, count=len(rare))
     for name, split in data.splits.items():
         counts = split.class_counts(len(names))
         if len(unseen := np.flatnonzero((counts > 0) & (trained == 0))):
-            rows = _rows_with(split, unseen)
             statement = (
-                f"{_share(len(rows), split, name)} kept with {describe(unseen)}, which no "
-                "training row has, and will count as errors"
+                f"kept with {describe(unseen)}, which no training row has, and will count as errors"
             )
-            yield about_rows("unseen_label", statement, split.source, rows)
+            yield from _share("unseen_label", name, split, split.has_class(*unseen), statement)
         if len(absent := np.flatnonzero((counts == 0) & (trained > 0))):
             statement = f"the {name} split has no row with {describe(absent)}"
             yield about_file("label_not_scored", statement, split.source, count=len(absent))
-
-
-def _rows_with(split: Split, classes: np.ndarray) -> np.ndarray:
-    if split.labels.ndim == 2:
-        return split.row_numbers[split.labels[:, classes].any(axis=1)]
-    return split.row_numbers[np.isin(split.labels, classes)]
 
 
 def _auxiliary_overlaps(
@@ -192,8 +169,7 @@ def _auxiliary_overlaps(
         sides = [hashes[name]]
         if len(split.texts) == 2:
             sides = [hash_keys(map(normalise, column)) for column in data.task.prose(split.texts)]
-        rows = split.row_numbers[np.isin(sides, auxiliary).any(axis=0)]
-        if len(rows):
-            statement = f"{_share(len(rows), split, name)} also among the auxiliary texts"
-            severity: Severity = "note" if name == "train" else "warning"
-            yield about_rows("auxiliary_overlap", statement, split.source, rows, severity)
+        shared = np.isin(sides, auxiliary).sum(axis=0) > 0
+        statement = "also among the auxiliary texts"
+        severity: Severity = "note" if name == "train" else "warning"
+        yield from _share("auxiliary_overlap", name, split, shared, statement, severity)

@@ -100,7 +100,7 @@ def profile(data: TaskData) -> Profile:
     texts = np.concatenate([text_hashes(split) for split in splits])
     labels = hash_keys(key for split in splits for key in _label_keys(task, split))
     classes = len(task.label_names)
-    counts = np.sum([split.class_counts(classes) for split in splits], 0) if classes else []
+    counts = np.sum([split.class_counts(classes) for split in splits], 0)
     return Profile(
         task_type=np.array(task.task_type.name),
         files=np.array(list(files)),

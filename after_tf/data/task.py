@@ -1,7 +1,7 @@
 """Labelled data as the rest of the library sees it, wherever it came from."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -105,14 +105,13 @@ class Split:
         return Split(texts, self.labels[indices], self.source, self.row_numbers[indices], groups)
 
     def class_counts(self, classes: int) -> np.ndarray:
-        """How many rows have each class. Not for regression."""
-        if self.labels.ndim == 2:
-            return np.count_nonzero(self.labels, axis=0)
-        return np.bincount(self.labels, minlength=classes)
+        return count_classes(self.labels, classes)
 
-    def has_class(self, index: int) -> np.ndarray:
-        """Whether each row has the class. Not for regression."""
-        return self.labels[:, index] > 0 if self.labels.ndim == 2 else self.labels == index
+    def has_class(self, *indices: int) -> np.ndarray:
+        """Whether each row has any of the classes. Not for regression."""
+        if self.labels.ndim == 2:
+            return self.labels[:, indices].sum(axis=1) > 0
+        return np.isin(self.labels, indices)
 
     def label_ids(self) -> np.ndarray:
         """A small integer for each row, equal where the class, label set or score is equal."""
@@ -155,3 +154,17 @@ class TaskData:
             balance=balance,
             standardize=standardize,
         )
+
+
+def count_classes(labels: np.ndarray, classes: int) -> np.ndarray:
+    """How many rows have each class. Empty for regression, which has none."""
+    if not classes:
+        return np.zeros(0, int)
+    if labels.ndim == 2:
+        return np.count_nonzero(labels, axis=0)
+    return np.bincount(labels, minlength=classes)
+
+
+def headline_split(names: Container[str]) -> str:
+    """The split that a model is judged on."""
+    return "test" if "test" in names else "dev"

@@ -1,5 +1,6 @@
 """A split's entry in metrics.json: its scores, with what is needed to judge them."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,9 +10,31 @@ import numpy as np
 from after_tf.data.task import Task
 from after_tf.evaluation.calibration import reliability
 from after_tf.evaluation.intervals import Intervals, intervals
-from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
+from after_tf.evaluation.metrics import LOWER_IS_BETTER, direction, score
 from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.scorers import LabelScorer
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    """One metric of a split's entry. A loss that is the same in every row has no interval."""
+
+    metric: str
+    value: float
+    interval: Sequence[float] | None
+    baseline: float
+
+    @classmethod
+    def of(cls, entry: Mapping[str, Any], metric: str) -> "Estimate":
+        return cls(metric, entry[metric], entry["intervals"].get(metric), entry["baseline"][metric])
+
+    @property
+    def ends(self) -> Sequence[float]:
+        return self.interval or (self.value, self.value)
+
+    def beats(self, rival: float) -> bool:
+        """Whether the whole interval lies on the good side of `rival`."""
+        return all(direction(self.metric) * (end - rival) > 0 for end in self.ends)
 
 
 def label_prior(task: Task, train_labels: np.ndarray) -> list[float]:

@@ -11,15 +11,16 @@ from typing import Any, Literal
 import numpy as np
 
 from after_tf.data.findings import list_values
-from after_tf.data.task import Split, Task, TaskData
+from after_tf.data.task import Split, Task, TaskData, headline_split
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
-from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
+from after_tf.evaluation.assessment import Estimate
+from after_tf.evaluation.metrics import LOWER_IS_BETTER, direction, score
 from after_tf.evaluation.paired import Comparison, compare
 from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.scorers import CORRELATIONS
 
 _CLASS_ROWS = 10
-_CORRELATIONS = ("pearson", "spearman")
 _ROUNDING = 1e-9
 
 
@@ -56,10 +57,9 @@ class Gate:
             raise InputError(f"gate.min_rows must be 2 or more, not {self.min_rows}.")
         if not math.isfinite(self.floor or 0):
             raise InputError(f"gate.floor must be a finite number, not {self.floor}.")
-        floors = self.class_floors or 0
-        if not all(
-            0 <= f <= 1 for f in (floors.values() if isinstance(floors, Mapping) else [floors])
-        ):
+        given = self.class_floors or 0
+        floors = given.values() if isinstance(given, Mapping) else [given]
+        if not all(0 <= floor <= 1 for floor in floors):
             raise InputError("gate.class_floors must be fractions between 0 and 1.")
 
     def metric_for(self, task: Task) -> str:
@@ -112,20 +112,20 @@ class Gate:
     def check_scores(self, task: Task, entry: Mapping[str, Any], chance: float) -> Iterator[str]:
         """`entry` is the result of `assess`, and `chance` that of `chance_score`."""
         metric = self.metric_for(task)
-        sign = -1 if metric in LOWER_IS_BETTER else 1
-        low, high = entry["intervals"].get(metric, (entry[metric],) * 2)
+        found, sign = Estimate.of(entry, metric), direction(metric)
+        low, high = found.ends
         constant = "majority baseline" if task.label_names else "baseline of the mean score"
-        for name, rival in ((constant, entry["baseline"][metric]), ("score of guessing", chance)):
-            if min(sign * low, sign * high) <= sign * rival:
+        for name, rival in ((constant, found.baseline), ("score of guessing", chance)):
+            if not found.beats(rival):
                 yield (
-                    f"Its {metric}, {entry[metric]:.3f} ({low:.3f} to {high:.3f}), does not "
+                    f"Its {metric}, {found.value:.3f} ({low:.3f} to {high:.3f}), does not "
                     f"clearly beat the {name}, {rival:.3f}."
                 )
                 break
-        if metric in _CORRELATIONS and entry["mae"] >= entry["baseline"]["mae"]:
+        if metric in CORRELATIONS and entry["mae"] >= entry["baseline"]["mae"]:
             yield f"Its mae, {entry['mae']:.3f}, does not beat the {constant}."
-        if self.floor is not None and sign * entry[metric] < sign * self.floor - _ROUNDING:
-            yield f"Its {metric}, {entry[metric]:.3f}, misses gate.floor, {self.floor:g}."
+        if self.floor is not None and sign * found.value < sign * self.floor - _ROUNDING:
+            yield f"Its {metric}, {found.value:.3f}, misses gate.floor, {self.floor:g}."
         for label, floor in self._floors(task).items():
             if (value := entry["per_class"][label][self.class_metric]) < floor - _ROUNDING:
                 what = f"{self.class_metric} on {label!r}"
@@ -142,7 +142,7 @@ class Gate:
             shared = self._check(rival, f"{metric} on the labels that both know", found)
             return found, [*shared, *self._check(rival, f"{metric} on all labels", overall)]
         objections = list(self._check(rival, metric, found))
-        if metric in _CORRELATIONS:  # They overlook scores that are all too high, or too spread.
+        if metric in CORRELATIONS:  # They overlook scores that are all too high, or too spread.
             ours, theirs = (score(each, labels)["mae"] for each in (candidate, other))
             if ours - theirs > self.worst_case * np.abs(labels - labels.mean()).mean():
                 objections.append(
@@ -186,7 +186,7 @@ class HeldOut:
 
 def hold_out(data: TaskData, trained: Sequence[np.ndarray]) -> HeldOut:
     """The test split, or else dev, less the texts in train or among the `trained` hashes."""
-    name = "test" if "test" in data.splits else "dev"
+    name = headline_split(data.splits)
     seen = np.concatenate([unit_hashes(data.task, data.splits["train"]), *trained])
     # An earlier model may have been trained with the other setting.
     tasks = (dataclasses.replace(data.task, normalize_tweets=each) for each in (False, True))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from after_tf.evaluation.predictions import Predictions
-from after_tf.evaluation.scorers import LabelScorer, RegressionScorer, Tally, ratio
+from after_tf.evaluation.scorers import CORRELATIONS, LabelScorer, RegressionScorer, Tally, ratio
 
 RESAMPLES = 1000
 _SEED = 0
@@ -29,10 +29,10 @@ class Intervals:
 
 def intervals(predictions: Predictions, labels: np.ndarray) -> Intervals:
     """A loss or error that is the same in every row has no interval."""
-    if not predictions.task.task_type.has_classes:
-        found = _of_regression(RegressionScorer(predictions, labels), len(labels))
-    else:
+    if predictions.task.task_type.has_classes:
         found = _of_labels(LabelScorer(predictions, labels), len(labels))
+    else:
+        found = _of_regression(RegressionScorer(predictions, labels), len(labels))
     overall = {name: ends for name, ends in found.overall.items() if ends[1] > ends[0] * (1 + 1e-9)}
     return Intervals(overall, found.per_class)
 
@@ -83,8 +83,7 @@ def _of_regression(scorer: RegressionScorer, rows: int) -> Intervals:
     batches = [scorer(weights) for weights in resamples(rows)]
     overall = {}
     for name, value in scorer(np.ones((rows, 1))).items():
-        correlation = name in ("pearson", "spearman")
-        floor = _fisher(value.item(), rows) if correlation else np.repeat(value, 2)
+        floor = _fisher(value.item(), rows) if name in CORRELATIONS else np.repeat(value, 2)
         overall[name] = _cover(np.hstack([batch[name] for batch in batches]), floor)
     return Intervals(overall, {})
 

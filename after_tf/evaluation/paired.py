@@ -5,10 +5,10 @@ import itertools
 
 import numpy as np
 
-from after_tf.data.task import Task
+from after_tf.data.task import Task, count_classes
 from after_tf.errors import InputError
 from after_tf.evaluation.intervals import resamples
-from after_tf.evaluation.metrics import LOWER_IS_BETTER, score
+from after_tf.evaluation.metrics import direction, score
 from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.scorers import LabelScorer, RegressionScorer
 
@@ -54,11 +54,10 @@ def compare(
         values = [_columns(model, task) for model in (first, second)]
         if labels.ndim == 2:
             labels = labels[:, kept]
-            counted = labels.sum(axis=0) > 0
         else:
             rows = kept[labels]
             values, labels = [each[rows] for each in values], (np.cumsum(kept) - 1)[labels[rows]]
-            counted = np.bincount(labels, minlength=kept.sum()) > 0
+        counted = count_classes(labels, len(task.label_names)) > 0
         if not counted.any():
             return None
         scorers = [LabelScorer(Predictions(task, each), labels, counted) for each in values]
@@ -69,7 +68,7 @@ def compare(
             raise InputError(f"{metric} cannot compare models with different labels.")
         return np.nan_to_num([each[metric] for each in found])
 
-    sign = -1 if metric in LOWER_IS_BETTER else 1
+    sign = direction(metric)
     a, b = scores(np.ones((len(labels), 1)))[:, 0].tolist()
     samples = np.hstack([scores(weights) for weights in resamples(len(labels))])
     low, high = np.quantile(sign * (samples[0] - samples[1]), [0.05, 0.95]).tolist()

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from after_tf.evaluation.predictions import Predictions
 
+CORRELATIONS = ("pearson", "spearman")
 _SMALLEST_PROBABILITY = np.finfo(np.float64).eps
 
 

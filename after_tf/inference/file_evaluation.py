@@ -10,6 +10,7 @@ import numpy as np
 from after_tf.data.checks import overlap_finding
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
+from after_tf.data.task import headline_split
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess, drop
 from after_tf.evaluation.predictions import Predict, write_predictions
@@ -23,7 +24,7 @@ def evaluate_files(
     """An entry per file. `reading` holds the options of `read_labelled`."""
     task, prior = folder.read_task(), folder.read_config()["label_prior"]
     metrics = disk.read_json(folder.metrics)
-    own = "test" if "test" in metrics else "dev"
+    own = headline_split(metrics)
     seen = np.load(folder.training_hashes, allow_pickle=False)
     # Every file is read before any is scored, so that a bad one costs no wait.
     files = {path: read_labelled(path, task, **reading) for path in files_in(paths)}

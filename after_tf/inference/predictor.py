@@ -31,9 +31,9 @@ class Predictor:
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
         """A column for each of the task's inputs."""
-        regression = not self._task.task_type.has_classes
-        count = len(columns[0])
-        values = np.empty(count if regression else (count, self._task.num_outputs), np.float32)
+        task_type, count = self._task.task_type, len(columns[0])
+        shape = (count, self._task.num_outputs) if task_type.has_classes else (count,)
+        values = np.empty(shape, np.float32)
         sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)
         lengths = np.minimum(sizes // _CHARACTERS_A_TOKEN + 2, self._max_length)
         serve = self._loaded.signatures[TEXT_SIGNATURE]
@@ -42,6 +42,6 @@ class Predictor:
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
                 for name, column in zip(self._task.inputs, columns, strict=True)
             }
-            values[rows] = serve(**inputs)["score" if regression else "probabilities"].numpy()
+            values[rows] = serve(**inputs)[task_type.export_key].numpy()
         # Through text, so that 0.1 is written as 0.1 and not as 0.10000000149011612.
         return Predictions(self._task, values.astype(str).astype(np.float64))

@@ -85,8 +85,10 @@ def suggest_rows(
 def _rare_class(task: Task, label: str | None) -> int | None:
     if not task.task_type.has_classes:
         raise InputError("A regression model states no uncertainty, so it has nothing to suggest.")
-    if label is not None and label_key(label) not in class_indices(task):
+    if label is None:
+        return None
+    if (index := class_indices(task).get(label_key(label))) is None:
         raise InputError(
             f"--rare_label is one of {list_values(task.label_names, 30)}, not {label!r}."
         )
-    return None if label is None else class_indices(task)[label_key(label)]
+    return index

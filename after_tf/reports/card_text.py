@@ -1,9 +1,10 @@
 """The model card as Markdown, to travel with a served version."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from after_tf.evaluation.assessment import Estimate
 from after_tf.reports.model_card import Fact, model_card
 from after_tf.reports.wording import interval, metric_name, number
 from after_tf.tasks import TASK_TYPES
@@ -14,20 +15,8 @@ def render_card(
 ) -> str:
     """`release` holds sentences on why the model was published."""
     card = model_card(config, metrics)
-    scores = [
-        (
-            f"{split} {metric_name(metric, TASK_TYPES[config['task_type']])}",
-            (
-                f"{number(entry[metric])} ({interval(entry['intervals'].get(metric))}) on "
-                f"{entry['rows']:,} rows; baseline {number(entry['baseline'][metric])}",
-            ),
-        )
-        for split in config["splits"]
-        if (entry := metrics.get(split))
-        for metric in config["metrics"]
-    ]
     sections = {
-        "Scores, with 95% intervals": _facts(scores),
+        "Scores, with 95% intervals": list(_scores(config, metrics)),
         "Release": release,
         "Data": _facts(card.data),
         "Training": _facts(card.settings),
@@ -38,6 +27,17 @@ def render_card(
         if lines:
             parts += [f"## {heading}", "\n".join(f"- {_plain(line)}" for line in lines)]
     return "\n\n".join(parts) + "\n"
+
+
+def _scores(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[str]:
+    for split in filter(metrics.get, config["splits"]):
+        for metric in config["metrics"]:
+            found, rows = Estimate.of(metrics[split], metric), metrics[split]["rows"]
+            yield (
+                f"{split} {metric_name(metric, TASK_TYPES[config['task_type']])}: "
+                f"{number(found.value)} ({interval(found.interval)}) on {rows:,} rows; "
+                f"baseline {number(found.baseline)}"
+            )
 
 
 def _facts(facts: Sequence[Fact]) -> list[str]:

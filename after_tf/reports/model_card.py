@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from after_tf.config.settings import variations
-from after_tf.evaluation.metrics import LOWER_IS_BETTER
+from after_tf.data.task import headline_split
+from after_tf.evaluation.assessment import Estimate
 from after_tf.reports.wording import interval, metric_name, number, public_name
 from after_tf.tasks import TASK_TYPES
 
@@ -37,10 +38,6 @@ def model_card(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> ModelCa
     )
 
 
-def headline_split(metrics: Mapping[str, Any]) -> str:
-    return "test" if "test" in metrics else "dev"
-
-
 def _facts(entries: Mapping[str, Any]) -> tuple[Fact, ...]:
     return tuple(
         (name, tuple(value) if isinstance(value, list | tuple) else (str(value),))
@@ -50,43 +47,44 @@ def _facts(entries: Mapping[str, Any]) -> tuple[Fact, ...]:
 
 
 def _data(config: Mapping[str, Any]) -> dict[str, Any]:
-    sources = config.get("sources", {})
+    sources = config["sources"]
     corpora = ", ".join(map(public_name, config["auxiliary"]))
     return {
         "Task type": config["task_type"].replace("_", "-"),
-        "Text and entity" if config.get("has_entity") else "Text columns": config["text_columns"],
+        "Text and entity" if config["has_entity"] else "Text columns": config["text_columns"],
         "Label column": config["label_column"],
         "Labels": config["label_names"],
         **{
-            f"Rows in {public_name(name)}": f"{rows:,}"
-            + (f" from {public_name(sources[name])}" if name in sources else "")
+            f"Rows in {public_name(name)}": f"{rows:,} from {public_name(sources[name])}"
             for name, rows in config["splits"].items()
         },
-        "Split": config.get("split_method"),
+        "Split": config["split_method"],
         "Auxiliary texts": f"{config['auxiliary_rows']:,} from {corpora}" if corpora else "none",
     }
 
 
 def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str, Any]:
-    weight, class_weights = config["domain_weight"], config.get("class_weights")
+    weight, class_weights = config["domain_weight"], config["class_weights"]
     method = "multi-task learning" if weight < 0 else "AFTER"
     chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
     how = f"by dev {metric_name(chosen_by, TASK_TYPES[config['task_type']])}"
-    temperature, speed = metrics.get("temperature"), metrics.get("train_examples_per_second")
+    if config["select_by"] == "last":
+        how = "the last"
+    share = f"{config['auxiliary_ratio']:g} for each labelled row"
+    if config["crop_auxiliary"]:
+        share += ", cut to its length"
+    temperature, speed = metrics["temperature"], metrics["train_examples_per_second"]
     return {
         "Backbone": public_name(config["backbone"]),
         "Revision": (config["backbone_revision"] or "")[:12],
         "Method": f"{method}, domain weight {weight:g}" if weight else "plain fine-tuning",
-        "Auxiliary rows": config["auxiliary"]
-        and f"{config['auxiliary_ratio']:g} for each labelled row"
-        + ", cut to its length" * config["crop_auxiliary"],
+        "Auxiliary rows": share if config["auxiliary"] else None,
         "Variations": variations(config),
         "LoRA rank": config["lora_rank"],
         "Recipe": config["recipe"],
         "Updates": f"{metrics['steps']:,} of {config['batch_size']:,} labelled rows each",
         "Epochs": f"{config['epochs']:.3g}",
-        "Selected": f"update {metrics['selected_step']:,}, "
-        + ("the last" if config["select_by"] == "last" else how),
+        "Selected": f"update {metrics['selected_step']:,}, {how}",
         "Learning rate": f"{config['learning_rate']:g}",
         "Maximum length": f"{config['max_length']:,} tokens",
         "Class weights": class_weights and f"{min(class_weights):.3g} to {max(class_weights):.3g}",
@@ -99,15 +97,14 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
 
 
 def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[str]:
-    split, metric = headline_split(metrics), config["metrics"][0]
+    split, task_type = headline_split(metrics), TASK_TYPES[config["task_type"]]
     entry = metrics[split]
-    if not beats_baseline(entry, metric):
-        name = metric_name(metric, TASK_TYPES[config["task_type"]])
+    found = Estimate.of(entry, config["metrics"][0])
+    if not found.beats(found.baseline):
         yield (
             f"The model is not clearly better than always giving the same answer: {split} "
-            f"{name} is {number(entry[metric])} "
-            f"({interval(entry['intervals'].get(metric))}) against "
-            f"{number(entry['baseline'][metric])}."
+            f"{metric_name(found.metric, task_type)} is {number(found.value)} "
+            f"({interval(found.interval)}) against {number(found.baseline)}."
         )
     if entry["chose_checkpoint"]:
         yield (
@@ -126,11 +123,11 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
         yield f"Labels that occur in {split} and are never found: {missed:,} of {len(classes):,}."
     if classes and (error := entry["calibration"]["error_after"]) > _POOR_CALIBRATION:
         yield f"Probabilities on {split} are off by {error:.2f} on average."
-    if config.get("class_weights"):
+    if config["class_weights"]:
         yield "Training gave rare labels more weight, so their probabilities tend to run high."
-    if TASK_TYPES[config["task_type"]].one_class_a_row:
+    if task_type.one_class_a_row:
         yield "Every text gets one of the labels, even a text that none of them fits."
-    if config.get("has_entity"):
+    if config["has_entity"]:
         yield f"Only the {config['max_length']:,} tokens nearest the entity's mentions are read."
     else:
         yield f"Text beyond {config['max_length']:,} tokens is not read."
@@ -140,10 +137,3 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
         "the errors and biases of its labels and its backbone."
     )
     yield "Intervals cover the choice of rows, not the variation between training seeds."
-
-
-def beats_baseline(entry: Mapping[str, Any], metric: str) -> bool:
-    """Whether the whole interval lies on the good side of the baseline."""
-    low, high = entry["intervals"].get(metric, (entry[metric],) * 2)
-    baseline = entry["baseline"][metric]
-    return high < baseline if metric in LOWER_IS_BETTER else low > baseline

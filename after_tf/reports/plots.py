@@ -167,7 +167,8 @@ def score_by_labels(
         sizes = sorted({entry["size"] for _, entries in lines for entry in entries})
         axes.set_xscale("log")
         axes.minorticks_off()
-        axes.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=45 * (len(sizes) > 7))
+        rotation = 45 if len(sizes) > 7 else 0
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=rotation)
         return _address(axes)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from after_tf.data.findings import Finding
-from after_tf.data.task import Task
+from after_tf.data.task import Task, headline_split
+from after_tf.evaluation.assessment import Estimate
 from after_tf.evaluation.calibration import reliability
 from after_tf.reports import plots
 from after_tf.reports.mistakes import confused_pairs, confusion_matrix, worst_mistakes
-from after_tf.reports.model_card import beats_baseline, headline_split, model_card
+from after_tf.reports.model_card import model_card
 from after_tf.reports.page import render_page
 from after_tf.reports.scored_split import ScoredSplit
 from after_tf.reports.wording import metric_name, public_name, without_folders
@@ -37,7 +38,7 @@ def render_run_report(
     names = sorted(scored, key=lambda name: name != headline)
     paths = [
         *config["auxiliary"],
-        *config.get("sources", {}).values(),
+        *config["sources"].values(),
         *(finding.source for finding in findings),
         *(each.split.source for each in scored.values()),
     ]
@@ -46,7 +47,7 @@ def render_run_report(
         title=public_name(task.name),
         backbone=public_name(config["backbone"]),
         task=task,
-        clear_of_baseline=beats_baseline(metrics[headline], task.metrics[0]),
+        score=Estimate.of(metrics[headline], task.metrics[0]),
         splits=[_section(name, metrics[name], scored[name]) for name in names],
         curves=_curves(task, history, metrics["selected_step"]),
         domain_weight=config["domain_weight"],

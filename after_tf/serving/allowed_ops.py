@@ -4,10 +4,7 @@ from importlib import resources
 from itertools import chain
 from pathlib import Path
 
-from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf import saved_model_pb2
-
-from after_tf.errors import InputError
 
 # The server links these from tensorflow-text 2.12.1. It has no trimmer and no Utf8Binarize.
 _TEXT_OPS = {
@@ -46,7 +43,8 @@ def forbidden_ops(saved_model_dir: Path) -> list[str]:
     """
     allowed = _allowed_ops()
     forbidden: set[str] = set()
-    for meta_graph in _read(saved_model_dir / "saved_model.pb").meta_graphs:
+    content = (saved_model_dir / "saved_model.pb").read_bytes()
+    for meta_graph in saved_model_pb2.SavedModel.FromString(content).meta_graphs:
         graph = meta_graph.graph_def
         functions = graph.library.function
         nodes = [*graph.node, *chain.from_iterable(function.node_def for function in functions)]
@@ -63,14 +61,3 @@ def _allowed_ops() -> set[str]:
     """core_ops.txt lists the CPU kernels of TensorFlow 2.18; see tests/reference/core_ops.py."""
     core = resources.files(__package__).joinpath("core_ops.txt").read_text("ascii").split()
     return {name for name in core if not name.startswith("Xla")} - _PYTHON_OPS | _TEXT_OPS
-
-
-def _read(path: Path) -> saved_model_pb2.SavedModel:
-    mend = "Give the folder that an export wrote."
-    try:
-        saved_model = saved_model_pb2.SavedModel.FromString(path.read_bytes())
-    except (OSError, DecodeError) as error:
-        raise InputError(f"{path} is not a readable SavedModel ({error}). {mend}") from error
-    if not saved_model.meta_graphs:
-        raise InputError(f"{path} holds no graph. {mend}")
-    return saved_model

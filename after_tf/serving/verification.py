@@ -29,6 +29,7 @@ PROBE_TEXTS = (
 )
 _TOLERANCE = 1e-4
 _WARMUP_LENGTH = 128
+_DEADLINE_SECONDS = 3600
 
 
 def respond(
@@ -44,9 +45,13 @@ def respond(
         for path, request in zip(asked, [*requests, *warmup], strict=True):
             path.write_bytes(request.SerializeToString())
         script = Path(__file__).with_name("session_probe.py")
-        done = subprocess.run(
-            [python, "-P", script, name, *asked], capture_output=True, text=True, errors="replace"
-        )
+        command: list[str | Path] = [python, "-P", script, name, *asked]
+        try:
+            done = subprocess.run(
+                command, capture_output=True, text=True, errors="replace", timeout=_DEADLINE_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            raise ExportError(f"{saved_model} gave no answer within an hour.") from None
         answered = [path.with_suffix(".response") for path in asked[: len(requests)]]
         if done.returncode:
             errors = [line for line in done.stderr.splitlines() if "Error: " in line]

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from after_tf.data.own_files.numbers import is_number
 from after_tf.data.tables.values import plain_text
@@ -81,12 +81,9 @@ def name_labels(counts: Mapping[str, int]) -> dict[str, str]:
     names: dict[str, str] = {}
     for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
         names.setdefault(label_key(name), name)
-    return {key: names[key] for key in _in_order(names)}
+    return {key: names[key] for key in sorted(names, key=_place)}
 
 
-def _in_order(keys: Iterable[str]) -> list[str]:
-    def place(key: str) -> tuple[bool, float, str]:
-        number = re.fullmatch(r"[-+]?\d*[.,]?\d+", key)
-        return not number, float(key.replace(",", ".")) if number else 0.0, key
-
-    return sorted(keys, key=place)
+def _place(key: str) -> tuple[bool, float, str]:
+    number = re.fullmatch(r"[-+]?\d*[.,]?\d+", key)
+    return not number, float(key.replace(",", ".")) if number else 0.0, key

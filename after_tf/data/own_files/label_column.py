@@ -57,12 +57,14 @@ def choose_label_column(table: Table, columns: Sequence[Column], taken: Collecti
         if len(possible) == 1 and _is_convincing(possible[0]):
             return possible[0].name
         candidates = [column.name for column in possible]
-    listed = f"Its columns are {list_columns(table.columns)}"
+    mend = (
+        f"Its columns are {list_columns(table.columns)}; pass --label_column with a name or "
+        "0-based position."
+    )
     if len(candidates) > 1:
         raise InputError(
             f"{table.source} has more than one column that could be the label: "
-            f"{list_columns(candidates)}. {listed}; pass --label_column with a name or 0-based "
-            "position."
+            f"{list_columns(candidates)}. {mend}"
         )
     nested = "".join(
         f" Column {column.name!r} holds nested values, such as a label for each entity; give "
@@ -71,8 +73,8 @@ def choose_label_column(table: Table, columns: Sequence[Column], taken: Collecti
         if column.kind == "structured"
     )
     raise InputError(
-        f"{table.source} has no obvious label column. {listed}; pass --label_column with a name or "
-        f"0-based position.{nested} A file without labels can only be given to `predict`."
+        f"{table.source} has no obvious label column. {mend}{nested} A file without labels can "
+        "only be given to `predict`."
     )
 
 

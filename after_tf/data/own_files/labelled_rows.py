@@ -155,11 +155,16 @@ def _placeholders(distinct: set[str], task: Task) -> set[str]:
     return marks if closed else set()
 
 
+def rows_holding(table: Table, column: str, cells: Collection[str]) -> list[int]:
+    """The numbers of the rows that have one of `cells` in the column."""
+    numbered = zip(table.row_numbers, table.column(column), strict=True)
+    return [row for row, cell in numbered if cell in cells]
+
+
 def refuse_nested_labels(table: Table, column: str, distinct: Collection[str]) -> None:
     """Refuses mappings and lists of records among the column's `distinct` cells."""
     if nested := set(filter(label_cells.is_structured, distinct)):
-        cells = zip(table.row_numbers, table.column(column), strict=True)
-        rows = [row for row, cell in cells if cell in nested]
+        rows = rows_holding(table, column, nested)
         raise InputError(
             f"Column {column!r} of {table.source} holds nested values, such as "
             f"{list_values([min(nested)])}, and not labels ({list_rows(rows)}). Give each label a "

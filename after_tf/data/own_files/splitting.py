@@ -4,7 +4,7 @@ import numpy as np
 
 from after_tf.data.findings import Finding, about_file, about_rows, counted
 from after_tf.data.own_files.placement import Placement
-from after_tf.data.task import Split, Task
+from after_tf.data.task import Split, Task, count_classes
 from after_tf.errors import InputError
 
 _NAMES = ("train", "dev", "test")
@@ -49,12 +49,11 @@ def split_rows(
 
 def _fill_train(task: Task, whole: Split, units: np.ndarray, sides: np.ndarray) -> None:
     """Takes in the first held-out unit of each class it lacks, then units until it has half."""
-    if task.label_names:
-        trained = _class_counts(whole.labels[sides[units] == _TRAIN], task.num_outputs)
-        for missing in np.flatnonzero(trained == 0).tolist():
-            holders = units[whole.has_class(missing)]
-            if len(holders) and not (sides[holders] == _TRAIN).any():
-                sides[holders.min()] = _TRAIN
+    trained = count_classes(whole.labels[sides[units] == _TRAIN], len(task.label_names))
+    for missing in np.flatnonzero(trained == 0).tolist():
+        holders = units[whole.has_class(missing)]
+        if len(holders) and not (sides[holders] == _TRAIN).any():
+            sides[holders.min()] = _TRAIN
     sizes = np.bincount(units)
     shortfall = len(units) / 2 - sizes[sides == _TRAIN].sum()
     for unit in np.flatnonzero(sides != _TRAIN):
@@ -83,19 +82,11 @@ def _fill_dev(task: Task, whole: Split, units: np.ndarray, sides: np.ndarray) ->
     # A unit that holds most of the rows is the last resort.
     candidates = sorted(in_train, key=lambda unit: (sizes[unit] > len(units) / 2, -unit))
     classes = len(task.label_names)
-    left = _class_counts(whole.labels[sides[units] == _TRAIN], classes)
+    left = count_classes(whole.labels[sides[units] == _TRAIN], classes)
     for unit in candidates:
-        taken = _class_counts(whole.labels[members[unit]], classes)
+        taken = count_classes(whole.labels[members[unit]], classes)
         if ((taken < left) | (taken == 0)).all() and sizes[sides == _TRAIN].sum() - sizes[unit] > 1:
             sides[unit] = _DEV
             left -= taken
             if not is_short(_DEV):
                 return
-
-
-def _class_counts(labels: np.ndarray, classes: int) -> np.ndarray:
-    if not classes:
-        return np.zeros(0, int)
-    if labels.ndim == 2:
-        return np.count_nonzero(labels, axis=0)
-    return np.bincount(labels, minlength=classes)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from after_tf.config.data_options import FileOptions
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_rows, list_values
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key, list_items
-from after_tf.data.own_files.labelled_rows import refuse_nested_labels
+from after_tf.data.own_files.labelled_rows import refuse_nested_labels, rows_holding
 from after_tf.data.own_files.numbers import is_number, read_numbers
 from after_tf.data.tables.table import Table, fold
 from after_tf.errors import InputError
@@ -43,7 +43,7 @@ def find_label_format(table: Table, column: str, options: FileOptions) -> LabelF
     """The format that the options give, or else the one that the labels show."""
     if options.label_separator:
         return LabelFormat(MULTI_LABEL, options.label_separator)
-    given = TASK_TYPES.get(str(options.task_type))
+    given = TASK_TYPES.get(options.task_type or "")
     if given and not given.several_labels_a_row:
         return LabelFormat(given)
     where = f"Column {column!r} of {table.source}"
@@ -76,8 +76,7 @@ def _refuse_doubtful_scores(
     fractions = {cell for cell, value in values.items() if not value.is_integer()}
     stray = sum(counts[cell] for cell in fractions) <= _STRAY_SHARE * counts.total()
     if (stray and len(values) <= _MANY_CLASSES) or fold(column) in _CLASS_NAMES:
-        cells = zip(table.row_numbers, table.column(column), strict=True)
-        rows = [row for row, cell in cells if cell in fractions]
+        rows = rows_holding(table, column, fractions)
         raise InputError(
             f"Column {column!r} of {table.source} looks like classes but has fractions, such as "
             f"{list_values(sorted(fractions), 3)} ({list_rows(rows)}). Correct them, or pass "
@@ -131,8 +130,7 @@ def _check_joined(table: Table, column: str, counts: Counter[str]) -> tuple[Find
         joined = {cell for cell, found in parts.items() if found <= known}
         if len(joined) < (1 if mark in _SEPARATORS else 2):
             continue
-        cells = zip(table.row_numbers, table.column(column), strict=True)
-        rows = [row for row, cell in cells if cell in joined]
+        rows = rows_holding(table, column, joined)
         statement = (
             f"{counted(len(rows), 'row seems', 'rows seem')} to hold several labels in column "
             f"{column!r}, such as {list_values(sorted(joined), 3)}"
@@ -140,10 +138,12 @@ def _check_joined(table: Table, column: str, counts: Counter[str]) -> tuple[Find
         finding = about_rows("joined_labels", statement, table.source, rows)
         if len(rows) <= _STRAY_SHARE * counts.total():
             return (finding,)
-        scores = ", --task_type=regression if they are scores" * all(map(is_number, joined))
+        mend = f"--label_separator={mark!r} if they do"
+        if all(map(is_number, joined)):
+            mend += ", --task_type=regression if they are scores"
         raise InputError(
-            f"{finding.message} Pass --label_separator={mark!r} if they do{scores}, or "
-            "--task_type=classification to keep each combination as one class."
+            f"{finding.message} Pass {mend}, or --task_type=classification to keep each "
+            "combination as one class."
         )
     return ()
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from after_tf.data.catalogue.named_tasks import load_task
-from after_tf.data.checks import check_data, overlap_finding, text_hashes, truncation_finding
+from after_tf.data.checks import check_data, overlap_finding, truncation_finding
 from after_tf.data.task import Split, Task, TaskData
+from after_tf.data.text_hashes import text_hashes
 from after_tf.errors import InputError
 from after_tf.tasks import CLASSIFICATION, MULTI_LABEL
 
@@ -24,6 +25,7 @@ def check(train, dev, auxiliary=(), task=TASK):
     return {finding.check: finding for finding in findings}
 
 
+@pytest.mark.slow
 def test_cola_has_its_known_conflicts_and_overlap(data_dir):
     findings = check_data(load_task("cola", data_dir))
     counts = {(f.check, f.source.rsplit("/", 1)[1]): f.count for f in findings}

@@ -8,6 +8,8 @@ from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.drift import DriftLimits, Profile, measure_drift, profile
 from after_tf.data.task import Split, TaskData
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def sst2(data_dir):

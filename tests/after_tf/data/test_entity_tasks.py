@@ -22,6 +22,7 @@ def apart(data):
     return sum(map(len, texts)) == len(set.union(*texts))
 
 
+@pytest.mark.slow
 def test_hate_speech_is_split_as_in_the_thesis_and_stratified(data_dir):
     data = load_task("hate_speech", data_dir)
     assert [len(split) for split in data.splits.values()] == [18_783, 3000, 3000] and apart(data)
@@ -30,6 +31,7 @@ def test_hate_speech_is_split_as_in_the_thesis_and_stratified(data_dir):
     np.testing.assert_allclose(data.splits["test"].class_counts(3), 3000 * shares, atol=4)
 
 
+@pytest.mark.slow
 def test_sentfin_has_a_row_for_each_entity_and_keeps_a_headline_whole(data_dir):
     data = load_task("sentfin", data_dir)
     rows = {row for split in data.splits.values() for row in zip(*split.texts, strict=True)}

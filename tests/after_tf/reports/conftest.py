@@ -27,6 +27,7 @@ SETTINGS = {
     "auxiliary": [],
     "auxiliary_rows": 0,
     "class_weights": None,
+    "split_method": "as given",
     "versions": {"after_tf": "0.1.0"},
 }
 
@@ -45,6 +46,7 @@ def make_run():
         split = Split(texts, labels, source, np.arange(len(labels)) + 2)
         after, before = (Predictions.from_outputs(task, logits * scale) for scale in (1, 2))
         metrics = {"steps": 4, "selected_step": 2, "temperature": 2.0 if names else None}
+        metrics["train_examples_per_second"] = None
         for name in splits:
             metrics[name] = assess(
                 after,

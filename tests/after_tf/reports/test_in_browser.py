@@ -11,6 +11,8 @@ from bs4 import BeautifulSoup
 from after_tf.data.findings import about_rows
 from after_tf.reports.run_report import render_run_report
 
+pytestmark = pytest.mark.slow
+
 NAMES = ('"><u>label</u>', "$x^$ &amp; {{ 7 * 7 }}", "日本語", "שלום", "long" * 60)
 TEXTS = [
     "<script>document.title = 'ran'</script>",

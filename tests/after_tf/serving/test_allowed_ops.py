@@ -2,7 +2,6 @@ import pytest
 import tensorflow as tf
 import tensorflow_text
 
-from after_tf.errors import InputError
 from after_tf.serving.allowed_ops import forbidden_ops
 
 
@@ -40,11 +39,3 @@ def test_python_is_found_inside_a_branch(tmp_path):
 def test_an_inner_function_is_forbidden_only_if_compiled(tmp_path, compiled, expected):
     inner = tf.function(lambda x: x * 2, jit_compile=compiled)
     assert forbidden_ops(export(lambda x: inner(x) + 1, tmp_path)) == expected
-
-
-@pytest.mark.parametrize("content", [None, b"", b"not a protocol buffer"])
-def test_a_folder_without_a_saved_model_is_refused(tmp_path, content):
-    if content is not None:
-        (tmp_path / "saved_model.pb").write_bytes(content)
-    with pytest.raises(InputError, match=r"saved_model\.pb"):
-        forbidden_ops(tmp_path)

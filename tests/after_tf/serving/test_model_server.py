@@ -23,6 +23,7 @@ SERVER = shutil.which("tensorflow_model_server")
 TEXTS = ["I was charged twice", 'Wo ist mein "Päckchen"? 東京 🙂', ""]
 
 
+@pytest.mark.slow
 def test_each_clients_request_gets_the_models_answers(export):
     model, task, path = export("bert")
     pairs = TEXTS[::-1]
@@ -85,6 +86,7 @@ def wait_until_only(version, process, url):
 
 
 @pytest.mark.skipif(not SERVER, reason="tensorflow_model_server is not on the PATH")
+@pytest.mark.slow
 def test_the_server_answers_both_clients_and_moves_to_a_new_version(tmp_path_factory):
     folder = tmp_path_factory.mktemp("s")  # Short, because a socket's path has a limit.
     settings = {"task": "demo", "backbone": "bert-tiny", "learning_rate": 1e-3}

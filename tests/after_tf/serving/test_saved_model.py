@@ -28,11 +28,14 @@ PYTHONS = [
 @pytest.mark.parametrize("package", ["tensorflow", "tensorflow-text"])
 def test_the_serving_python_has_the_servers_release(package):
     script = f"import importlib.metadata as m; print(m.version('{package}'))"
-    assert subprocess.check_output([SERVING_PYTHON, "-c", script], text=True).startswith("2.18.")
+    assert subprocess.check_output(
+        [SERVING_PYTHON, "-c", script], text=True, timeout=120
+    ).startswith("2.18.")
 
 
 @pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
+@pytest.mark.slow
 def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(export, family, python):
     model, task, path = export(family)
     texts = {"text": list(PROBE_TEXTS), "text_pair": list(reversed(PROBE_TEXTS))}
@@ -95,8 +98,16 @@ class Faulty(tf.Module):
         (False, ["a"], "differ from the trained model's"),
     ],
 )
+@pytest.mark.slow
 def test_verification_refuses_a_faulty_export(tmp_path, compiled, texts, fault):
     module, task = Faulty(compiled), Task("t", REGRESSION, ("a",), "label", (), ("pearson",))
     tf.saved_model.save(module, str(tmp_path), module.serve)
     with pytest.raises(ExportError, match=fault):
         verify_export(tmp_path, task, [texts], Predictions(task, np.zeros(len(texts))))
+
+
+@pytest.mark.slow
+def test_verification_refuses_a_folder_whose_graph_is_unreadable(tmp_path):
+    (tmp_path / "saved_model.pb").write_bytes(b"not a protocol buffer")
+    with pytest.raises(ExportError, match="failed in a fresh process"):
+        verify_export(tmp_path, Task("t", REGRESSION, ("a",), "label", (), ("pearson",)))

@@ -36,6 +36,7 @@ def test_the_file_holds_prediction_logs_of_several_sizes(tmp_path, task, names):
     assert max(len(batch[0].split()) for batch in batches) == 200
 
 
+@pytest.mark.slow
 def test_verification_replays_the_folders_own_requests(tmp_path):
     save_scorer(tmp_path, most_rows=100)
     write_warmup(tmp_path, PAIR, 16)
@@ -43,6 +44,7 @@ def test_verification_replays_the_folders_own_requests(tmp_path):
         verify_export(tmp_path, SINGLE)
 
 
+@pytest.mark.slow
 def test_without_a_file_verification_replays_the_requests_that_publishing_adds(tmp_path):
     save_scorer(tmp_path, most_rows=31)
     with pytest.raises(ExportError, match="on a warm-up request"):

@@ -6,6 +6,8 @@ from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.own_files import read_labelled
 from after_tf.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 PAIR = ("sentence1", "sentence2")
 
 

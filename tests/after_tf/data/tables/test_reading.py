@@ -49,7 +49,7 @@ def test_text_formats_import_no_heavy_library(save):
         "print({'tensorflow', 'pandas', 'pyarrow', 'openpyxl', 'numpy'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, save("text,label\na,1\n")]
-    assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
+    assert subprocess.check_output(command, text=True, timeout=120) == "set()\n"
 
 
 TEXTS = ["One text, with a comma", '"Another" one follows it']

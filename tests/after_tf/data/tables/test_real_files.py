@@ -5,6 +5,8 @@ import pytest
 
 from after_tf.data.tables import iter_texts, read_table
 
+pytestmark = pytest.mark.slow
+
 GLUE = {
     "CoLA": (8551, 1043, 1063),
     "SST-2": (67349, 872, 1821),
