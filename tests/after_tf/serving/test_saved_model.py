@@ -10,6 +10,7 @@ from scipy import special
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.serving import session_probe, verification
 from after_tf.serving.allowed_ops import forbidden_ops
 from after_tf.serving.verification import PROBE_TEXTS, query, verify_export
 from after_tf.tasks import REGRESSION
@@ -77,6 +78,12 @@ def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(export, fam
     assert parameters <= model.count_params() - model.domain_head.kernel.numpy().size
 
 
+def respond_in_this_process(saved_model, requests, warmup):
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        graph = tf.compat.v1.saved_model.load(session, ["serve"], str(saved_model))
+        return [session_probe.predict(session, graph.signature_def, each) for each in requests]
+
+
 class Faulty(tf.Module):
     """Gives each text a score that depends on its batch, through XLA if asked."""
 
@@ -98,8 +105,8 @@ class Faulty(tf.Module):
         (False, ["a"], "differ from the trained model's"),
     ],
 )
-@pytest.mark.slow
-def test_verification_refuses_a_faulty_export(tmp_path, compiled, texts, fault):
+def test_verification_refuses_a_faulty_export(tmp_path, monkeypatch, compiled, texts, fault):
+    monkeypatch.setattr(verification, "respond", respond_in_this_process)
     module, task = Faulty(compiled), Task("t", REGRESSION, ("a",), "label", (), ("pearson",))
     tf.saved_model.save(module, str(tmp_path), module.serve)
     with pytest.raises(ExportError, match=fault):
