@@ -4,17 +4,18 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from after_tf.backbones.families import FAMILIES
+from after_tf.backbones.families.family import Family, Sizes
+from after_tf.backbones.pooling import POOLING_FILES, trained_pooling
 from after_tf.backbones.weight_files import HDF5_FILE, read_hdf5, read_safetensors
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
-
-FAMILY_NAMES = ("bert", "distilbert", "roberta", "xlnet")
 
 SHORT_NAMES = {
     "bert-base-uncased": "google-bert/bert-base-uncased",
@@ -27,8 +28,13 @@ SHORT_NAMES = {
     "xlnet-base-cased": "xlnet/xlnet-base-cased",
 }
 
+XLNET_FAULT = (
+    "The outputs of KerasNLP's XLNet depend on the batch. Use the backbone xlnet-base-cased, or a "
+    "folder that Transformers saved."
+)
+
 _HUB_SECONDS = 20
-_XLNET_LENGTH = 512  # Its positions are relative. This is the length that it was trained on.
+_PRESET_SIZES = Sizes(layers="num_layers", width="hidden_dim", positions="max_sequence_length")
 TOKENIZER_FILES = [
     "tokenizer.json",
     "tokenizer_config.json",
@@ -55,7 +61,7 @@ class Checkpoint:
 
     Attributes:
         revision: The hub's commit, or the fingerprint of any other folder.
-        fingerprint: A hash of the files that are used, which an edit to a model card leaves alone.
+        fingerprint: A hash of the weights, the configuration and the tokenizer's files.
     """
 
     name: str
@@ -63,10 +69,24 @@ class Checkpoint:
     revision: str
     fingerprint: str
     config: dict[str, Any]
+    architecture: Family
 
     @property
     def family(self) -> str:
-        return _family(self.config)
+        return self.architecture.name
+
+    @property
+    def supports_lora(self) -> bool:
+        return self.architecture.supports_lora
+
+    @property
+    def can_lowercase(self) -> bool:
+        return self.architecture.can_lowercase
+
+    @property
+    def pooling(self) -> str | None:
+        """The pooling that it was trained for, if it says."""
+        return trained_pooling(self.folder)
 
     @property
     def is_preset(self) -> bool:
@@ -74,32 +94,31 @@ class Checkpoint:
 
     @property
     def num_layers(self) -> int:
-        return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers")
+        return self._size(self.architecture.sizes.layers)
 
     @property
     def width(self) -> int:
-        return self._size("hidden_size", "dim", "d_model", "hidden_dim")
+        return self._size(self.architecture.sizes.width)
 
     @property
     def max_length(self) -> int:
-        if self.family == "xlnet":
-            return _XLNET_LENGTH
-        reserved = 2 if self.config.get("model_type") == "roberta" else 0
-        return self._size("max_position_embeddings", "max_sequence_length") - reserved
+        sizes = self.architecture.sizes
+        if isinstance(sizes.positions, int):
+            return sizes.positions
+        return self._size(sizes.positions) - sizes.reserved_positions
 
-    def _size(self, *spellings: str) -> int:
+    def _size(self, key: str) -> int:
         config = self.config["config"] if self.is_preset else self.config
-        for key in spellings:
-            if key in config:
-                return int(config[key])
-        raise InputError(f"The config.json of the backbone {self.name} has no {spellings[0]}.")
+        if key not in config:
+            raise InputError(f"The config.json of the backbone {self.name} has no {key}.")
+        return int(config[key])
 
     def tensors(self) -> dict[str, np.ndarray]:
         """The weights, named without the model's prefix and with today's layer-norm names."""
         tensors: dict[str, np.ndarray] = {}
         for file in _safetensors(self.folder):
             tensors |= read_safetensors(file)
-        if _needs_hdf5(self.folder, self.config) and (self.folder / HDF5_FILE).exists():
+        if _needs_hdf5(self.folder, self.architecture) and (self.folder / HDF5_FILE).exists():
             tensors = read_hdf5(self.folder / HDF5_FILE)
         if not tensors:
             raise InputError(
@@ -107,14 +126,14 @@ class Checkpoint:
                 "loaded: save the model again with Transformers' save_pretrained and pass that "
                 "folder as --backbone."
             )
-        prefix = "transformer." if self.family == "xlnet" else f"{self.family}."
+        prefix = self.architecture.tensor_prefix
         return {
             name.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): value
             for name, value in tensors.items()
         }
 
 
-def find_checkpoint(name: str, families: Sequence[str] = FAMILY_NAMES) -> Checkpoint:
+def find_checkpoint(name: str, families: Mapping[str, Family] = FAMILIES) -> Checkpoint:
     """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it."""
     folder, commit = Path(name).expanduser(), None
     if name in SHORT_NAMES and (folder / "config.json").exists():
@@ -126,38 +145,46 @@ def find_checkpoint(name: str, families: Sequence[str] = FAMILY_NAMES) -> Checkp
         folder = _download(SHORT_NAMES.get(name, name), families)
         commit = folder.name
     elif not folder.is_dir():
-        folder = _download_preset(name)
-    config = _read_config(name, folder, families)
-    fingerprint = _hash_files(
-        folder, [*_FILES, HDF5_FILE] if _needs_hdf5(folder, config) else _FILES
-    )
-    return Checkpoint(name, folder, commit or fingerprint, fingerprint, config)
+        folder = _download_preset(name, families)
+    config, family = _read_config(name, folder, families)
+    files = [*_FILES, HDF5_FILE] if _needs_hdf5(folder, family) else _FILES
+    fingerprint = _hash_files(folder, files)
+    return Checkpoint(name, folder, commit or fingerprint, fingerprint, config, family)
 
 
-def _read_config(name: str, folder: Path, families: Sequence[str]) -> dict[str, Any]:
+def _read_config(
+    name: str, folder: Path, families: Mapping[str, Family]
+) -> tuple[dict[str, Any], Family]:
     try:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise InputError(f"The backbone {name} has no readable config.json: {error}") from error
-    if config.get("class_name") == "XLNetBackbone":
+    if "class_name" in config:
+        return config, _preset_family(name, config)
+    if (model_type := config.get("model_type") or "unknown") not in families:
         raise InputError(
-            f"The backbone {name} is KerasNLP's XLNet, whose outputs depend on the batch. Use "
-            "--backbone=xlnet-base-cased, or a folder that Transformers saved."
+            f"The backbone {name} is of type {model_type}. The supported types are "
+            f"{', '.join(families)}, and KerasNLP's presets of text encoders."
         )
-    if _family(config) not in families:
-        raise InputError(
-            f"The backbone {name} is of type {_family(config) or 'unknown'}. The supported types "
-            f"are {', '.join(families)}."
-        )
-    return config
+    return config, families[model_type]
 
 
-def _family(config: dict[str, Any]) -> str:
-    preset_class = config.get("class_name", "").removesuffix("Backbone").lower()
-    return preset_class or config.get("model_type", "")
+def _preset_family(name: str, config: dict[str, Any]) -> Family:
+    """KerasNLP builds and fills a preset's backbone itself, whatever its class."""
+    class_name = config["class_name"]
+    if class_name == "XLNetBackbone":
+        raise InputError(XLNET_FAULT)
+    for key in (_PRESET_SIZES.layers, _PRESET_SIZES.width, _PRESET_SIZES.positions, "dropout"):
+        if key not in config.get("config", {}):
+            raise InputError(
+                f"The backbone {name} is a {class_name}, which has no {key}. Choose a text "
+                "encoder, such as BERT or ELECTRA."
+            )
+    packed = any(family.keras_nlp_class == class_name for family in FAMILIES.values())
+    return Family(class_name.removesuffix("Backbone").lower(), _PRESET_SIZES, supports_lora=packed)
 
 
-def _download(repository: str, families: Sequence[str]) -> Path:
+def _download(repository: str, families: Mapping[str, Family]) -> Path:
     import huggingface_hub
 
     # The hub's client lets its HTTP library's errors through, and on a network that drops packets
@@ -181,14 +208,18 @@ def _download(repository: str, families: Sequence[str]) -> Path:
             ) from error
         return Path(folder)
 
-    config = _read_config(
-        repository, fetch(["config.json"]), families
-    )  # Refuses other types early.
+    # Other types are refused before their weights are fetched.
+    _, family = _read_config(repository, fetch(["config.json"]), families)
     folder = fetch(_FILES)
-    return fetch([HDF5_FILE]) if _needs_hdf5(folder, config) else folder
+    try:
+        fetch(POOLING_FILES)
+    except InputError:
+        if reachable:  # Offline, a copy that was fetched without them still serves.
+            raise
+    return fetch([HDF5_FILE]) if _needs_hdf5(folder, family) else folder
 
 
-def _download_preset(name: str) -> Path:
+def _download_preset(name: str, families: Mapping[str, Family]) -> Path:
     import_tensorflow()
     import keras_nlp
     from keras_hub.src.utils import preset_utils
@@ -200,8 +231,11 @@ def _download_preset(name: str) -> Path:
         )
     try:
         folder = Path(preset_utils.get_file(name, "config.json")).parent
+        _read_config(name, folder, families)
         keras_nlp.tokenizers.Tokenizer.from_preset(name)
         preset_utils.get_file(name, "model.weights.h5")
+    except InputError:
+        raise
     except Exception as error:  # As above, for Kaggle's client.
         raise InputError(
             f"The KerasNLP preset {name} could not be downloaded ({type(error).__name__}). Save "
@@ -214,9 +248,8 @@ def _safetensors(folder: Path) -> list[Path]:
     return sorted(folder.glob("model.safetensors")) or sorted(folder.glob("model-*.safetensors"))
 
 
-def _needs_hdf5(folder: Path, config: dict[str, Any]) -> bool:
-    """XLNet's own repositories date from before safetensors, and their other file is a pickle."""
-    return _family(config) == "xlnet" and not _safetensors(folder)
+def _needs_hdf5(folder: Path, family: Family) -> bool:
+    return family.reads_hdf5 and not _safetensors(folder)
 
 
 def _hash_files(folder: Path, patterns: list[str]) -> str:

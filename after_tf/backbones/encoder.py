@@ -1,10 +1,15 @@
 """What the rest of the library asks of any backbone."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
+
+from after_tf.backbones.pooling import POOLINGS
+from after_tf.errors import InputError
+
+Inputs = Mapping[str, tf.Tensor]
 
 _DEVIATION = 0.02
 
@@ -12,23 +17,35 @@ _DEVIATION = 0.02
 class Encoder(keras.layers.Layer):
     """Maps `token_ids`, `padding_mask` and perhaps `segment_ids` to a float32 summary of each row.
 
-    Its weights are float32, and its dtype policy sets the type of the matrix products.
+    Its weights are float32, and its dtype policy sets the type of the matrix products. A `seed` is
+    two integers that fix the dropout masks. The methods that give states drop nothing without one.
 
     Attributes:
         width: The size of a summary.
+        pooling: A name in `POOLINGS`.
     """
 
     width: int
     reads_segments: bool
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, pooling: str = "first", **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if pooling not in POOLINGS:
+            raise InputError(f"The pooling {pooling} is not one of {', '.join(POOLINGS)}.")
+        self.pooling = pooling
         self.supports_jit = False  # The number of tokens depends on the data.
         self.seed_generator = keras.random.SeedGenerator()
 
+    def call(
+        self, inputs: Inputs, training: bool = False, seed: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        if training and seed is None:
+            seed = self.seed_generator.next()
+        return POOLINGS[self.pooling].pool(self, inputs, seed if training else None)
+
     @property
     def pooler(self) -> keras.layers.Dense:
-        """The layer that makes the summary."""
+        """The dense layer over the summary token."""
         raise NotImplementedError
 
     @property
@@ -36,9 +53,22 @@ class Encoder(keras.layers.Layer):
         """The Transformer layers, from the bottom up."""
         raise NotImplementedError
 
-    def layer_states(self, inputs: Mapping[str, tf.Tensor]) -> list[tf.Tensor]:
+    def summary_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tf.Tensor:
+        """[rows, width] The last layer's output for the token that stands for each row."""
+        raise NotImplementedError
+
+    def row_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        """[rows, length, width] The last layer's output, and which of it is real: never none."""
+        raise NotImplementedError
+
+    def layer_states(self, inputs: Inputs, seed: tf.Tensor | None = None) -> list[tf.Tensor]:
         """Each layer's output for every real token, row after row, of rows padded at the end."""
         raise NotImplementedError
+
+    def freeze_unused_pooler(self) -> None:
+        """It would have no gradient."""
+        if not POOLINGS[self.pooling].uses_pooler:
+            self.pooler.trainable = False
 
     def depths(self, weights: Sequence[keras.Variable]) -> list[int]:
         """0 for the pooler and what is not the encoder's, 1 for the top layer, and so on down."""
@@ -67,10 +97,46 @@ class Encoder(keras.layers.Layer):
     def compute_output_spec(self, inputs: Any, **_: Any) -> keras.KerasTensor:
         return keras.KerasTensor((inputs["token_ids"].shape[0], self.width))
 
-    def _dropout_keys(self, count: int, seed: tf.Tensor | None) -> Iterator[tf.Tensor]:
-        seed = tf.cast(self.seed_generator.next() if seed is None else seed, tf.int32)
-        bits = tf.random.stateless_uniform([count, 2], seed, None, None, tf.int32, alg="philox")
-        return iter(tf.unstack(tf.bitcast(bits, tf.uint32)))
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "pooling": self.pooling}
+
+
+class KerasNLPEncoder(Encoder):
+    """An encoder whose weights stay in a KerasNLP backbone. One without a pooler gets a new one."""
+
+    def __init__(self, backbone: keras.Model, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.backbone = backbone
+        self.width = backbone.hidden_dim
+        self.reads_segments = "segment_ids" in backbone.input
+        if not hasattr(backbone, "pooled_dense"):
+            self.new_pooler = new_pooler(self.width)
+        self.freeze_unused_pooler()
+        self.built = True
+
+    @property
+    def pooler(self) -> keras.layers.Dense:
+        return getattr(self.backbone, "pooled_dense", None) or self.new_pooler
+
+    @property
+    def blocks(self) -> Sequence[keras.layers.Layer]:
+        return keras.tree.flatten(list(self.backbone.transformer_layers))  # ALBERT's are in groups.
+
+    def get_config(self) -> dict[str, Any]:
+        backbone = keras.saving.serialize_keras_object(self.backbone)
+        return {**super().get_config(), "backbone": backbone}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        backbone = keras.saving.deserialize_keras_object(config["backbone"])
+        return cls(**{**config, "backbone": backbone})
+
+
+def dropout_keys(count: int, seed: tf.Tensor) -> Iterator[tf.Tensor]:
+    """Each is two uint32."""
+    seed = tf.cast(seed, tf.int32)
+    bits = tf.random.stateless_uniform([count, 2], seed, None, None, tf.int32, alg="philox")
+    return iter(tf.unstack(tf.bitcast(bits, tf.uint32)))
 
 
 def new_pooler(width: int) -> keras.layers.Dense:

@@ -9,6 +9,7 @@ def enable_lora(encoder: Encoder, rank: int, seed: int) -> None:
     """Freezes the backbone but for its pooler. Saving the model merges the adapters into it."""
     encoder.backbone.enable_lora(rank)
     encoder.pooler.trainable = True
+    encoder.freeze_unused_pooler()
     # KerasNLP draws the first factor unseeded, and scales it as if the heads were inputs too.
     bound, seeds = encoder.width**-0.5, keras.random.SeedGenerator(seed)
     for weight in encoder.trainable_weights:

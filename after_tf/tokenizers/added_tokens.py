@@ -1,11 +1,12 @@
 """Tokens that are found in the text before it is split into words, such as a literal [SEP]."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from after_tf.errors import InputError
 from after_tf.tokenizers import characters, rows
 
 TextToIds = Callable[[tf.Tensor], tf.RaggedTensor]
@@ -24,6 +25,28 @@ class AddedToken:
     normalized: bool = False
     lstrip: bool = False
     rstrip: bool = False
+
+
+def special_tokens(
+    ids: Mapping[str, int], added_tokens: Sequence[AddedToken], *names: str
+) -> dict[str, AddedToken]:
+    """The added tokens by content, and with them the named special tokens of the vocabulary."""
+    tokens = {name: AddedToken(name, ids[name]) for name in names if name in ids}
+    return tokens | {token.content: token for token in added_tokens}
+
+
+def special_ids(tokens: Mapping[str, AddedToken], *names: str) -> list[int]:
+    for name in names:
+        if name not in tokens:
+            raise missing_token(name)
+    return [tokens[name].id for name in names]
+
+
+def missing_token(name: str) -> InputError:
+    return InputError(
+        f"The vocabulary lacks the special token {name}. Use the tokenizer files that were saved "
+        "with the model."
+    )
 
 
 class AddedTokenFinder:

@@ -10,7 +10,7 @@ from typing import Any
 from after_tf.errors import InputError
 from after_tf.tokenizers.added_tokens import AddedToken
 
-_MEND = "Use a checkpoint with its family's standard tokenizer, as `save_pretrained` writes it."
+_MEND = "Use a checkpoint with a standard tokenizer, as `save_pretrained` writes it."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +18,7 @@ class TokenizerFiles:
     """`settings` is tokenizer_config.json. `pipeline` is tokenizer.json, or empty without one."""
 
     folder: Path
+    class_name: str
     settings: Mapping[str, Any]
     pipeline: Mapping[str, Any]
 
@@ -47,8 +48,9 @@ class TokenizerFiles:
             )
         return default
 
-    def token_names(self, *keys: str) -> dict[str, str]:
-        """Those of the special tokens, such as `cls_token`, that the checkpoint names."""
+    def token_names(self) -> dict[str, str]:
+        """Those of the special tokens that the checkpoint names."""
+        keys = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
         return {
             key: _entry(self.settings[key])["content"] for key in keys if self.settings.get(key)
         }
@@ -93,22 +95,24 @@ class TokenizerFiles:
 
 
 @contextlib.contextmanager
-def reading(folder: Path, classes: Collection[str]) -> Iterator[TokenizerFiles]:
+def reading(folder: Path, classes: Collection[str], lowercase: bool) -> Iterator[TokenizerFiles]:
     """The files of one of Transformers' tokenizer `classes`. Any fault in them names the folder."""
     try:
         settings = _json(folder / "tokenizer_config.json")
         if "added_tokens_decoder" not in settings:
             settings |= _json(folder / "special_tokens_map.json")
-        names = [None, *classes, *(f"{name}Fast" for name in classes)]
+        if lowercase:
+            settings["do_lower_case"] = True
         allowed: dict[str, Collection[Any]] = {
-            "tokenizer_class": names,
             "split_special_tokens": [None, False],
             "truncation_side": [None, "right"],
         }
         _require("tokenizer_config.json", settings, allowed)
-        if not settings.get("tokenizer_class"):
-            _require("config.json", _json(folder / "config.json"), {"tokenizer_class": names})
-        files = TokenizerFiles(folder, settings, _json(folder / "tokenizer.json"))
+        naming = settings if settings.get("tokenizer_class") else _json(folder / "config.json")
+        class_name = (naming.get("tokenizer_class") or "").removesuffix("Fast")
+        if class_name and class_name not in classes:
+            raise InputError(f"It is a {class_name}, which is not supported. {_MEND}")
+        files = TokenizerFiles(folder, class_name, settings, _json(folder / "tokenizer.json"))
         files.require("truncation", direction=[None, "Right"])
         yield files
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Prints after_tf/backbones/characters.json by asking `tokenizers` about every code point."""
+"""Prints after_tf/tokenizers/characters.json by asking `tokenizers` about every code point."""
 
 import json
 from itertools import groupby

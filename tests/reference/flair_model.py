@@ -1,6 +1,6 @@
 """flair_model.py FOLDER: a small random Flair model, converted, with the library's own outputs.
 
-It made tests/after_tf/embeddings/flair, with flair 0.15.1. That library needs Transformers 4, and
+It made tests/after_tf/baselines/flair, with flair 0.15.1. That library needs Transformers 4, and
 so an environment of its own.
 """
 

@@ -1,9 +1,10 @@
-"""Token ids from Transformers: `token_ids.py FOLDER REQUEST.json ANSWER.npz`.
+"""token_ids.py REQUEST.json...: Transformers' token ids, written beside each as REQUEST.npz.
 
-The request holds `text`, `text_pair` (or null) and `max_length`. The answer holds each row's
+A request holds `folder`, `text`, `text_pair` (or null) and `max_length`. An answer holds each row's
 `lengths`, and the `token_ids` and `segment_ids` of all rows end to end.
 """
 
+import functools
 import json
 import os
 import sys
@@ -18,11 +19,16 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 BATCH = 4096
 
 
-def main(folder, request_path, answer_path):
+@functools.cache
+def load(folder):
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    request = json.loads(Path(request_path).read_bytes())
+    return AutoTokenizer.from_pretrained(folder)
+
+
+def main(path):
+    request = json.loads(path.read_bytes())
+    tokenizer = load(request["folder"])
     text, text_pair = request["text"], request["text_pair"]
     answer = {"lengths": [], "token_ids": [], "segment_ids": []}
     for start in range(0, len(text), BATCH):
@@ -37,8 +43,11 @@ def main(folder, request_path, answer_path):
         answer["lengths"].append(np.fromiter(map(len, batch["input_ids"]), np.int32))
         answer["token_ids"].append(np.fromiter(chain(*batch["input_ids"]), np.int32))
         answer["segment_ids"].append(np.fromiter(chain(*batch["token_type_ids"]), np.int32))
-    np.savez(answer_path, **{name: np.concatenate(parts) for name, parts in answer.items()})
+    np.savez(
+        path.with_suffix(".npz"), **{name: np.concatenate(parts) for name, parts in answer.items()}
+    )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    for name in sys.argv[1:]:
+        main(Path(name))

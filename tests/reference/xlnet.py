@@ -40,6 +40,7 @@ batch = tokenizer(*pairs, padding=True, return_token_type_ids=True, return_tenso
 summary = summarize(batch)
 (summary * torch.linspace(-1, 1, summary.numel()).view_as(summary)).sum().backward()
 with torch.no_grad():
+    hidden = model.transformer(**batch).last_hidden_state
     alone = [
         summarize(tokenizer(text, return_token_type_ids=True, return_tensors="pt"))
         for text in request["text"]
@@ -50,6 +51,7 @@ np.savez(
     padding_mask=batch["attention_mask"],
     segment_ids=batch["token_type_ids"],
     summary=summary.detach(),
+    hidden=hidden,
     alone=torch.cat(alone),
     **{name: value.grad for name, value in model.named_parameters() if value.grad is not None},
 )

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import keras_nlp
-
-from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.backbones.conversion import Converter, LayerNames
-from after_tf.backbones.packed.packed_encoder import PackedEncoder
+from after_tf.backbones.conversion import POSITIONS, SEGMENTS, Converter, LayerNames
+from after_tf.backbones.families.family import Family, HeadNames
 
 LAYER_NAMES = LayerNames(
     prefix="encoder.layer.{}.",
@@ -22,7 +19,7 @@ LAYER_NAMES = LayerNames(
 )
 
 
-def sizes(config: dict[str, Any]) -> dict[str, int]:
+def backbone_arguments(config: dict[str, Any]) -> dict[str, int]:
     """A BERT-style config.json as KerasNLP's constructor arguments."""
     return {
         "vocabulary_size": config["vocab_size"],
@@ -33,24 +30,41 @@ def sizes(config: dict[str, Any]) -> dict[str, int]:
     }
 
 
-def convert(checkpoint: Checkpoint, dropout: float, seed: int) -> PackedEncoder:
-    config, source = checkpoint.config, Converter(checkpoint)
+def _build(source: Converter, dropout: float, pooling: str) -> Any:
+    import keras_nlp
+
+    from after_tf.backbones.packed.packed_encoder import PackedEncoder
+
+    config = source.config
     backbone = keras_nlp.models.BertBackbone(
-        **sizes(config),
+        **backbone_arguments(config),
         dropout=dropout,
         max_sequence_length=config["max_position_embeddings"],
         num_segments=config.get("type_vocab_size", 2),
         dtype="float32",
     )
-    source.encoder(backbone, LAYER_NAMES)
-    positions = source.tensor("embeddings.position_embeddings.weight")
-    source.assign(backbone.position_embedding.position_embeddings, positions)
-    segments = source.tensor("embeddings.token_type_embeddings.weight")
-    source.assign(backbone.segment_embedding.embeddings, segments)
     epsilon = config.get("layer_norm_eps", 1e-12)
-    encoder = PackedEncoder(backbone, source.activation("hidden_act"), epsilon)
-    if source.has("pooler.dense.weight"):
-        source.dense(backbone.pooled_dense, "pooler.dense")
-    else:  # Masked-LM and tagging checkpoints have none.
-        encoder.reset_pooler(seed)
-    return encoder
+    return PackedEncoder(backbone, source.activation("hidden_act"), epsilon, pooling=pooling)
+
+
+def _variables(encoder: Any) -> dict[str, Any]:
+    return LAYER_NAMES.variables(encoder.backbone) | {
+        POSITIONS: encoder.backbone.position_embedding.position_embeddings,
+        SEGMENTS: encoder.backbone.segment_embedding.embeddings,
+    }
+
+
+FAMILY = Family(
+    name="bert",
+    tensor_prefix="bert.",
+    build=_build,
+    variables=_variables,
+    pooler="pooler.dense",
+    masked_lm=HeadNames(
+        dense="cls.predictions.transform.dense",
+        norm="cls.predictions.transform.LayerNorm",
+        decoder="cls.predictions.decoder",
+        bias="cls.predictions.bias",
+    ),
+    keras_nlp_class="BertBackbone",
+)

@@ -1,12 +1,11 @@
 """DistilBERT (Sanh et al., 2019)."""
 
-import keras_nlp
+from typing import Any
 
-from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.backbones.conversion import Converter, LayerNames
-from after_tf.backbones.packed.packed_encoder import PackedEncoder
+from after_tf.backbones.conversion import POSITIONS, Converter, LayerNames
+from after_tf.backbones.families.family import Family, HeadNames, Sizes
 
-LAYER_NAMES = LayerNames(
+_LAYER_NAMES = LayerNames(
     prefix="transformer.layer.{}.",
     query_key_value_output=(
         "attention.q_lin",
@@ -20,8 +19,12 @@ LAYER_NAMES = LayerNames(
 )
 
 
-def convert(checkpoint: Checkpoint, dropout: float, seed: int) -> PackedEncoder:
-    config, source = checkpoint.config, Converter(checkpoint)
+def _build(source: Converter, dropout: float, pooling: str) -> Any:
+    import keras_nlp
+
+    from after_tf.backbones.packed.packed_encoder import PackedEncoder
+
+    config = source.config
     backbone = keras_nlp.models.DistilBertBackbone(
         vocabulary_size=config["vocab_size"],
         num_layers=config["n_layers"],
@@ -32,9 +35,22 @@ def convert(checkpoint: Checkpoint, dropout: float, seed: int) -> PackedEncoder:
         max_sequence_length=config["max_position_embeddings"],
         dtype="float32",
     )
-    source.encoder(backbone, LAYER_NAMES)
-    positions = source.tensor("embeddings.position_embeddings.weight")
-    source.assign(backbone.embeddings.position_embedding.position_embeddings, positions)
-    encoder = PackedEncoder(backbone, source.activation("activation"))
-    encoder.reset_pooler(seed)
-    return encoder
+    return PackedEncoder(backbone, source.activation("activation"), pooling=pooling)
+
+
+def _variables(encoder: Any) -> dict[str, Any]:
+    positions = encoder.backbone.embeddings.position_embedding.position_embeddings
+    return _LAYER_NAMES.variables(encoder.backbone) | {POSITIONS: positions}
+
+
+FAMILY = Family(
+    name="distilbert",
+    sizes=Sizes(layers="n_layers", width="dim"),
+    tensor_prefix="distilbert.",
+    build=_build,
+    variables=_variables,
+    masked_lm=HeadNames(
+        "vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector.bias"
+    ),
+    keras_nlp_class="DistilBertBackbone",
+)

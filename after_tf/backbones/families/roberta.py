@@ -1,26 +1,50 @@
-"""RoBERTa (Liu et al., 2019)."""
+"""RoBERTa (Liu et al., 2019).
 
-import keras_nlp
+The checkpoint counts positions from just after its padding id, and adds its one segment embedding
+to every token. KerasNLP does neither, so both go into the position table.
+"""
 
-from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.backbones.conversion import Converter
+from typing import Any
+
+import numpy as np
+
+from after_tf.backbones.conversion import POSITIONS, SEGMENTS, Converter
 from after_tf.backbones.families import bert
-from after_tf.backbones.packed.packed_encoder import PackedEncoder
+from after_tf.backbones.families.family import Family, HeadNames, Sizes
 
 
-def convert(checkpoint: Checkpoint, dropout: float, seed: int) -> PackedEncoder:
-    config, source = checkpoint.config, Converter(checkpoint)
-    # The checkpoint counts positions from just after its padding id, and adds its one segment
-    # embedding to every token. KerasNLP does neither, so both go into the position table.
-    positions = source.tensor("embeddings.position_embeddings.weight")
-    positions = positions[config.get("pad_token_id", 1) + 1 :]
-    positions = positions + source.tensor("embeddings.token_type_embeddings.weight")[0]
+def _build(source: Converter, dropout: float, pooling: str) -> Any:
+    import keras_nlp
+
+    from after_tf.backbones.packed.packed_encoder import PackedEncoder
+
+    config = source.config
+    table = source.tensor(POSITIONS)[config.get("pad_token_id", 1) + 1 :]
     backbone = keras_nlp.models.RobertaBackbone(
-        **bert.sizes(config), dropout=dropout, max_sequence_length=len(positions), dtype="float32"
+        **bert.backbone_arguments(config),
+        dropout=dropout,
+        max_sequence_length=len(table),
+        dtype="float32",
     )
-    source.encoder(backbone, bert.LAYER_NAMES)
-    source.assign(backbone.embeddings.position_embedding.position_embeddings, positions)
+    positions = backbone.embeddings.position_embedding.position_embeddings
+    source.assign(positions, table + source.tensor(SEGMENTS)[0])
     epsilon = config.get("layer_norm_eps", 1e-12)
-    encoder = PackedEncoder(backbone, source.activation("hidden_act"), epsilon)
-    encoder.reset_pooler(seed)
-    return encoder
+    return PackedEncoder(backbone, source.activation("hidden_act"), epsilon, pooling=pooling)
+
+
+def _write_back(encoder: Any, tensors: dict[str, np.ndarray]) -> None:
+    table = encoder.backbone.embeddings.position_embedding.position_embeddings.numpy()
+    reserved = tensors[POSITIONS][: -len(table)]
+    tensors[POSITIONS] = np.concatenate([reserved, table - tensors[SEGMENTS][0]], dtype="float32")
+
+
+FAMILY = Family(
+    name="roberta",
+    sizes=Sizes(reserved_positions=2),
+    tensor_prefix="roberta.",
+    build=_build,
+    variables=lambda encoder: bert.LAYER_NAMES.variables(encoder.backbone),
+    write_back=_write_back,
+    masked_lm=HeadNames("lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head.bias"),
+    keras_nlp_class="RobertaBackbone",
+)

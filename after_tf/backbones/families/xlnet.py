@@ -1,21 +1,21 @@
 """XLNet (Yang et al., 2019)."""
 
-from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.backbones.conversion import Converter
-from after_tf.backbones.packed.xlnet_encoder import XLNetEncoder
-from after_tf.errors import InputError
+from typing import Any
+
+from after_tf.backbones.conversion import Converter, layer_variables
+from after_tf.backbones.families.family import Family, Sizes
 
 _SUPPORTED = {"attn_type": "bi", "bi_data": False, "clamp_len": -1}
 
 
-def convert(checkpoint: Checkpoint, dropout: float, seed: int) -> XLNetEncoder:
-    config, source = checkpoint.config, Converter(checkpoint)
+def _build(source: Converter, dropout: float, pooling: str) -> Any:
+    from after_tf.backbones.packed.xlnet_encoder import XLNetEncoder
+
+    config = source.config
     for key, value in _SUPPORTED.items():
         if config.get(key, value) != value:
-            raise InputError(
-                f"The backbone {checkpoint.name} has {key}={config[key]}, which is not supported."
-            )
-    encoder = XLNetEncoder(
+            raise source.unsupported(f"{key}={config[key]}")
+    return XLNetEncoder(
         vocabulary_size=config["vocab_size"],
         num_layers=config["n_layer"],
         num_heads=config["n_head"],
@@ -24,17 +24,31 @@ def convert(checkpoint: Checkpoint, dropout: float, seed: int) -> XLNetEncoder:
         activation=source.activation("ff_activation"),
         epsilon=config.get("layer_norm_eps", 1e-12),
         dropout=dropout,
+        pooling=pooling,
     )
-    source.assign(encoder.embeddings, source.tensor("word_embedding.weight"))
+
+
+def _variables(encoder: Any) -> dict[str, Any]:
+    variables = {"word_embedding.weight": encoder.embeddings}
     for index, block in enumerate(encoder.blocks):
-        for name, weight in block.attention.items():
-            source.assign(weight, source.tensor(f"layer.{index}.rel_attn.{name}"))
-        source.norm(block.attention_norm, f"layer.{index}.rel_attn.layer_norm")
-        source.dense(block.widen, f"layer.{index}.ff.layer_1")
-        source.dense(block.narrow, f"layer.{index}.ff.layer_2")
-        source.norm(block.feedforward_norm, f"layer.{index}.ff.layer_norm")
-    if source.has("sequence_summary.summary.weight"):
-        source.dense(encoder.pooler, "sequence_summary.summary")
-    else:
-        encoder.reset_pooler(seed)
-    return encoder
+        variables |= {f"layer.{index}.rel_attn.{name}": v for name, v in block.attention.items()}
+        variables |= layer_variables(f"layer.{index}.rel_attn.layer_norm", block.attention_norm)
+        variables |= layer_variables(f"layer.{index}.ff.layer_1", block.widen)
+        variables |= layer_variables(f"layer.{index}.ff.layer_2", block.narrow)
+        variables |= layer_variables(f"layer.{index}.ff.layer_norm", block.feedforward_norm)
+    return variables
+
+
+FAMILY = Family(
+    name="xlnet",
+    # Its positions are relative. 512 is the length that it was trained on.
+    sizes=Sizes(layers="n_layer", width="d_model", positions=512),
+    tensor_prefix="transformer.",
+    build=_build,
+    variables=_variables,
+    pooler="sequence_summary.summary",
+    supports_lora=False,
+    can_lowercase=True,
+    # Its own repositories date from before safetensors, and their other file is a pickle.
+    reads_hdf5=True,
+)

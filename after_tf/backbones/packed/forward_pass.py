@@ -69,17 +69,13 @@ class ForwardPass:
         )
 
     def embed(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
-        def embedded(table: Any, name: str) -> tf.Tensor:
-            # The extra id is the filler's when the batch is empty.
-            ids = tf.pad(tf.reshape(tf.cast(inputs[name], tf.int32), [-1]), [[0, 1]])
-            return look_up(read(table), tf.gather(ids, self.packing.source))
-
-        backbone = self.backbone
+        backbone, per_token = self.backbone, self.packing.per_token
         positions = getattr(backbone, "embeddings", backbone).position_embedding
-        x = embedded(backbone.token_embedding.embeddings, "token_ids")
+        x = look_up(read(backbone.token_embedding.embeddings), per_token(inputs["token_ids"]))
         x += look_up(read(positions.position_embeddings), self.packing.positions)
         if hasattr(backbone, "segment_embedding"):
-            x += embedded(backbone.segment_embedding.embeddings, "segment_ids")
+            segments = read(backbone.segment_embedding.embeddings)
+            x += look_up(segments, per_token(inputs["segment_ids"]))
         norm = backbone.embeddings_layer_norm
         kernel = self._kernel(
             kernels.normalize_embeddings,

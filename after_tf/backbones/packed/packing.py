@@ -5,6 +5,8 @@ rows, with a mask that keeps each example to itself.
 """
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 import tensorflow as tf
 
@@ -37,6 +39,18 @@ class Packing:
     example_tokens: tf.Tensor
     example_mask: tf.Tensor
     token_cells: tf.Tensor
+
+    def per_token(self, padded: tf.Tensor) -> tf.Tensor:
+        """[T] Each token's integer in a padded batch."""
+        # The extra one is the filler's when the batch is empty.
+        return tf.gather(tf.pad(tf.reshape(tf.cast(padded, tf.int32), [-1]), [[0, 1]]), self.source)
+
+
+def packing_of(inputs: Mapping[str, Any], *, few_shapes: bool) -> Packing:
+    """In static shapes, the inputs bring a `packing` that was made beforehand."""
+    if "packing" in inputs:
+        return Packing(**inputs["packing"])
+    return pack(inputs["padding_mask"], few_shapes=few_shapes)
 
 
 def pack(

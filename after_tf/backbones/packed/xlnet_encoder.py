@@ -6,20 +6,19 @@ the arithmetic are both here. Dense layers see real tokens only, and attention s
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from after_tf.backbones.encoder import Encoder, new_pooler
+from after_tf.backbones.encoder import Encoder, Inputs, dropout_keys, new_pooler
 from after_tf.backbones.packed import kernels
 from after_tf.backbones.packed.forward_pass import look_up, read
-from after_tf.backbones.packed.packing import Packing, pack
+from after_tf.backbones.packed.packing import Packing, packing_of
 from after_tf.backbones.packed.summation import fork
-
-_SUMMARY_SEGMENT = 2
+from after_tf.tokenizers.kinds.xlnet import SUMMARY_SEGMENT
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +31,7 @@ class _Batch:
     """
 
     packing: Packing
+    last_tokens: tf.Tensor
     distances: tf.Tensor
     other_segment: tf.Tensor
     bias: tf.Tensor
@@ -62,7 +62,7 @@ class XLNetBlock(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable(package="after_tf")
 class XLNetEncoder(Encoder):
-    """Summarises each row by its last real token. Padding may be on either side."""
+    """The token that stands for a row is its last. Padding may be on either side."""
 
     def __init__(
         self,
@@ -85,6 +85,7 @@ class XLNetEncoder(Encoder):
         )
         self.transformer_layers = [XLNetBlock(width, num_heads, inner) for _ in range(num_layers)]
         self.summary = new_pooler(width)
+        self.freeze_unused_pooler()
         self.built = True
 
     @property
@@ -95,29 +96,28 @@ class XLNetEncoder(Encoder):
     def blocks(self) -> Sequence[XLNetBlock]:
         return self.transformer_layers
 
-    def call(
-        self,
-        inputs: Mapping[str, tf.Tensor],
-        training: bool = False,
-        seed: tf.Tensor | None = None,
-    ) -> tf.Tensor:
-        """`seed`, two integers, fixes the dropout masks."""
-        keys: Iterator[tf.Tensor | None] = itertools.repeat(None)
-        if training:
-            keys = self._dropout_keys(4 * len(self.blocks) + 3, seed)
-        states, last_tokens = self._run(inputs, keys)
-        x = tf.cast(look_up(states[-1], last_tokens), tf.float32)
-        x = kernels.dropout(x, next(keys), self.dropout)
-        return tf.tanh(x @ read(self.summary.kernel) + read(self.summary.bias))
+    def summary_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tf.Tensor:
+        states, batch = self._run(inputs, seed)
+        return self._output(states[-1], batch.last_tokens, batch)
 
-    def layer_states(self, inputs: Mapping[str, tf.Tensor]) -> list[tf.Tensor]:
-        states, _ = self._run(inputs, itertools.repeat(None))
+    def row_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        states, batch = self._run(inputs, seed)
+        rows = self._output(states[-1], batch.packing.example_tokens, batch)
+        return rows, batch.packing.example_mask
+
+    def layer_states(self, inputs: Inputs, seed: tf.Tensor | None = None) -> list[tf.Tensor]:
+        states, _ = self._run(inputs, seed)
         return [tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32) for x in states]
 
-    def _run(
-        self, inputs: Mapping[str, tf.Tensor], keys: Iterator[tf.Tensor | None]
-    ) -> tuple[list[tf.Tensor], tf.Tensor]:
-        """Each layer's output, and where in it each row ends."""
+    def _output(self, x: tf.Tensor, tokens: tf.Tensor, batch: _Batch) -> tf.Tensor:
+        x = tf.cast(look_up(x, tokens), tf.float32)
+        return kernels.dropout(x, next(batch.keys), self.dropout)
+
+    def _run(self, inputs: Inputs, seed: tf.Tensor | None) -> tuple[list[tf.Tensor], _Batch]:
+        """Each layer's output."""
+        keys: Iterator[tf.Tensor | None] = itertools.repeat(None)
+        if seed is not None:
+            keys = dropout_keys(4 * len(self.blocks) + 3, seed)
         mask = tf.cast(inputs["padding_mask"], tf.int32)
         columns = tf.range(tf.shape(mask)[1])
         # Positions are relative, so moving a row's padding to its end changes nothing.
@@ -126,34 +126,28 @@ class XLNetEncoder(Encoder):
             tf.gather(tf.cast(x, tf.int32), order, batch_dims=1)
             for x in (inputs["token_ids"], inputs["segment_ids"], mask)
         )
-        if "packing" in inputs:  # Made beforehand, in static shapes, of rows padded at the end.
-            packing = Packing(**inputs["packing"])
-        else:
-            packing = pack(mask, few_shapes=False)
-
-        def per_token(x: tf.Tensor) -> tf.Tensor:
-            return tf.gather(tf.pad(tf.reshape(x, [-1]), [[0, 1]]), packing.source)
-
+        packing = packing_of({**inputs, "padding_mask": mask}, few_shapes=False)
         lengths = tf.reduce_sum(tf.cast(packing.example_mask, tf.int32), 1)
         last_tokens = packing.first_tokens + lengths - 1
         segments = tf.where(
             packing.example_tokens == last_tokens[:, None],
-            _SUMMARY_SEGMENT,
-            tf.gather(per_token(segments), packing.example_tokens),
+            SUMMARY_SEGMENT,
+            tf.gather(packing.per_token(segments), packing.example_tokens),
         )
         distances = self._sinusoids(tf.shape(segments)[1])
         batch = _Batch(
             packing,
+            last_tokens,
             self._narrowed(kernels.dropout(distances, next(keys), self.dropout)),
             self._narrowed(segments[:, None, :, None] != segments[:, None, None, :]),
             kernels.attention_bias(packing.example_mask[:, None, :]),
             keys,
         )
-        x = look_up(read(self.embeddings), per_token(ids))
+        x = look_up(read(self.embeddings), packing.per_token(ids))
         states = [self._narrowed(kernels.dropout(x, next(keys), self.dropout))]
         for block in self.blocks:
             states.append(self._feed_forward(block, self._attend(block, states[-1], batch), batch))
-        return states[1:], last_tokens
+        return states[1:], batch
 
     def _attend(self, block: XLNetBlock, x: tf.Tensor, batch: _Batch) -> tf.Tensor:
         weights = {name: self._narrowed(read(w)) for name, w in block.attention.items()}

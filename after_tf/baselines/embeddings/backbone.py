@@ -18,8 +18,8 @@ def load(path: Path, precision: str) -> Embedder:
     checkpoint = find_checkpoint(str(path))
     tokenizer, encoder = load_tokenizer(checkpoint, checkpoint.max_length), load_encoder(checkpoint)
     encoder.dtype_policy = precision
-    start, end = tokenizer.special_ids[:2]
-    opening, closing = ([], [end, start]) if tokenizer.closing == 2 else ([start], [end])
+    template = tokenizer.template
+    opening, closing = template.opening, template.closing
 
     @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)] * 2, autograph=False)
     def run(ids: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
@@ -29,8 +29,8 @@ def load(path: Path, precision: str) -> Embedder:
     def embed(rows: Words) -> list[np.ndarray]:
         # Byte-level BPE needs the space to know that a word starts. The others ignore it.
         spaced = tf.constant([f" {word}" for row in rows for word in row])
-        pieces = (ids or [tokenizer.pad_id] for ids in tokenizer.tokenize(spaced).to_list())
-        room = checkpoint.max_length - 2
+        pieces = (ids or [template.pad_id] for ids in tokenizer.tokenize(spaced).to_list())
+        room = checkpoint.max_length - template.special_count(1)
         joined = [join_pieces(list(itertools.islice(pieces, len(row))), room) for row in rows]
         ids, mask = pad([[*opening, *row, *closing] for row, _ in joined])
         states = np.split(run(ids, mask.astype(np.int32)).numpy(), np.cumsum(mask.sum(1))[:-1])

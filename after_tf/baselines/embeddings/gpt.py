@@ -9,7 +9,7 @@ import tensorflow as tf
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.packed import kernels
 from after_tf.baselines.embeddings.pieces import join_pieces, pad
-from after_tf.baselines.embeddings.sources import GPT_FAMILY, Embedder, Words
+from after_tf.baselines.embeddings.sources import GPT_FAMILIES, Embedder, Words
 from after_tf.errors import InputError
 
 
@@ -17,15 +17,13 @@ class GPT:
     def __init__(self, path: Path, precision: str) -> None:
         import tokenizers
 
-        checkpoint = find_checkpoint(str(path), [GPT_FAMILY])
+        checkpoint = find_checkpoint(str(path), GPT_FAMILIES)
         self._config, self._dtype = checkpoint.config, precision.removeprefix("mixed_")
         if self._config.get("afn", "gelu") != "gelu" or not (path / "tokenizer.json").exists():
             raise InputError(f"The GPT in {path} needs a tokenizer.json, and GELU as its afn.")
         self._tokenizer = tokenizers.Tokenizer.from_file(str(path / "tokenizer.json")).compile()
         self._weights = {
-            name.removeprefix("transformer."): tf.cast(
-                value, self._dtype if ".c_" in name and value.ndim == 2 else "float32"
-            )
+            name: tf.cast(value, self._dtype if ".c_" in name and value.ndim == 2 else "float32")
             for name, value in checkpoint.tensors().items()
         }
 

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from after_tf.backbones.checkpoint import FAMILY_NAMES, find_checkpoint
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.backbones.families import FAMILIES
+from after_tf.backbones.families.family import Family
 from after_tf.baselines.embeddings import downloads, vectors
 from after_tf.errors import InputError
 from after_tf.storage import digests
@@ -17,7 +19,7 @@ Words = Sequence[Sequence[str]]
 Embedder = Callable[[Words], list[np.ndarray]]
 """Gives a [words, width] array for each row of words."""
 
-GPT_FAMILY = "openai-gpt"
+GPT_FAMILIES = {"openai-gpt": Family("openai-gpt", tensor_prefix="transformer.")}
 ELMO_FILES = ("*options.json", "*weights.hdf5")
 FLAIR_FILES = ("forward.safetensors", "backward.safetensors")
 
@@ -57,8 +59,8 @@ def find_source(request: str, data_dir: Path | None) -> Source:
             "tools/convert_flair.py, and give frozen:FOLDER."
         )
     name = "openai-community/openai-gpt" if name == "gpt" else name
-    checkpoint = find_checkpoint(name, (*FAMILY_NAMES, GPT_FAMILY))
-    kind = "gpt" if checkpoint.family == GPT_FAMILY else "backbone"
+    checkpoint = find_checkpoint(name, FAMILIES | GPT_FAMILIES)
+    kind = "gpt" if checkpoint.family in GPT_FAMILIES else "backbone"
     return Source(kind, str(checkpoint.folder.absolute()), checkpoint.fingerprint)
 
 

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import keras
 import keras_nlp
@@ -12,26 +15,37 @@ from after_tf.backbones.checkpoint import SHORT_NAMES, find_checkpoint
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.errors import InputError
 
-NAMES = [
-    "bert-tiny",
-    "minilm",
-    "bert-base-uncased",
-    "bert-base-cased",
-    "distilbert",
-    "roberta-base",
-]
+PUBLISHED = ["bert-tiny", "minilm"]
+if os.environ.get("AFTER_TF_EXHAUSTIVE"):
+    PUBLISHED += [
+        "bert-base-uncased",
+        "bert-base-cased",
+        "distilbert/distilbert-base-uncased",
+        "roberta-base",
+    ]
+MASK = np.arange(40) < np.array([[17], [3], [40]])
+INPUTS = {
+    "token_ids": np.where(MASK, np.random.default_rng(0).integers(5, 200, MASK.shape), 1),
+    "segment_ids": MASK & (np.arange(40) > 9),
+    "padding_mask": MASK,
+}
 
 
 @pytest.fixture(scope="module")
-def transformers_outputs(reference, tmp_path_factory):
+def transformers_outputs(reference, tiny_checkpoints, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hidden")
-    reference("hidden_states.py", folder, *(find_checkpoint(name).folder for name in NAMES))
-    return {name: dict(np.load(folder / f"{i}.npz")) for i, name in enumerate(NAMES)}
+    checkpoints = tiny_checkpoints | {name: find_checkpoint(name) for name in PUBLISHED}
+    np.savez(folder / "inputs.npz", **INPUTS)
+    reference("hidden_states.py", folder, *(each.folder for each in checkpoints.values()))
+    return {
+        name: (checkpoint, dict(np.load(folder / f"{index}.npz")))
+        for index, (name, checkpoint) in enumerate(checkpoints.items())
+    }
 
 
 @pytest.fixture
-def tiny_folder(tmp_path):
-    return shutil.copytree(find_checkpoint("bert-tiny").folder, tmp_path / "tiny")
+def tiny_folder(tiny_bert, tmp_path):
+    return shutil.copytree(tiny_bert, tmp_path / "tiny")
 
 
 def edit_config(folder, **changes):
@@ -39,19 +53,53 @@ def edit_config(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_hidden_states_agree_with_transformers(transformers_outputs, name):
-    expected = transformers_outputs[name]
-    encoder = load_encoder(find_checkpoint(name))
-    inputs = {key: tf.constant(expected[key], tf.int32) for key in encoder.backbone.input}
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["bert", "distilbert", "roberta", *PUBLISHED])
+def test_hidden_states_and_poolings_agree_with_transformers(transformers_outputs, name):
+    checkpoint, expected = transformers_outputs[name]
+    encoder = load_encoder(checkpoint)
+    inputs = {key: tf.constant(INPUTS[key].astype("int32")) for key in encoder.backbone.input}
     hidden = encoder.backbone(inputs)
     if isinstance(hidden, dict):
         hidden, pooled = hidden["sequence_output"], expected["pooled"]
     else:
         pooled = encoder.pooler(expected["hidden"][:, 0].astype("float32"))
-    real = expected["padding_mask"] == 1
-    np.testing.assert_allclose(hidden.numpy()[real], expected["hidden"][real], atol=1e-4)
+    np.testing.assert_allclose(hidden.numpy()[MASK], expected["hidden"][MASK], atol=1e-4)
     np.testing.assert_allclose(encoder(inputs), pooled, atol=1e-4)
+    mean = expected["hidden"].mean(1, where=MASK[..., None])
+    np.testing.assert_allclose(load_encoder(checkpoint, pooling="mean")(inputs), mean, atol=1e-4)
+
+
+def test_a_checkpoint_is_found_and_described_without_tensorflow(tiny_checkpoints):
+    script = """
+import sys
+from after_tf.backbones.checkpoint import find_checkpoint
+for found in map(find_checkpoint, sys.argv[1:]):
+    print(found.family, found.num_layers, found.width, found.max_length, found.pooling)
+    assert found.supports_lora and not found.can_lowercase
+assert not {"tensorflow", "keras"} & set(sys.modules)
+"""
+    command = [sys.executable, "-c", script, *(each.folder for each in tiny_checkpoints.values())]
+    printed = subprocess.check_output(command, text=True, timeout=120).splitlines()
+    assert printed == ["bert 2 32 512 None", "distilbert 2 32 512 None", "roberta 2 32 510 None"]
+
+
+def test_the_older_names_of_layer_norms_are_read(tiny_checkpoints, tiny_folder):
+    tensors = safetensors.numpy.load_file(tiny_checkpoints["bert"].folder / "model.safetensors")
+    renamed = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): value
+        for name, value in tensors.items()
+    }
+    safetensors.numpy.save_file(renamed, tiny_folder / "model.safetensors")
+    norm = load_encoder(find_checkpoint(str(tiny_folder))).backbone.embeddings_layer_norm
+    np.testing.assert_array_equal(norm.gamma, tensors["bert.embeddings.LayerNorm.weight"])
+    np.testing.assert_array_equal(norm.beta, tensors["bert.embeddings.LayerNorm.bias"])
+
+
+def test_a_cased_bert_is_not_lower_cased(tiny_folder):
+    (tiny_folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": False}))
+    tokenizer = load_tokenizer(find_checkpoint(str(tiny_folder)), 8, lowercase=True)
+    assert tokenizer.tokenize(tf.constant(["PARCEL"])).to_list() == [[1]]
 
 
 def test_a_missing_pooler_is_drawn_from_the_seed(tiny_folder):
@@ -92,7 +140,7 @@ def test_the_checkpoints_activation_and_epsilon_survive_saving(tiny_folder):
         ({"position_embedding_type": "relative_key"}, "relative positions"),
         ({"hidden_act": "swish"}, "activation swish"),
         ({"num_hidden_layers": 3}, "lacks the weight encoder.layer.2"),
-        ({"intermediate_size": 64}, "do not fit its config.json"),
+        ({"intermediate_size": 48}, "do not fit its config.json"),
     ],
 )
 def test_a_checkpoint_that_would_be_misread_is_refused(tiny_folder, changes, message):
@@ -116,8 +164,10 @@ def test_a_folders_revision_follows_its_contents(tiny_folder):
     assert find_checkpoint(str(tiny_folder.with_name("moved"))).revision != before
 
 
-def test_a_hub_checkpoint_and_its_copy_have_one_fingerprint(tiny_folder):
-    published, copy = find_checkpoint("bert-tiny"), find_checkpoint(str(tiny_folder))
+@pytest.mark.slow
+def test_a_hub_checkpoint_and_its_copy_have_one_fingerprint(tmp_path):
+    published = find_checkpoint("bert-tiny")
+    copy = find_checkpoint(str(shutil.copytree(published.folder, tmp_path / "copy")))
     assert published.fingerprint == copy.fingerprint != published.revision
 
 

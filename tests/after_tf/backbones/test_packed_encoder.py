@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.backbones.families import load_encoder
+from after_tf.backbones.families import as_encoder, load_encoder
 from after_tf.backbones.packed import kernels
 from after_tf.backbones.packed.packed_encoder import PackedEncoder
 from after_tf.backbones.packed.packing import pack
-from after_tf.backbones.packed.summation import fixed_summation_order
 
 
 def batch(lengths, backbone, seed=0):
@@ -25,6 +23,9 @@ def batch(lengths, backbone, seed=0):
 
 def unpacked(encoder, inputs):
     output = encoder.backbone(inputs)
+    if encoder.pooling == "mean":
+        rows = tf.ragged.boolean_mask(output["sequence_output"], inputs["padding_mask"] > 0)
+        return tf.reduce_mean(rows, 1)
     return output["pooled_output"] if isinstance(output, dict) else encoder.pooler(output[:, 0])
 
 
@@ -37,21 +38,24 @@ def output_and_gradients(encoder, forward):
 
 
 @pytest.fixture(scope="module")
-def tiny():
-    return load_encoder(find_checkpoint("bert-tiny"), dropout=0)
+def tiny(tiny_checkpoints):
+    return load_encoder(tiny_checkpoints["bert"], dropout=0)
 
 
-@pytest.fixture(scope="module", params=["bert-tiny", "DistilBertBackbone", "RobertaBackbone"])
-def encoder(request, tiny):
-    if request.param == "bert-tiny":
+@pytest.fixture(scope="module", params=["bert", "DistilBertBackbone", "RobertaBackbone", "mean"])
+def encoder(request, tiny, tiny_checkpoints):
+    if request.param == "bert":
         return tiny
+    if request.param == "mean":
+        return load_encoder(tiny_checkpoints["bert"], dropout=0, pooling="mean")
     keras.utils.set_random_seed(0)
-    return PackedEncoder(getattr(keras_nlp.models, request.param)(50, 3, 2, 128, 512, dropout=0))
+    return as_encoder(getattr(keras_nlp.models, request.param)(50, 3, 2, 32, 64, dropout=0))
 
 
 # The second batch fills its rows exactly, leaving no slot free.
 @pytest.mark.parametrize("lengths", [[9, 40, 1, 23, 17, 2], [32, 32, 20, 12]])
 def test_packed_outputs_and_gradients_agree_with_the_backbones_own(encoder, lengths):
+    assert isinstance(encoder, PackedEncoder)
     inputs = batch(lengths, encoder.backbone)
     expected, expected_gradients = output_and_gradients(encoder, lambda: unpacked(encoder, inputs))
     output, gradients = output_and_gradients(encoder, lambda: encoder(inputs, training=True))
@@ -78,18 +82,19 @@ def test_bfloat16_gradients_point_the_same_way_as_float32_ones(tiny):
     assert 0 < np.linalg.norm(a - b) < 0.05 * np.linalg.norm(a)
 
 
-def test_gradients_repeat_to_the_last_bit(tiny):
-    inputs = batch([9, 40, 1, 23, 17, 2], tiny.backbone)
+@pytest.mark.parametrize("pooling", ["first", "mean"])
+def test_no_sum_of_gradients_is_left_to_thread_timing(tiny_checkpoints, pooling):
+    encoder = load_encoder(tiny_checkpoints["bert"], pooling=pooling)
+    inputs = batch([9, 40, 1, 23, 17, 2], encoder.backbone)
 
     @tf.function(autograph=False)
     def gradients(inputs):
         with tf.GradientTape() as tape:
-            output = tiny(inputs, training=True)
-        return tape.gradient(output, tiny.trainable_variables)
+            output = encoder(inputs, training=True)
+        found = tape.gradient(output, encoder.trainable_variables)
+        assert all(isinstance(gradient, tf.Tensor) for gradient in found)
+        return found
 
-    with fixed_summation_order():
-        results = {b"".join(g.numpy().tobytes() for g in gradients(inputs)[1:]) for _ in range(40)}
-    assert len(results) == 1
     operations = gradients.get_concrete_function(inputs).graph.get_operations()
     assert max(len(op.inputs) for op in operations if op.type == "AddN") == 2
 

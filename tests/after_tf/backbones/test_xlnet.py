@@ -20,7 +20,10 @@ from after_tf.data.batches import tokenize
 from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.errors import InputError
 from after_tf.serving.verification import query
-from after_tf.tokenizers.sentencepiece_model import ModelProto
+from after_tf.tokenizers.models.model_proto import ModelProto
+from tests.after_tf.tokenizers.parity import Case, ask_reference, assert_same_ids
+
+pytestmark = pytest.mark.slow
 
 DEMO = load_task("demo", None).splits["train"].texts[0]
 FIRST = ["My parcel is late, again.", "No.", "I was charged twice in May. " * 4]
@@ -70,19 +73,19 @@ def test_inputs_have_xlnets_order_and_are_padded_on_the_left(parts):
     assert expected["padding_mask"][1, 0] == 0
 
 
-@pytest.mark.parametrize("pairs", [False, True])
-def test_token_ids_agree_with_transformers(folder, reference, tmp_path, pairs):
-    columns = [DEMO + AWKWARD, (DEMO + AWKWARD)[::-1]][: 1 + pairs]
-    columns = [[text or "." * pairs for text in column] for column in columns]
-    request = {"text": columns[0], "text_pair": columns[1] if pairs else None, "max_length": 48}
-    (tmp_path / "request.json").write_text(json.dumps(request))
-    reference("token_ids.py", folder, tmp_path / "request.json", tmp_path / "answer.npz")
-    expected = np.load(tmp_path / "answer.npz")
-    tokenizer = load_tokenizer(find_checkpoint(str(folder)), 48)
-    ids, segments = tokenizer.encode(*map(tf.constant, columns))
-    np.testing.assert_array_equal(ids.row_lengths(), expected["lengths"])
-    np.testing.assert_array_equal(ids.values, expected["token_ids"])
-    np.testing.assert_array_equal(segments.values, expected["segment_ids"])
+def test_token_ids_agree_with_transformers(folder, reference, tmp_path):
+    texts = [text or "." for text in DEMO + AWKWARD]
+    cases = [Case(folder, DEMO + AWKWARD, None, 48), Case(folder, texts, texts[::-1], 48)]
+    for case, answer in ask_reference(reference, tmp_path, cases):
+        assert_same_ids(case, answer)
+
+
+def test_the_mean_agrees(folder, parts):
+    _, tokenizer, expected = parts
+    encoder = load_encoder(find_checkpoint(str(folder)), pooling="mean")
+    found = encoder(tokenizer(tf.constant(FIRST), tf.constant(SECOND)))
+    mean = expected["hidden"].mean(1, where=expected["padding_mask"][..., None] > 0)
+    np.testing.assert_allclose(found, mean, atol=1e-5)
 
 
 def test_outputs_agree_alone_and_in_batches_padded_on_either_side(parts):
@@ -161,7 +164,6 @@ def test_weights_that_were_saved_for_tensorflow_load_and_count_in_the_fingerprin
     assert checkpoint.fingerprint != without
 
 
-@pytest.mark.slow
 def test_the_paper_recipe_trains_in_static_shapes_and_exports(folder, tmp_path):
     flags = {"recipe": "paper", "max_steps": 2, "max_length": 32, "static_shapes": True}
     config = after_tf.RunConfig(task="demo", backbone=folder, output_dir=tmp_path, **flags)

@@ -30,15 +30,18 @@ def embedder(request):
     return find_source(request, None).load("float32")
 
 
+@pytest.mark.slow
 def test_gpt_and_a_backbone_give_the_states_that_transformers_gives(reference, tmp_path):
-    sources = [find_source(f"frozen:{name}", None) for name in ("gpt", "minilm")]
+    minilm = find_source("frozen:minilm", None)
     (tmp_path / "rows.json").write_text(json.dumps(ROWS))
-    reference("word_states.py", tmp_path, *(source.path for source in sources))
+    reference("word_states.py", tmp_path, minilm.path)
+    sources = [find_source(f"frozen:{tmp_path / 'gpt'}", None), minilm]
     for index, source in enumerate(sources):
         ours = np.concatenate(source.load("float32")(ROWS))
         np.testing.assert_allclose(ours, np.load(tmp_path / f"{index}.npy"), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_elmo_gives_the_published_outputs_and_by_default_carries_no_state(data_dir):
     elmo, states = embedder(f"frozen:{data_dir / 'elmo'}"), {}
     lists = json.loads((data_dir / "elmo/sentences.json").read_bytes())

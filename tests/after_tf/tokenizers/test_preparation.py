@@ -6,11 +6,11 @@ import keras
 import pytest
 import tensorflow as tf
 
-from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.backbones.families import load_tokenizer
 from after_tf.data.entities import is_named
 from after_tf.tokenizers import preparation
+from after_tf.tokenizers.kinds import read_tokenizer
 from after_tf.tokenizers.tweets import normalize_tweet
+from tests.after_tf.tokenizers.parity import download
 
 
 def marked(texts, entities, room=99):
@@ -80,9 +80,12 @@ def test_a_long_text_keeps_what_is_nearest_its_first_mentions():
     assert marked(texts, ["acme"] * 30, room=70) == (expected, sizes)
 
 
-@pytest.mark.parametrize("name", ["bert-tiny", "roberta-base"])
-def test_the_ids_are_those_of_the_prepared_text_and_saving_keeps_the_options(name):
-    plain, tokenizer = (load_tokenizer(find_checkpoint(name), 24) for _ in "ab")
+@pytest.mark.parametrize(
+    "name", ["tiny_bert", pytest.param("FacebookAI/roberta-base", marks=pytest.mark.slow)]
+)
+def test_the_ids_are_those_of_the_prepared_text_and_saving_keeps_the_options(name, tiny_bert):
+    folder = tiny_bert if name == "tiny_bert" else download(name)
+    plain, tokenizer = (read_tokenizer(folder, 40) for _ in "ab")
     tokenizer.normalize_tweets = tokenizer.marks_entity = True
     saved = keras.saving.serialize_keras_object(tokenizer)
     tokenizer = keras.saving.deserialize_keras_object(saved)
@@ -91,5 +94,5 @@ def test_the_ids_are_those_of_the_prepared_text_and_saving_keeps_the_options(nam
     expected, _ = plain.encode(tf.constant(["ENTITY Acme beats (ENTITY Acme), says MENTION"]))
     assert ids.to_list()[0] == expected.to_list()[0] and not tf.reduce_sum(segments)
     middle = plain.tokenize(tf.constant([" up ENTITY Acme down"])).to_list()[0]
-    assert len(ids[1]) == 24 and str(middle)[1:-1] in str(ids.to_list()[1])
+    assert len(ids[1]) == 40 and str(middle)[1:-1] in str(ids.to_list()[1])
     assert tokenizer.count_tokens(texts, tf.constant(["acme"] * 2))[1] > 400

@@ -6,11 +6,14 @@ import keras
 import pytest
 import tensorflow as tf
 
+import after_tf.tokenizers.migration  # noqa: F401
 from after_tf.errors import InputError
 from after_tf.serving.allowed_ops import forbidden_ops
 from after_tf.tokenizers.added_tokens import AddedToken
-from after_tf.tokenizers.byte_pair import BytePairTokenizer
-from after_tf.tokenizers.wordpiece import WordPieceTokenizer
+from after_tf.tokenizers.kinds import bert, read_tokenizer, roberta
+from after_tf.tokenizers.models.wordpiece import WordPiece
+from after_tf.tokenizers.template import Template
+from after_tf.tokenizers.tokenizer import Tokenizer
 
 WORDS = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "ab", "##c", "e"]
 BYTES = [chr(point) for point in range(0x21, 0x144)]
@@ -32,8 +35,8 @@ def tokenizer(request):
     """Either way the start is 0, padding 1, the end 2, "abc e" 4 5 6 and "né" 900."""
     options = {"max_length": 8, "added_tokens": [AddedToken("né", 900)]}
     if request.param == "wordpiece":
-        return WordPieceTokenizer(WORDS, **options)
-    return BytePairTokenizer(PAIRS, ["a b", "Ġ e"], **options)
+        return bert.build(WORDS, **options)
+    return roberta.build(PAIRS, ["a b", "Ġ e"], **options)
 
 
 @keras.saving.register_keras_serializable(package="test_tokenizer")
@@ -81,7 +84,7 @@ def test_one_empty_text_is_its_special_tokens(tokenizer):
 
 def test_tokens_are_counted_before_truncation(tokenizer):
     text = tf.constant(["ab" + " e" * 20, ""])
-    specials = 3 if isinstance(tokenizer, WordPieceTokenizer) else 4
+    specials = 3 if isinstance(tokenizer.model, WordPiece) else 4
     assert tokenizer.encode(text)[0].to_list() == [[0, 4, 6, 6, 6, 6, 6, 2], [0, 2]]
     assert tokenizer.count_tokens(text).numpy().tolist() == [23, 2]
     assert tokenizer.count_tokens(text, text).numpy().tolist() == [42 + specials, specials]
@@ -100,32 +103,33 @@ def test_a_keras_file_holds_the_whole_tokenizer(tokenizer, tmp_path):
     assert loaded.tokenizer.encode(tf.constant(["abc ené"]))[0].to_list() == [[0, 4, 5, 6, 900, 2]]
 
 
+@pytest.mark.slow
 def test_an_export_runs_in_a_fresh_session_on_the_servers_ops(tokenizer, tmp_path):
     archive = keras.export.ExportArchive()
     archive.track(Holder(tokenizer))
     archive.add_endpoint("serve", lambda text: tokenizer(text), [STRINGS])
     archive.write_out(str(tmp_path), verbose=False)
     command = [sys.executable, "-c", SERVE, tmp_path, "abc ené", ""]
-    served = subprocess.run(command, capture_output=True, text=True)
+    served = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert served.returncode == 0, served.stderr
     assert json.loads(served.stdout) == [[0, 4, 5, 6, 900, 2], [0, 2, 1, 1, 1, 1]]
     assert forbidden_ops(tmp_path) == []
 
 
 def test_the_last_of_a_repeated_word_counts_and_blank_lines_keep_their_place():
-    tokenizer = WordPieceTokenizer([*WORDS, "", "ab", ""], max_length=8)
+    tokenizer = bert.build([*WORDS, "", "ab", ""], max_length=8)
     assert tokenizer.encode(tf.constant(["abc"]))[0].to_list() == [[0, 8, 5, 2]]
 
 
 def test_a_word_is_limited_to_100_characters_whatever_their_bytes():
-    tokenizer = WordPieceTokenizer([*WORDS, "𐌰", "##𐌰"], max_length=200)
+    tokenizer = bert.build([*WORDS, "𐌰", "##𐌰"], max_length=200)
     ids, _ = tokenizer.encode(tf.constant(["𐌰" * 100, "𐌰" * 101]))
     assert ids.to_list() == [[0, 7, *[8] * 99, 2], [0, 3, 2]]
 
 
 def test_a_max_length_without_room_for_text_is_refused():
     with pytest.raises(InputError, match="at least 5"):
-        WordPieceTokenizer(WORDS, max_length=4)
+        bert.build(WORDS, max_length=4)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +143,7 @@ def test_a_max_length_without_room_for_text_is_refused():
 )
 def test_a_byte_pair_vocabulary_that_cannot_work_is_refused(vocabulary, merges, message):
     with pytest.raises(InputError, match=message):
-        BytePairTokenizer(vocabulary, merges, max_length=8)
+        roberta.build(vocabulary, merges, max_length=8)
 
 
 def pipeline(**normalizer):
@@ -176,17 +180,78 @@ def test_files_that_cannot_be_matched_are_refused(tmp_path, name, content, messa
     encoded = content if isinstance(content, bytes) else json.dumps(content).encode()
     (tmp_path / name).write_bytes(encoded)
     with pytest.raises(InputError, match=message) as refusal:
-        WordPieceTokenizer.from_folder(tmp_path, 8)
+        read_tokenizer(tmp_path, 8)
     assert str(tmp_path) in str(refusal.value)
 
 
 def test_a_folder_without_a_vocabulary_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"neither tokenizer\.json nor vocab\.json"):
-        BytePairTokenizer.from_folder(tmp_path, 8)
+    with pytest.raises(InputError, match=r"neither tokenizer\.json nor vocab\.txt"):
+        read_tokenizer(tmp_path, 8)
 
 
 def test_a_vocabulary_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "vocab.txt").write_bytes("\r\n".join([*WORDS, ""]).encode("utf-8-sig"))
-    tokenizer = WordPieceTokenizer.from_folder(tmp_path, 8)
+    tokenizer = read_tokenizer(tmp_path, 8)
     assert tokenizer.vocabulary_size == len(WORDS)
     assert tokenizer.encode(tf.constant(["ABC É"]))[0].to_list() == [[0, 4, 5, 6, 2]]
+
+
+def test_the_files_choose_the_tokenizer_whatever_the_architecture(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "bert"}))
+    (tmp_path / "vocab.json").write_text(json.dumps(PAIRS))
+    (tmp_path / "merges.txt").write_text("a b\nĠ e\n")
+    ids, _ = read_tokenizer(tmp_path, 9).encode(tf.constant(["abc"]), tf.constant([" e"]))
+    assert ids.to_list() == [[0, 4, 5, 2, 2, 6, 2]]
+
+
+def test_any_model_goes_with_any_template_and_is_saved_with_it():
+    template = Template([0, 6], [2, 2], [2, 0], pad_id=1, last_segment=2, pads_left=True)
+    tokenizer = Tokenizer(None, WordPiece(WORDS, "[UNK]"), template, max_length=9)
+    tokenizer = Tokenizer.from_config(json.loads(json.dumps(tokenizer.get_config())))
+    assert lists(tokenizer(tf.constant(["abc e", "AB"]), tf.constant(["ab", ""]))) == {
+        "token_ids": [[0, 6, 4, 5, 2, 2, 4, 2, 0], [1, 1, 0, 6, 3, 2, 2, 2, 0]],
+        "segment_ids": [[0, 0, 0, 0, 0, 0, 1, 1, 2], [0, 0, 0, 0, 0, 0, 0, 1, 2]],
+        "padding_mask": [[1] * 9, [0, 0] + [1] * 7],
+    }
+
+
+def special(*names):
+    keys = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
+    return dict(zip(keys, names, strict=True))
+
+
+# The arguments of each class that version 0.4 saved, and its ids for "abc E @bo né".
+EARLIER = {
+    "WordPieceTokenizer": (
+        {"vocabulary": [*WORDS, "mention"], "lowercase": True, "strip_accents": True}
+        | {"split_ideographs": True, **special("[CLS]", "[SEP]", "[PAD]", "[UNK]", "[MASK]")},
+        [0, 4, 5, 6, 7, 900, 2],
+    ),
+    "BytePairTokenizer": (
+        {"vocabulary": PAIRS, "merges": ["a b", "Ġ e"], "add_prefix_space": False}
+        | special("<s>", "</s>", "<pad>", "<unk>", "<mask>"),
+        [0, 4, 5, *map(PAIRS.get, "ĠEĠMENTIONĠ"), 900, 2],
+    ),
+    "UnigramTokenizer": (
+        {
+            "vocabulary": [
+                [p, -1] for p in ["<unk>", "<cls>", "<sep>", "<pad>", "▁abc", "▁e", "▁mention"]
+            ]
+        }
+        | {"unknown_id": 0, "character_map": "", "lowercase": True},
+        [4, 5, 6, 900, 2, 1],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EARLIER)
+def test_the_tokenizer_of_an_earlier_keras_file_opens(name):
+    arguments, expected = EARLIER[name]
+    added = {"content": "né", "id": 900, "normalized": False, "lstrip": False, "rstrip": False}
+    config = {"name": "tokenizer", "max_length": 32, "normalize_tweets": True}
+    config["arguments"] = json.dumps(arguments | {"added_tokens": [added]})
+    saved = {"module": "after_tf.backbones.gone", "class_name": name, "config": config}
+    tokenizer = keras.saving.deserialize_keras_object(
+        saved | {"registered_name": f"after_tf>{name}"}
+    )
+    assert tokenizer.encode(tf.constant(["abc E @bo né"]))[0].to_list() == [expected]

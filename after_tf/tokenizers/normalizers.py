@@ -1,14 +1,32 @@
-"""BERT's text normalisation as one table from a character to its replacement."""
+"""Normalisers change a text before it is cut into pieces. Their fields are what is saved."""
 
+import dataclasses
 import functools
 import unicodedata
 
 import numpy as np
 import tensorflow as tf
+import tensorflow_text
 
 from after_tf.tokenizers import characters, rows
 
 
+@dataclasses.dataclass
+class XLNetNormalizer:
+    """Unifies quotes and spaces, strips accents, and optionally lower-cases."""
+
+    lowercase: bool
+
+    def __call__(self, texts: tf.Tensor) -> tf.Tensor:
+        texts = tf.strings.regex_replace(texts, "``|''", '"')
+        texts = tensorflow_text.normalize_utf8(texts, "NFKD")
+        texts = tf.strings.regex_replace(texts, r"\pM", "")
+        if self.lowercase:
+            texts = tf.strings.lower(texts, "utf-8")
+        return tf.strings.regex_replace(texts, f"[{characters.pattern('space')}]", " ")
+
+
+@dataclasses.dataclass
 class BertNormalizer:
     """Drops control characters, unifies spaces, and optionally strips accents and lower-cases.
 
@@ -16,13 +34,16 @@ class BertNormalizer:
     control characters into spaces. BERT's vocabularies were made with none of these.
     """
 
-    def __init__(self, *, lowercase: bool, strip_accents: bool, split_ideographs: bool) -> None:
-        self._tables = [tf.constant(table) for table in _tables(lowercase, strip_accents)]
-        self._ideograph = f"[{characters.pattern('ideograph')}]" if split_ideographs else ""
+    lowercase: bool
+    strip_accents: bool
+    split_ideographs: bool
+
+    def __post_init__(self) -> None:
+        self._tables = [tf.constant(table) for table in _tables(self.lowercase, self.strip_accents)]
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
-        if self._ideograph:
-            texts = tf.strings.regex_replace(texts, self._ideograph, r" \0 ")
+        if self.split_ideographs:
+            texts = tf.strings.regex_replace(texts, f"[{characters.pattern('ideograph')}]", r" \0 ")
         lasts, shifts, used = self._tables
         splits, points = tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8")
         run = rows.positions(lasts, points)
