@@ -1,4 +1,4 @@
-"""Starts TensorFlow without its start-up noise, and recognises its report of a full disk."""
+"""Starts TensorFlow, and recognises its report of a full disk."""
 
 import contextlib
 import errno
@@ -12,43 +12,59 @@ _own_process = False
 
 
 def own_process() -> None:
-    """Says that this process is a command of ours, so that its garbage collector may be tuned."""
+    """Says that we started this process, so that its environment and logging are ours to set."""
     global _own_process
     _own_process = True
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # The processes that it starts inherit this.
 
 
 def import_tensorflow() -> None:
-    """Call before the first import of TensorFlow. TF_CPP_MIN_LOG_LEVEL=0 keeps its messages."""
-    if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
-        return
+    """Call before importing TensorFlow or Keras, so that Keras has TensorFlow as its backend."""
+    if "keras" not in sys.modules:
+        # Only our own commands are quiet, and TF_CPP_MIN_LOG_LEVEL=0 keeps the messages there too.
+        quiet = _own_process and os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "0"
+        with _tensorflow_backend(), _quick_and_quiet() if quiet else contextlib.nullcontext():
+            import tensorflow_text  # noqa: F401, I001  (Imports TensorFlow, and adds the text ops.)
+            import keras  # noqa: F401
+    if (backend := sys.modules["keras"].backend.backend()) != "tensorflow":
+        raise RuntimeError(
+            f"after_tf needs Keras's TensorFlow backend, and this process has imported Keras with "
+            f"{backend}. Set KERAS_BACKEND=tensorflow before importing it, or use another process."
+        )
+
+
+@contextlib.contextmanager
+def _tensorflow_backend() -> Iterator[None]:
+    """Keras reads the variable once, as it is imported."""
+    before = os.environ.get("KERAS_BACKEND")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["KERAS_BACKEND"]
+        else:
+            os.environ["KERAS_BACKEND"] = before
+
+
+@contextlib.contextmanager
+def _quick_and_quiet() -> Iterator[None]:
+    # Searching TensorFlow's modules for garbage, as they load and again at exit, takes seconds.
+    gc.disable()
     # Its libraries write to the descriptor as they load, before they read the log level.
     sys.stderr.flush()
     original = os.dup(2)
     try:
-        with _lasting_objects(), open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
-            import tensorflow as tf
-            import tensorflow_text  # noqa: F401
+            yield
     finally:
         os.dup2(original, 2)
         os.close(original)
-    tf.get_logger().setLevel(logging.ERROR)
-    logging.getLogger("absl").setLevel(logging.ERROR)
-
-
-@contextlib.contextmanager
-def _lasting_objects() -> Iterator[None]:
-    """Searching TensorFlow's modules for garbage, as they load and again at exit, takes seconds."""
-    if not _own_process:
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
         gc.freeze()
         gc.enable()
+    sys.modules["tensorflow"].get_logger().setLevel(logging.ERROR)
+    logging.getLogger("absl").setLevel(logging.ERROR)
 
 
 @contextlib.contextmanager

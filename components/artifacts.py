@@ -53,6 +53,7 @@ class Examples(Artifact):
 
     SUMMARY = "sources.json"
 
+    @locations.downloads()
     def read(self) -> RunData:
         return read_records(self.folder)
 
@@ -61,6 +62,7 @@ class Statistics(Artifact):
     SUMMARY = "statistics.json"
     PROFILE = "profile.npz"
 
+    @locations.downloads()
     def profile(self) -> Profile:
         return Profile.load(self.folder / self.PROFILE)
 

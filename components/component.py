@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from after_tf.config.data_options import DataOptions
 from after_tf.config.option import options_of
 from after_tf.config.run_config import HardwareOptions, RunConfig
+from after_tf.storage import locations
 from components.artifacts import Artifact
 
 DATA_OPTIONS = tuple(options_of(DataOptions))
@@ -25,6 +26,10 @@ class Component(abc.ABC):
     OUTPUT: ClassVar[type[Artifact]]
     RESUMES: ClassVar[bool] = False
     run: ClassVar[Callable[..., Artifact]]
+
+    def __init_subclass__(cls) -> None:
+        """Artifacts in a bucket are downloaded for as long as `run` takes."""
+        cls.run = locations.downloads()(cls.run)
 
     def parameters(self) -> dict[str, Any]:
         """All that decides the output, apart from the inputs and the code."""

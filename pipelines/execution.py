@@ -24,6 +24,7 @@ from pipelines.store import KEY_LENGTH, Execution, Store
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy", "chardet")
 
 
+@locations.downloads()
 def execute(
     step: Step, config: PipelineConfig, run_id: str, inputs: Mapping[str, Artifact]
 ) -> Artifact:

@@ -14,6 +14,7 @@ from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 
 
+@locations.downloads()
 def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
     """The model that it replaces is withdrawn: the same data and settings will not push it again.
 

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from after_tf.config.option import option
+from after_tf.storage import locations
 from components.artifacts import Artifact, PushedModel
 from components.deployment import Deployment
 from pipelines.command import PipelineFlags, pipeline_command
@@ -15,6 +16,7 @@ from pipelines.execution import execute
 from pipelines.store import Store, new_run_id
 
 
+@locations.downloads()
 def run_pipeline(config: PipelineConfig) -> dict[str, Any]:
     steps, store, run_id = define(config), Store(config.root), new_run_id()
     made: dict[str, Artifact] = {}

@@ -1,13 +1,13 @@
 """Paths that may be in a Cloud Storage bucket. The work itself is always done on local files."""
 
-import atexit
 import contextlib
+import contextvars
 import functools
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import disk
 from after_tf.storage.bucket_path import BucketPath
+
+_download = contextvars.ContextVar[Callable[[str], Path] | None]("download", default=None)
 
 
 def is_remote(path: PathLike) -> bool:
@@ -59,20 +61,33 @@ def copy_folder(source: PathLike, target: PathLike, last: str = "") -> None:
 
 
 def fetch(path: PathLike) -> Path:
-    """The file or folder itself if it is local, or else a copy that ends with the process."""
-    return _download(os.fspath(path)) if is_remote(path) else Path(path).expanduser()
+    """The file or folder itself if it is local, or else a copy that ends with `downloads`."""
+    if not is_remote(path):
+        return Path(path).expanduser()
+    if (download := _download.get()) is None:
+        raise RuntimeError(f"Read {path} inside `with {__name__}.downloads():`.")
+    return download(os.fspath(path))
 
 
-@functools.cache
-def _download(uri: str) -> Path:
-    source = locate(uri)
-    if not source.exists():
-        raise InputError(f"{uri} does not exist.")
-    scratch = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    copy = Path(scratch, source.name)
-    (copy_folder if source.is_dir() else copy_file)(source, copy)
-    return copy
+@contextlib.contextmanager
+def downloads() -> Iterator[None]:
+    """Keeps what `fetch` downloads until the outermost such block ends. Also a decorator."""
+    if _download.get():
+        yield
+        return
+
+    @functools.cache
+    def download(uri: str) -> Path:
+        source = locate(uri)
+        if not source.exists():
+            raise InputError(f"{uri} does not exist.")
+        copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), source.name)
+        (copy_folder if source.is_dir() else copy_file)(source, copy)
+        return copy
+
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(_download.reset, _download.set(download))
+        yield
 
 
 @contextlib.contextmanager

@@ -1,21 +1,16 @@
 """Data sets that download through TensorFlow Datasets. Only using them imports it."""
 
-import contextlib
 import dataclasses
 import functools
-import io
+import inspect
 import logging
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from after_tf.data.catalogue.download_failure import (
-    CONNECT_SECONDS,
-    SILENCE_SECONDS,
-    reported_as_input_error,
-)
+from after_tf.data.catalogue import tfds_download
+from after_tf.data.catalogue.download_failure import reported_as_input_error
 from after_tf.data.task import Split
 from after_tf.runtime import import_tensorflow
 
@@ -64,45 +59,20 @@ class TfdsSource:
         import tensorflow as tf
         import tensorflow_datasets as tfds
 
+        # `tfds.builder` would warn of a set that is not yet downloaded.
+        name, _, config = self.name.partition("/")
+        make_builder = functools.partial(tfds.builder_cls(name), config=config or None)
+        if not (builder := make_builder()).is_prepared():
+            _logger.info("Downloading %s to %s", self.name, builder.data_dir)
+            tfds_download.download(self.name, str(builder.data_dir_root), local_copy)
+        # `as_dataset` would start TensorFlow's runtime, after which devices and distribution
+        # strategies can no longer be configured. This reader is wrapped in a warning to use that.
+        read = inspect.unwrap(tf.compat.v1.io.tf_record_iterator)
         with reported_as_input_error(f"{self.name} through TensorFlow Datasets", local_copy):
-            with _prompt_and_quiet():
-                builder = tfds.builder(self.name)
-                if not builder.is_prepared():
-                    _logger.info("Downloading %s to %s", self.name, builder.data_dir)
-                    builder.download_and_prepare()
-                # `as_dataset` would start TensorFlow's runtime, after which devices and
-                # distribution strategies can no longer be configured.
-                paths = builder.info.splits[split].filepaths
-                shards = [tf.compat.v1.io.tf_record_iterator(str(path)) for path in paths]
-            for shard in shards:
-                for record in shard:
+            for path in make_builder().info.splits[split].filepaths:
+                for record in read(str(path)):
                     yield tf.train.Example.FromString(record).features.feature
 
 
 def _label(example: Any) -> float:
     return (example["label"].int64_list.value or example["label"].float_list.value)[0]
-
-
-@contextlib.contextmanager
-def _prompt_and_quiet() -> Iterator[None]:
-    """Overrides, for the duration, the behaviour of TFDS 4.9 that has no setting."""
-    from unittest import mock
-
-    from tensorflow_datasets.core.download import downloader
-    from tensorflow_datasets.core.utils import gcs_utils, tqdm_utils
-
-    open_url = functools.partial(downloader._open_url, timeout=(CONNECT_SECONDS, SILENCE_SECONDS))
-    with (
-        # Its requests have no timeout, and it retries a refused connection for three minutes.
-        mock.patch.multiple(downloader, _open_url=open_url, MAX_RETRIES=0),
-        # Unless this is set, making a builder asks Cloud Storage, and for that the GCE metadata
-        # server, whatever `try_gcs` says.
-        mock.patch.object(gcs_utils, "_is_gcs_disabled", True),
-        # It draws progress bars into log files, prints to standard output, and warns about a set
-        # that is not yet downloaded.
-        mock.patch.object(tqdm_utils, "_active", sys.stderr.isatty()),
-        contextlib.redirect_stdout(io.StringIO()),
-        mock.patch.object(logging.getLogger("absl"), "disabled", True),
-        mock.patch.object(logging.getLogger("tensorflow"), "disabled", True),
-    ):
-        yield

@@ -23,6 +23,7 @@ def write_corpora(folder, sizes):
     return list(sizes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "size"), [("news", 31661), ("medical", 10372), ("wiki", 16634), ("demo", 440)]
 )

@@ -18,6 +18,7 @@ def load_sst2(folder, train):
     return load_task("sst2", folder).splits["train"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "train", "dev"),
     [
@@ -34,6 +35,7 @@ def test_a_glue_task_has_its_published_size(data_dir, name, train, dev):
     assert {name: len(split) for name, split in splits.items()} == {"train": train, "dev": dev}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "label", "count"),
     [
@@ -126,6 +128,7 @@ named_tasks.load_task("demo", None)
 auxiliary.sample_auxiliary(["demo"], 10, 0, None)
 print(*sys.modules)
 """
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    line = [sys.executable, "-c", script]
+    modules = subprocess.check_output(line, text=True, timeout=60).split()
     slow = {"tensorflow", "tensorflow_datasets", "huggingface_hub", "pandas", "pyarrow", "sklearn"}
     assert not slow.intersection(modules)

@@ -62,6 +62,7 @@ def fetch(endpoint, *names):
         env={**os.environ, "HF_ENDPOINT": endpoint},
         capture_output=True,
         text=True,
+        timeout=120,
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout), done.stderr
@@ -82,7 +83,9 @@ def test_a_downloaded_corpus_needs_no_network(hub, refusing_url):
     assert fetch(refusing_url, "wiki") == ({"wiki": ["It flows north ."]}, "")
 
 
-@pytest.mark.parametrize("fault", ["refused", "silent", "missing"])
+@pytest.mark.parametrize(
+    "fault", ["refused", pytest.param("silent", marks=pytest.mark.slow), "missing"]
+)
 def test_a_failed_download_says_what_to_put_in_the_data_folder(
     fault, server, refusing_url, silent_url
 ):

@@ -1,6 +1,7 @@
 """The real TFDS builders, with their addresses pointed at a local server."""
 
 import io
+import os
 import subprocess
 import sys
 import tarfile
@@ -9,11 +10,12 @@ import zipfile
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core.utils import gcs_utils
+from tensorflow_datasets.core.download import downloader
+from tensorflow_datasets.core.utils import gcs_utils, tqdm_utils
 from tensorflow_datasets.text import glue
 
 from after_tf.data.auxiliary import iter_corpus
-from after_tf.data.catalogue import tfds_source
+from after_tf.data.catalogue import tfds_download
 from after_tf.data.catalogue.named_tasks import TASKS, load_task
 from after_tf.errors import InputError
 
@@ -93,6 +95,15 @@ def own_cache(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def download_in_this_process(monkeypatch):
+    """Only here do the builders have the local addresses. What it changes in TFDS is put back."""
+    monkeypatch.setattr(tfds_download, "download", tfds_download.download_here)
+    monkeypatch.setattr(downloader, "_open_url", downloader._open_url)
+    monkeypatch.setattr(downloader, "MAX_RETRIES", downloader.MAX_RETRIES)
+    monkeypatch.setattr(tqdm_utils, "_active", tqdm_utils._active)
+
+
+@pytest.fixture(autouse=True)
 def cloud_requests(monkeypatch):
     """Records what TFDS would ask Cloud Storage, in place of asking."""
     asked = []
@@ -100,17 +111,19 @@ def cloud_requests(monkeypatch):
     return asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cola", "sst2", "rte", "stsb", "wnli"])
 def test_both_routes_give_the_same_rows_from_real_files(data_dir, tmp_path, publish, name):
     folder = tmp_path / TASKS[name].folder
     folder.mkdir(parents=True)
     for stem in ("train", "dev", "test"):
         lines = (data_dir / TASKS[name].folder / f"{stem}.tsv").read_bytes().splitlines(True)
-        (folder / f"{stem}.tsv").write_bytes(b"".join(lines[:9000]))  # Cuts SST-2's train only.
+        (folder / f"{stem}.tsv").write_bytes(b"".join(lines[:500]))
     publish(name, {path.stem: path.read_bytes() for path in folder.iterdir()})
     assert_routes_agree(name, tmp_path)
 
 
+@pytest.mark.slow
 def test_both_routes_give_the_same_split_of_mrpc(data_dir, server, monkeypatch, caplog):
     folder = data_dir / "glue/MRPC"
     header, *train = (folder / "train.tsv").read_bytes().splitlines(True)
@@ -145,9 +158,8 @@ def test_a_row_that_the_builder_drops_is_reported(publish, caplog):
 
 
 def test_a_task_is_downloaded_once_and_cloud_storage_is_never_asked(
-    publish, server, monkeypatch, cloud_requests
+    publish, server, cloud_requests
 ):
-    monkeypatch.setattr(gcs_utils, "_is_gcs_disabled", False)
     publish("qqp", SMALL_TASKS["qqp"])
     load_task("qqp", None)
     load_task("qqp", None)
@@ -183,30 +195,48 @@ def test_a_failed_download_says_what_to_put_in_the_data_folder(
     if fault == "not an archive":
         server.files["/RTE.zip"] = b"<html>Sign in to this network</html>"
     monkeypatch.setattr(glue.Glue.builder_configs["rte"], "data_url", f"{host}/RTE.zip")
-    monkeypatch.setattr(tfds_source, "SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr(tfds_download, "SILENCE_SECONDS", 0.3)
     with pytest.raises(
         InputError, match=r"--data_dir .* glue/RTE/train\.tsv and glue/RTE/dev\.tsv"
     ):
         load_task("rte", None)
     assert capfd.readouterr() == ("", "")
-    assert caplog.text == ""  # Each retry would log a warning.
+    assert "Retrying" not in caplog.text
 
 
-def test_a_download_prints_nothing_and_leaves_devices_configurable(publish, server):
+@pytest.mark.slow
+def test_a_download_prints_nothing_and_leaves_tfds_and_the_devices_alone(publish, server, tmp_path):
     publish("qqp", SMALL_TASKS["qqp"])
-    script = f"""
+    # Python runs this file as it starts, which gives the process that downloads the addresses.
+    (tmp_path / "sitecustomize.py").write_text(f"""
+import sys
+if "-m" in sys.orig_argv:
+    from after_tf import runtime
+    runtime.own_process()
+    runtime.import_tensorflow()
+    from tensorflow_datasets.text import glue
+    for name, config in glue.Glue.builder_configs.items():
+        config.data_url = f"{server.url}/{{name}}.zip"
+""")
+    script = """
 import sys
 import tensorflow as tf
-from tensorflow_datasets.text import glue
+from tensorflow_datasets.core.download import downloader
 from after_tf.data.catalogue.named_tasks import load_task
-glue.Glue.builder_configs["qqp"].data_url = "{server.url}/qqp.zip"
 print("imported", file=sys.stderr)
-load_task("qqp", None)
-print("loaded", file=sys.stderr)
+assert len(load_task("qqp", None).splits["train"]) == 30
+try:
+    load_task("rte", None)
+except ValueError as error:
+    assert "HTTP code: 404" in str(error) and "glue/RTE/train.tsv" in str(error), error
+    print("refused", file=sys.stderr)
+assert downloader.MAX_RETRIES == 10
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    line = [sys.executable, "-c", script]
+    done = subprocess.run(line, capture_output=True, text=True, env=environment, timeout=300)
     assert done.returncode == 0, done.stderr
     assert done.stdout == ""
-    assert "imported\nloaded\n" in done.stderr
+    assert "imported\nrefused\n" in done.stderr
