@@ -20,7 +20,7 @@ def process():
         "environment": dict(os.environ),
         "levels": [logging.getLogger(name).level for name in ("", "absl", "after_tf")],
         "collector": [gc.isenabled(), gc.get_freeze_count(), gc.get_threshold()],
-        "seeds": [hash(random.getstate()), hash(np.random.get_state()[1].tobytes())],
+        "numpy": hash(np.random.get_state()[1].tobytes()),
     }
 
 def tensorflow():
@@ -37,16 +37,20 @@ def tensorflow():
         "backend": keras.backend.backend(),
     }
 
+random.seed(12345)
 first = process()
 after_tf.runtime.import_tensorflow()  # As the API's first use of it does.
 started = process(), tensorflow()
 config = after_tf.RunConfig(task="demo", backbone=sys.argv[1], max_steps=2, output_dir=sys.argv[2])
 after_tf.fine_tune(config, quiet=True).predict("Where is my parcel?")
+# Keras draws from Python's generator, which must still be on the caller's sequence.
+drawn, sequence = random.getrandbits(32), random.Random(12345)
+assert any(sequence.getrandbits(32) == drawn for _ in range(100_000)), "It was seeded again."
 print(json.dumps([first, *started, process(), tensorflow()]))
 """
 OURS = ("TF_CPP_MIN_LOG_LEVEL", "KERAS_BACKEND")
-# TensorFlow and scikit-learn set these as they are imported, by anyone.
-THEIRS = ("ENABLE_RUNTIME_UPTIME_TELEMETRY", "TF2_BEHAVIOR", "TPU_ML_PLATFORM", "KMP_")
+# TensorFlow, Keras and scikit-learn set these as they are imported, by anyone.
+THEIRS = ("ENABLE_RUNTIME_UPTIME_TELEMETRY", "TF2_BEHAVIOR", "TPU_ML_PLATFORM", "HDF5_", "KMP_")
 
 
 def python(program, *arguments, **variables):

@@ -3,7 +3,6 @@
 import itertools
 import json
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -24,19 +23,31 @@ from components import Deployment, Evaluator, ExampleGen, InfraValidator, Pusher
 from components.artifacts import InfraBlessing, Model
 from pipelines.config import PipelineConfig
 from pipelines.rollback import roll_back
+from tests.pipelines.team import DEADLINE, TRAIN
 
-OPTIONS = {"task": "demo", "backbone": "bert-tiny", "precision": "float32", "max_length": 32}
-CONFIG = after_tf.RunConfig(**OPTIONS, auxiliary="none", max_steps=100, learning_rate=1e-3)
-
-
-@pytest.fixture(scope="module")
-def examples(tmp_path_factory):
-    return ExampleGen(CONFIG).run(output=tmp_path_factory.mktemp("examples"))
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def model(examples, tmp_path_factory):
-    return Trainer(CONFIG).run(examples=examples, output=tmp_path_factory.mktemp("model"))
+def options(tiny_bert):
+    return TRAIN | {
+        "task": "demo",
+        "auxiliary": "none",
+        "backbone": str(tiny_bert),
+        "max_steps": 100,
+        "max_length": 32,
+    }
+
+
+@pytest.fixture(scope="module")
+def examples(options, tmp_path_factory):
+    return ExampleGen(after_tf.RunConfig(**options)).run(output=tmp_path_factory.mktemp("examples"))
+
+
+@pytest.fixture(scope="module")
+def model(options, examples, tmp_path_factory):
+    trainer = Trainer(after_tf.RunConfig(**options))
+    return trainer.run(examples=examples, output=tmp_path_factory.mktemp("model"))
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +60,7 @@ def worse(model, examples, tmp_path_factory):
     for loss in (0.08, 0.16):
         lean = next(
             step / 50
-            for step in itertools.count()
+            for step in range(10_000)
             if ((logits + [step / 50, 0, 0, 0]).argmax(1) == dev.labels).mean()  # noqa: RUF005
             <= run.metrics["dev"]["accuracy"] - loss + 1e-6
         )
@@ -134,7 +145,9 @@ def test_rolling_back_withdraws_a_model_and_its_bar_and_rolling_forward_restores
     model, worse, judge, push, tmp_path
 ):
     served = tmp_path / "served"
-    config = PipelineConfig(root=str(tmp_path), serving_dir=str(served), train=CONFIG)
+    config = PipelineConfig(
+        root=str(tmp_path), serving_dir=str(served), train=after_tf.RunConfig(task="demo")
+    )
     for each in (worse[0], model):
         push(each, judge(each))
     for number, expected in ((None, worse[0]), (2, model), (None, worse[0])):
@@ -158,29 +171,32 @@ TUNE = """
 import pathlib, sys, json, after_tf, components
 from after_tf.studies.search import SearchSpace
 config = after_tf.RunConfig(**json.loads(sys.argv[1]))
-tuner = components.Tuner(config, SearchSpace(learning_rates=[1e-7, 1e-3]))
+tuner = components.Tuner(config, SearchSpace(learning_rates=[1e-7, 5e-3]))
 tuner.run(examples=components.ExampleGen.OUTPUT(sys.argv[2]), output=pathlib.Path(sys.argv[3]))
 """
 
 
-@pytest.mark.slow
-def test_a_killed_search_takes_its_trial_with_it_and_resumes(examples, tmp_path):
-    options = OPTIONS | {"auxiliary": "none", "max_steps": 60, "checkpoint_steps": 5}
+def test_a_killed_search_takes_its_trial_with_it_and_resumes(options, examples, tmp_path):
+    options = {name: value for name, value in options.items() if name != "learning_rate"}
+    options |= {"max_steps": 60, "checkpoint_steps": 1}
     line = [sys.executable, "-c", TUNE, json.dumps(options), examples.uri, tmp_path]
+    deadline = time.monotonic() + DEADLINE
     with subprocess.Popen(line) as process:
-        while not (
-            (finished := list(tmp_path.glob("trials/*/outcome.json")))
-            and (running := list(tmp_path.glob("trials/*/run/checkpoints/state.json")))
-            and running[0].parents[2] != finished[0].parent
-        ):
-            assert process.poll() is None
-            time.sleep(0.01)
-        process.send_signal(signal.SIGKILL)
+        try:
+            while not (
+                (finished := list(tmp_path.glob("**/outcome.json")))
+                and (running := list(tmp_path.glob("**/checkpoints/state.json")))
+                and finished[0].parent not in running[0].parents
+            ):
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.02)
+        finally:
+            process.kill()
     with filelock.FileLock(running[0].parents[1] / ".lock", timeout=30):
         assert json.loads(running[0].read_text())["step"] < 60
     written = finished[0].stat().st_mtime_ns
 
-    tuner = Tuner(after_tf.RunConfig(**options), SearchSpace(learning_rates=[1e-7, 1e-3]))
+    tuner = Tuner(after_tf.RunConfig(**options), SearchSpace(learning_rates=[1e-7, 5e-3]))
     found = tuner.run(examples=examples, output=tmp_path)
-    assert found.best == {"learning_rate": 1e-3} and finished[0].stat().st_mtime_ns == written
-    assert not list(tmp_path.glob("trials/*/run"))
+    assert found.best == {"learning_rate": 5e-3} and finished[0].stat().st_mtime_ns == written
+    assert not list(tmp_path.glob("**/checkpoints"))

@@ -11,12 +11,12 @@ import pytest
 import tensorflow as tf
 from etils.epath import backend, gpath
 
-from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.config.run_config import RunConfig
 from after_tf.errors import InputError
-from after_tf.serving.verification import query
+from after_tf.serving.release import model_digest
 from after_tf.storage import locations
-from components import ExampleGen
+from components import ExampleGen, StatisticsGen
+from components.artifacts import Examples
 from components.deployment import Deployment
 from pipelines import history
 from pipelines.config import read_config
@@ -25,23 +25,18 @@ from pipelines.rollback import roll_back
 from pipelines.run import run_pipeline
 from pipelines.task import run_task
 from pipelines.trace import trace
+from tests.pipelines.team import HEADER, TRAIN, tickets
 
-CONFIG = """
-root: root
-serving_dir: gs://acme/served/
-train:
-  train_file: reviews.tsv
-  auxiliary: [gs://acme/unlabelled.txt]
-  backbone: gs://acme/backbone
-  max_steps: 150
-  batch_size: 32
-  learning_rate: 5e-4
-  max_length: 32
-  precision: float32
-gate:
-  margin: 0.2
-  worst_case: 0.3
-"""
+NIGHTLY = {
+    "root": "root",
+    "serving_dir": "gs://acme/served/",
+    "train": {
+        **TRAIN,
+        "train_file": "tickets.tsv",
+        "auxiliary": ["gs://acme/unlabelled.txt"],
+        "backbone": "gs://acme/backbone",
+    },
+}
 
 
 class Bucket:
@@ -79,8 +74,7 @@ def bucket(tmp_path, monkeypatch):
     # Either of these could send epath to the real Cloud Storage.
     monkeypatch.setattr(gpath, "_is_zonal_gcs_bucket", lambda _: False)
     monkeypatch.setattr(gpath, "_is_tf_installed", lambda: True)
-    yield stand_in
-    locations._download.cache_clear()
+    return stand_in
 
 
 def put(name, text):
@@ -92,12 +86,11 @@ def test_this_build_of_tensorflow_has_the_gs_scheme():
 
 
 @pytest.mark.slow
-def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, data_dir):
-    lines = (data_dir / "glue/SST-2/train.tsv").read_text().splitlines(True)
-    put("nightly.yaml", CONFIG)
-    put("reviews.tsv", "".join(lines[:2501]))
-    put("unlabelled.txt", "".join(line.split("\t")[0] + "\n" for line in lines[-500:]))
-    locations.copy_folder(find_checkpoint("bert-tiny").folder, "gs://acme/backbone")
+def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, tiny_bert):
+    put("nightly.yaml", json.dumps(NIGHTLY))
+    put("tickets.tsv", HEADER + "".join(tickets(800)))
+    put("unlabelled.txt", "".join(f"what is {number} and one\n" for number in range(200)))
+    locations.copy_folder(tiny_bert, "gs://acme/backbone")
     config = read_config("gs://acme/nightly.yaml")
 
     assert run_pipeline(config)["pushed"] == 1
@@ -106,7 +99,7 @@ def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, data_
     served = locations.locate("gs://acme/served")
     assert 'base_path: "gs://acme/served"' in (served / "models.config").read_text()
     files = {file["uri"] for file in trace(config)["files"]}
-    assert files == {"gs://acme/reviews.tsv", "gs://acme/unlabelled.txt"}
+    assert files == {"gs://acme/tickets.tsv", "gs://acme/unlabelled.txt"}
 
     night = run_pipeline(config)
     assert (night["steps"]["trainer"], night["pushed"]) == ("cached", None)
@@ -119,8 +112,7 @@ def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, data_
     put("served/3/assets.extra/version.json", json.dumps(record | {"model": "x", "pipeline": None}))
     assert roll_back(config).number == 4
     assert bucket.written[-1] == "gs://acme/served/4/saved_model.pb"
-    request = {"signature": "serving_default", "inputs": {"text": ["a fine film"]}}
-    assert query(locations.fetch(served / "4"), [request])
+    assert model_digest(bucket.folder / "served/4") == record["model"]
 
     pruned = list(prune_artifacts(config, 0, dry_run=False))
     assert pruned and not any(locations.locate(path).exists() for path in pruned)
@@ -129,7 +121,18 @@ def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, data_
     assert (night["steps"]["trainer"], night["pushed"], night["served"]) == ("cached", None, 4)
 
 
-def test_a_named_task_is_read_from_a_data_dir_in_a_bucket(bucket, data_dir, tmp_path):
+def test_a_named_task_is_read_from_a_data_dir_in_a_bucket(bucket, tmp_path):
+    data_dir = tmp_path / "data"
+    (data_dir / "glue/RTE").mkdir(parents=True)
+    for name in ("train", "dev"):
+        rows = (
+            f"{name} {i}\tclaim {i}\t{label}entailment\n"
+            for i, label in enumerate(["", "not_"] * 20)
+        )
+        (data_dir / f"glue/RTE/{name}.tsv").write_text(
+            "sentence1\tsentence2\tlabel\n" + "".join(rows)
+        )
+
     def examples(folder):
         config = RunConfig(task="rte", data_dir=folder, auxiliary="none")
         shutil.rmtree(tmp_path / "examples", ignore_errors=True)
@@ -163,7 +166,25 @@ def test_empty_files_survive_the_way_there_and_back(bucket, tmp_path):
     (tmp_path / "in/inner").mkdir(parents=True)
     (tmp_path / "in/inner/empty").touch()
     locations.copy_folder(tmp_path / "in", "gs://acme/copy")
-    assert (locations.fetch("gs://acme/copy") / "inner/empty").read_bytes() == b""
+    with locations.downloads():
+        assert (locations.fetch("gs://acme/copy") / "inner/empty").read_bytes() == b""
+
+
+def test_a_download_is_shared_within_a_run_and_gone_after_it(bucket):
+    for text in ("old", "new"):
+        put("notes.txt", text)
+        with locations.downloads():
+            with locations.downloads():
+                copy = locations.fetch("gs://acme/notes.txt")
+            assert copy.read_text() == text and locations.fetch("gs://acme/notes.txt") == copy
+        assert not copy.parent.exists()
+
+
+def test_a_component_alone_reads_an_artifact_in_a_bucket(bucket, tmp_path):
+    made = ExampleGen(RunConfig(task="demo")).run(output=tmp_path / "examples")
+    locations.copy_folder(made.uri, "gs://acme/examples")
+    found = StatisticsGen().run(examples=Examples("gs://acme/examples"), output=tmp_path / "found")
+    assert found.summary["splits"]["train"]["rows"] == 300
 
 
 @pytest.mark.parametrize("failure", [tf.errors.UnavailableError, tf.errors.PermissionDeniedError])

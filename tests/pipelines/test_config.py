@@ -70,6 +70,6 @@ def test_the_shipped_example_is_valid():
 def test_a_missing_data_file_is_reported_without_tensorflow(tmp_path):
     read(tmp_path, BASE)
     line = [sys.executable, "-X", "importtime", "-m", "pipelines", f"--config={tmp_path}/p.yaml"]
-    done = subprocess.run(line, capture_output=True, text=True)
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and "d.csv, is not a file" in done.stderr
     assert "tensorflow" not in done.stderr

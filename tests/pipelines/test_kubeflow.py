@@ -18,22 +18,15 @@ from pipelines.kubeflow import compile_pipeline
 from pipelines.run import run_pipeline
 from pipelines.store import Store
 from pipelines.trace import trace
+from tests.pipelines.team import DEADLINE, HEADER, TRAIN, tickets
 
-TRAIN = {
-    "train_file": "reviews.tsv",
-    "backbone": "bert-tiny",
-    "max_steps": 150,
-    "batch_size": 32,
-    "learning_rate": 5e-4,
-    "max_length": 32,
-    "precision": "float32",
-}
 VERTEX = {"project": "acme", "location": "europe-west4"}
 
 
 def write_config(folder, kubeflow=None, **changes):
     cluster = {"image": "python-after-tf:1", "volumes": {"shared": str(folder)}} | (kubeflow or {})
-    entries = {"root": "root", "serving_dir": "served", "train": TRAIN, "kubeflow": cluster}
+    train = {"train_file": "tickets.tsv"}
+    entries = {"root": "root", "serving_dir": "served", "train": train, "kubeflow": cluster}
     (folder / "nightly.yaml").write_text(json.dumps(entries | changes))
     return folder / "nightly.yaml"
 
@@ -44,15 +37,21 @@ def documents(path):
 
 @pytest.mark.slow
 def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
-    tmp_path, data_dir, capsys, monkeypatch
+    tmp_path, tiny_bert, capsys, monkeypatch
 ):
-    lines = (data_dir / "glue/SST-2/train.tsv").read_text().splitlines(True)
-    (tmp_path / "reviews.tsv").write_text("".join(lines[:1501]))
-    config = read_config(path := write_config(tmp_path))
+    (tmp_path / "tickets.tsv").write_text(HEADER + "".join(tickets(800)))
+    train = TRAIN | {"train_file": "tickets.tsv", "backbone": str(tiny_bert)}
+    config = read_config(path := write_config(tmp_path, train=train))
     compile_command.COMMAND.run([f"--config={path}", f"--output={tmp_path}/pipeline.yaml"])
     pipeline = components.load_component_from_file(str(tmp_path / "pipeline.yaml"))
     monkeypatch.setenv("PYTHONPATH", str(Path(pipelines.__file__).parents[1]))
     monkeypatch.setattr(local.config.LocalExecutionConfig, "instance", None)
+    # The runner has no timeout, so each task's Python is given one.
+    (python := tmp_path / "python").write_text(
+        f'#!/bin/sh\nexec timeout {DEADLINE} "{sys.executable}" "$@"\n'
+    )
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(tmp_path / "kfp"))
 
     pipeline()
@@ -71,7 +70,7 @@ def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
     # These two look at what is served, which has changed.
     assert {s for s in night["steps"] if night["steps"][s] != "cached"} == {"evaluator", "pusher"}
 
-    (tmp_path / "reviews.tsv").write_text("".join(lines[:901]))
+    (tmp_path / "tickets.tsv").write_text(HEADER + "".join(tickets(700)))
     capsys.readouterr()
     with pytest.raises(RuntimeError, match="example-validator"):
         pipeline()
@@ -106,7 +105,7 @@ def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
             a.replace("{{$}}", json.dumps(request)) for a in container["container"]["args"]
         ]
         line = [shell, flag, script.replace("python3", sys.executable), source, *arguments]
-        return subprocess.run(line, capture_output=True, cwd=tmp_path).returncode
+        return subprocess.run(line, capture_output=True, cwd=tmp_path, timeout=DEADLINE).returncode
 
     assert (validate(False), validate(True)) == (3, 0)
 
@@ -209,6 +208,6 @@ COMMAND.run(["--help"])
 COMMAND.run(sys.argv[1:])
 """
     line = [sys.executable, "-c", script, f"--config={path}"]
-    done = subprocess.run(line, capture_output=True, text=True)
+    done = subprocess.run(line, capture_output=True, text=True, timeout=DEADLINE)
     assert done.returncode == 2 and "--config" in done.stdout
     assert ".[kubeflow]" in done.stderr and "Traceback" not in done.stderr

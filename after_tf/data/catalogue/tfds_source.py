@@ -1,7 +1,6 @@
 """Data sets that download through TensorFlow Datasets. Only using them imports it."""
 
 import dataclasses
-import functools
 import inspect
 import logging
 from collections.abc import Iterator, Sequence
@@ -59,17 +58,14 @@ class TfdsSource:
         import tensorflow as tf
         import tensorflow_datasets as tfds
 
-        # `tfds.builder` would warn of a set that is not yet downloaded.
-        name, _, config = self.name.partition("/")
-        make_builder = functools.partial(tfds.builder_cls(name), config=config or None)
-        if not (builder := make_builder()).is_prepared():
+        if not (builder := tfds.builder(self.name)).is_prepared():
             _logger.info("Downloading %s to %s", self.name, builder.data_dir)
             tfds_download.download(self.name, str(builder.data_dir_root), local_copy)
         # `as_dataset` would start TensorFlow's runtime, after which devices and distribution
         # strategies can no longer be configured. This reader is wrapped in a warning to use that.
         read = inspect.unwrap(tf.compat.v1.io.tf_record_iterator)
         with reported_as_input_error(f"{self.name} through TensorFlow Datasets", local_copy):
-            for path in make_builder().info.splits[split].filepaths:
+            for path in tfds.builder(self.name).info.splits[split].filepaths:
                 for record in read(str(path)):
                     yield tf.train.Example.FromString(record).features.feature
 

@@ -239,4 +239,6 @@ tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfigur
     done = subprocess.run(line, capture_output=True, text=True, env=environment, timeout=300)
     assert done.returncode == 0, done.stderr
     assert done.stdout == ""
-    assert "imported\nrefused\n" in done.stderr
+    # TFDS's own log line about a set that is not yet there is the caller's to silence.
+    said = [line for line in done.stderr.splitlines() if "has no dataset_info.json" not in line]
+    assert said[said.index("imported") + 1] == "refused"
