@@ -12,7 +12,7 @@ from after_tf.runtime import import_tensorflow
 
 PROGRAM = """
 import gc, json, logging, os, random, sys
-import numpy as np
+import absl.logging, numpy as np
 import after_tf.runtime
 
 def process():
