@@ -68,7 +68,8 @@ def test_training_and_predicting_change_nothing_in_the_process(tiny_bert, tmp_pa
     for state in (first, started, last):
         variables = state["environment"].items()
         state["environment"] = {k: v for k, v in variables if not k.startswith(THEIRS)}
-    assert first == started == last
+    for key in first:
+        assert first[key] == started[key] == last[key], key
     assert tensorflow_before == tensorflow_after
     assert tensorflow_after["level"] == logging.NOTSET
 

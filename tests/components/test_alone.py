@@ -1,4 +1,4 @@
-"""Components called from Python, with no runner, on the demo task."""
+"""Components called from Python, with no runner, on generated tickets."""
 
 import itertools
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import filelock
 import keras
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -23,20 +24,19 @@ from components import Deployment, Evaluator, ExampleGen, InfraValidator, Pusher
 from components.artifacts import InfraBlessing, Model
 from pipelines.config import PipelineConfig
 from pipelines.rollback import roll_back
-from tests.pipelines.team import DEADLINE, TRAIN
+from tests.pipelines.team import DEADLINE, HEADER, TRAIN, tickets
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def options(tiny_bert):
-    return TRAIN | {
-        "task": "demo",
-        "auxiliary": "none",
-        "backbone": str(tiny_bert),
-        "max_steps": 100,
-        "max_length": 32,
-    }
+def options(tiny_bert, tmp_path_factory):
+    """With a dev file, and so no test split."""
+    folder, rows = tmp_path_factory.mktemp("data"), tickets(900)
+    (folder / "train.tsv").write_text(HEADER + "".join(rows[:600]))
+    (folder / "dev.tsv").write_text(HEADER + "".join(rows[600:]))
+    files = {f"{name}_file": str(folder / f"{name}.tsv") for name in ("train", "dev")}
+    return TRAIN | files | {"backbone": str(tiny_bert)}
 
 
 @pytest.fixture(scope="module")
@@ -57,14 +57,11 @@ def worse(model, examples, tmp_path_factory):
     network = keras.saving.load_model(model.run.model, compile=False)
     logits = network(network.tokenizer(tf.constant(dev.texts[0])))["task"].numpy()
     bias, found = network.task_head.bias.numpy(), []
+    margins = np.sort((logits[:, 1] - logits[:, 0])[dev.labels == 1])
     for loss in (0.08, 0.16):
-        lean = next(
-            step / 50
-            for step in range(10_000)
-            if ((logits + [step / 50, 0, 0, 0]).argmax(1) == dev.labels).mean()  # noqa: RUF005
-            <= run.metrics["dev"]["accuracy"] - loss + 1e-6
-        )
-        network.task_head.bias.assign(bias + [lean * network.temperature, 0, 0, 0])  # noqa: RUF005
+        wrong = round(loss * len(dev))
+        lean = margins[wrong - 1 : wrong + 1].mean()
+        network.task_head.bias.assign(bias + np.array([lean * network.temperature, 0]))
         folder = tmp_path_factory.mktemp("worse")
         shutil.copytree(run.run_dir, folder / "run", ignore=shutil.ignore_patterns("saved_model"))
         write_saved_model(network, run.task, folder / "run/saved_model")
