@@ -12,13 +12,13 @@ from after_tf.runtime import import_tensorflow
 
 PROGRAM = """
 import gc, json, logging, os, random, sys
-import absl.logging, numpy as np
+import numpy as np
 import after_tf.runtime
 
 def process():
     return {
         "environment": dict(os.environ),
-        "levels": [logging.getLogger(name).level for name in ("", "absl", "after_tf")],
+        "levels": [logging.getLogger(n).getEffectiveLevel() for n in ("", "absl", "after_tf")],
         "collector": [gc.isenabled(), gc.get_freeze_count(), gc.get_threshold()],
         "numpy": hash(np.random.get_state()[1].tobytes()),
     }
