@@ -210,12 +210,8 @@ def _download(repository: str, families: Mapping[str, Family]) -> Path:
 
     # Other types are refused before their weights are fetched.
     _, family = _read_config(repository, fetch(["config.json"]), families)
-    folder = fetch(_FILES)
-    try:
-        fetch(POOLING_FILES)
-    except InputError:
-        if reachable:  # Offline, a copy that was fetched without them still serves.
-            raise
+    # Offline, a copy that was fetched without the pooling's files still serves.
+    folder = fetch([*_FILES, *POOLING_FILES] if reachable else _FILES)
     return fetch([HDF5_FILE]) if _needs_hdf5(folder, family) else folder
 
 
