@@ -4,12 +4,12 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 
-from after_tf.cli.command import Command, Given, print_json, tell
+from after_tf.cli.command import Command, Given
 from after_tf.cli.shared_flags import DryRun, with_run_options
-from after_tf.cli.summary import arm_lines
+from after_tf.cli.summary import arm_lines, show_study
 from after_tf.config.option import option
-from after_tf.studies.compare.arms import WORDS
-from after_tf.studies.engine.options import StudyOptions, split_flags
+from after_tf.studies.compare.requests import ALIASES
+from after_tf.studies.engine.options import FolderFlag, StudyOptions
 
 
 @dataclasses.dataclass
@@ -18,29 +18,24 @@ class Flags:
 
     arms: Sequence[str] = option(
         (),
-        f"What to compare with the control, comma-separated: {', '.join(WORDS[1:])}, or several "
-        "joined by +. Default: after.",
+        "What to compare with the control, comma-separated: a training option, as in "
+        f"layer_decay=0.9, one of {', '.join(ALIASES)}, or several joined by +. Default: after.",
     )
 
 
 def main(given: Given) -> None:
-    # Beside other auxiliary text, the deployment file is for its own arm alone.
-    beside = given.get("auxiliary") or given.get("task")
-    config, rest = split_flags(given | ({"deployment_file": None} if beside else {}))
-    options, dry_run = StudyOptions.pick(rest), given.get("dry_run", False)
+    deployment_file, dry_run = given.get("deployment_file"), given.get("dry_run", False)
+    if given.get("auxiliary") or given.get("task"):  # A run has one kind of unlabelled text.
+        given = given | {"deployment_file": None}
+    config, options = StudyOptions.pick_with_run(given)
     from after_tf.studies.compare.comparison import compare
 
-    summary = compare(
-        config, options, given.get("arms", ()), given.get("deployment_file"), dry_run=dry_run
-    )
-    print_json(summary)
-    tell(*arm_lines(summary))
-    if not dry_run:
-        tell(f"Report: {summary['study_dir']}/report.html")
+    summary = compare(config, options, given.get("arms", ()), deployment_file, dry_run=dry_run)
+    show_study(summary, arm_lines(summary), dry_run=dry_run)
 
 
 EXAMPLE = "after-tf compare --train_file=tickets.csv --auxiliary=news"
-COMMAND = Command(__doc__, EXAMPLE, with_run_options(Flags, StudyOptions, DryRun), main)
+COMMAND = Command(__doc__, EXAMPLE, with_run_options(Flags, StudyOptions, FolderFlag, DryRun), main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Chooses lambda and the learning rate on dev. The test rows are left for the gate."""
+"""Chooses lambda and the learning rate on dev, against the control. Test is left for the gate."""
 
 import dataclasses
 import sys
@@ -9,7 +9,7 @@ from after_tf.config.run_config import RunConfig
 from after_tf.errors import InputError
 from after_tf.storage import digests
 from after_tf.studies.engine.trial import run_trial
-from after_tf.studies.search import Choice, SearchSpace, search
+from after_tf.studies.search import SearchSpace, search
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters
 from components.component import Component, training_options
@@ -37,26 +37,25 @@ class Tuner(Component):
         plan = plan_run(self.config, examples.read(), backbone.checkpoint)
         metric = plan.data.task.metrics[0]
 
-        def score(choice: Choice) -> float | None:
-            changes: dict[str, Any] = {**choice, "backbone": backbone.checkpoint.folder}
-            config = dataclasses.replace(self.config, **changes)
+        def score(tried: RunConfig) -> float | None:
+            config = dataclasses.replace(tried, backbone=backbone.checkpoint.folder)
             name = digests.of_value([training_options(config), examples.digest, backbone.digest])
             outcome = run_trial(config, examples.folder, output / "trials" / name[:16], ["dev"])
-            found = outcome.figures.get(f"dev_{metric}")
+            found = outcome.scores["dev"].values[metric] if outcome.scores else None
             result = "diverged" if found is None else f"dev {metric} {found:.3f}"
-            print(f"Trial with {_spell(choice)}: {result}", file=sys.stderr)
+            print(f"Trial with {_spell(tried)}: {result}", file=sys.stderr)
             return found
 
         values = self.space.values(self.config, plan.settings.learning_rate)
-        trials = search(values, score, max_trials=self.space.max_trials, seed=self.config.seed)
+        trials = search(self.config, backbone.checkpoint, values, score, self.space.max_trials)
         return Hyperparameters.write(
             output,
-            description=f"{_spell(trials[0].choice)}, the best of {len(trials)}",
+            description=f"{_spell(trials[0].config)}, the best of {len(trials)}",
             best=trials[0].choice,
             metric=metric,
-            trials=[dataclasses.asdict(trial) for trial in trials],
+            trials=[{"choice": trial.choice, "score": trial.score} for trial in trials],
         )
 
 
-def _spell(choice: Choice) -> str:
-    return ", ".join(f"{name} {value:g}" for name, value in choice.items())
+def _spell(config: RunConfig) -> str:
+    return f"learning_rate {config.learning_rate:g}, domain_weight {config.domain_weight or 0:g}"

@@ -40,10 +40,12 @@ class Examples:
 
 
 class FrozenTrainer:
-    """`paper` is the thesis's SGD. Otherwise it is Adam, at a rate that falls linearly to 0."""
+    """`paper` is the thesis's SGD. Otherwise it is Adam, at a rate that falls linearly to 0.
+
+    `seed` orders the rows. The weights and dropout follow Keras's global seed.
+    """
 
     def __init__(self, task: Task, targets: Targets, width: int, *, paper: bool, seed: int) -> None:
-        keras.utils.set_random_seed(seed)
         self._task, self._targets, self._paper = task, targets, paper
         self._generator = np.random.default_rng(seed)
         self.model = LstmClassifier(width, task.num_outputs)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from after_tf.cli.command import print_json, tell
 from after_tf.data.task import Task
 
 
@@ -32,11 +33,25 @@ def arm_lines(summary: Mapping[str, Any]) -> list[str]:
     return lines + [arm["sentence"] for arm in arms.values() if "sentence" in arm]
 
 
+def tuning_lines(summary: Mapping[str, Any]) -> list[str]:
+    winner = f"Best on dev: {summary['winner']}. On new seeds:"
+    return [winner, *arm_lines(summary), f"To train it: {summary['command']}"]
+
+
 def curve_lines(summary: Mapping[str, Any]) -> list[str]:
     """The best model at each budget, and then what the target takes."""
-    lines = [
-        f"{choice['size']:>7,} labels: {summary['metric']} {choice['score']:.3f}, {choice['model']}"
-        + f" on {choice['trained_on']:,}" * (choice["trained_on"] < choice["size"])
-        for choice in summary["choices"]
-    ]
+    lines = []
+    for choice in summary["choices"]:
+        size, model = choice["size"], choice["model"]
+        if choice["trained_on"] < size:
+            model += f" on {choice['trained_on']:,}"
+        lines.append(f"{size:>7,} labels: {summary['metric']} {choice['score']:.3f}, {model}")
     return [*lines, summary["target"]["sentence"]]
+
+
+def show_study(summary: Mapping[str, Any], lines: list[str], *, dry_run: bool) -> None:
+    print_json(summary)
+    if not dry_run:
+        lines = [*lines, f"Report: {summary['study_dir']}/report.html"]
+    if lines:
+        tell(*lines)

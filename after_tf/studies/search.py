@@ -1,4 +1,4 @@
-"""KerasTuner over lambda, the learning rate and any other field of a run's configuration."""
+"""KerasTuner over lambda, the learning rate and the corpus, with the control as a rival."""
 
 import dataclasses
 import math
@@ -6,9 +6,12 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from after_tf.backbones.checkpoint import Checkpoint
+from after_tf.config.option import COUNT, FINITE, POSITIVE, Options, option
 from after_tf.config.run_config import RunConfig
-from after_tf.errors import DivergedError, InputError
+from after_tf.errors import DivergedError
 from after_tf.runtime import import_tensorflow
+from after_tf.studies.engine.control import control
 
 PUBLISHED_DOMAIN_WEIGHTS = (0.1, 0.01, 0.001, 0.0001)
 _RATE_FACTORS = (1.0, 0.5, 2.0)
@@ -17,26 +20,18 @@ Choice = Mapping[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SearchSpace:
-    """The values to try.
+class SearchSpace(Options):
+    """The values to try."""
 
-    Attributes:
-        domain_weights: By default the published grid, if the run has auxiliary text and sets none.
-        learning_rates: By default the run's own rate, half of it and twice it.
-        max_trials: Tries this many at random, in place of every combination.
-    """
-
-    domain_weights: Sequence[float] | None = None
-    learning_rates: Sequence[float] | None = None
-    max_trials: int | None = None
-
-    def __post_init__(self) -> None:
-        if not all(map(math.isfinite, self.domain_weights or ())):
-            raise InputError("The domain_weights to try must be finite numbers.")
-        if not all(0 < rate < math.inf for rate in self.learning_rates or ()):
-            raise InputError("The learning_rates to try must be numbers above 0.")
-        if self.max_trials is not None and self.max_trials < 1:
-            raise InputError("max_trials must be 1 or more.")
+    domain_weights: Sequence[float] | None = option(
+        None, "Lambdas. Default: 0.1, 0.01, 0.001 and 0.0001, or --domain_weight.", check=FINITE
+    )
+    learning_rates: Sequence[float] | None = option(
+        None, "Default: the recipe's, half and twice that, or --learning_rate.", check=POSITIVE
+    )
+    max_trials: int | None = option(
+        None, "Tries this many combinations at random. Default: all.", check=COUNT
+    )
 
     def values(self, config: RunConfig, learning_rate: float) -> dict[str, list[Any]]:
         """For each field of `RunConfig` that is searched."""
@@ -49,28 +44,59 @@ class SearchSpace:
 
 @dataclasses.dataclass(frozen=True)
 class Trial:
-    """`score` is None if training diverged."""
+    """`config` is what was trained for the `choice`. `score` is None if training diverged."""
 
     choice: Choice
+    config: RunConfig
     score: float | None
 
 
 def search(
+    config: RunConfig,
+    checkpoint: Checkpoint,
+    values: Mapping[str, list[Any]],
+    score: Callable[[RunConfig], float | None],
+    max_trials: int | None = None,
+) -> list[Trial]:
+    """Every trial, best first. With auxiliary text, the control competes at each rate tried.
+
+    A tie goes to the weaker adversary. The same arguments ask for the same trials again, so a
+    search resumes if `score` remembers its answers.
+    """
+    trials: dict[str, Trial] = {}
+
+    def attempt(choice: Choice) -> float | None:
+        tried = dataclasses.replace(config, **choice)
+        if tried.auxiliary_sources and tried.domain_weight == 0:
+            tried = control(tried, checkpoint)
+        if repr(tried) not in trials:
+            trials[repr(tried)] = Trial(choice, tried, score(tried))
+        return trials[repr(tried)].score
+
+    _explore(values, attempt, max_trials, config.seed)
+    if config.auxiliary_sources:
+        for rate in [trial.config.learning_rate for trial in trials.values()]:
+            attempt({"learning_rate": rate, "domain_weight": 0.0})
+    if all(trial.score is None for trial in trials.values()):
+        raise DivergedError("Training diverged in every trial. Try lower learning rates.")
+    return sorted(trials.values(), key=_rank)
+
+
+def _rank(trial: Trial) -> tuple[float, float]:
+    return math.inf if trial.score is None else -trial.score, abs(trial.config.domain_weight or 0)
+
+
+def _explore(
     values: Mapping[str, list[Any]],
     score: Callable[[Choice], float | None],
-    *,
     max_trials: int | None,
     seed: int,
-) -> list[Trial]:
-    """Every trial, best first.
-
-    The same arguments ask for the same trials again, so a search resumes if `score` remembers its
-    answers. KerasTuner's own files would not do for that: a crash can leave them half written.
-    """
+) -> None:
+    """KerasTuner's own files are not kept, as a crash can leave them half written."""
     import_tensorflow()
     import keras_tuner
 
-    space, trials = keras_tuner.HyperParameters(), []
+    space = keras_tuner.HyperParameters()
     for name, each in values.items():
         space.Choice(name, each)
 
@@ -79,9 +105,8 @@ def search(
 
     class Tuner(base):
         def run_trial(self, trial: Any, **_: Any) -> float:
-            choice = {name: trial.hyperparameters[name] for name in values}
             try:
-                trials.append(Trial(choice, found := score(choice)))
+                found = score({name: trial.hyperparameters[name] for name in values})
             except Exception as error:  # KerasTuner would print any other kind, and carry on.
                 raise keras_tuner.errors.FatalError from error
             return -math.inf if found is None else found
@@ -98,6 +123,3 @@ def search(
             tuner.search(verbose=0)
         except keras_tuner.errors.FatalError as error:
             raise (error.__cause__ or error) from None
-    if all(trial.score is None for trial in trials):
-        raise DivergedError("Training diverged in every trial. Try lower learning rates.")
-    return sorted(trials, key=lambda trial: math.inf if trial.score is None else -trial.score)

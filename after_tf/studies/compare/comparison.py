@@ -6,7 +6,8 @@ from typing import Any
 from after_tf.config.option import PathLike
 from after_tf.config.run_config import RunConfig
 from after_tf.reports.study_report import render_comparison
-from after_tf.studies.compare.arms import CONTROL, make_arms
+from after_tf.studies.compare.arms import make_arms
+from after_tf.studies.compare.requests import CONTROL
 from after_tf.studies.compare.verdicts import describe_arm, judge_arm, judged_split
 from after_tf.studies.engine.ledger import Result
 from after_tf.studies.engine.options import StudyOptions
@@ -23,22 +24,22 @@ def compare(
 ) -> dict[str, Any]:
     """The summary covers every row in the folder, so an arm that lost cannot be forgotten.
 
-    A dry run trains and writes nothing, and lists what is `pending`.
+    `deployment_file` is the text of the arm `deployment`. A dry run trains and writes nothing, and
+    lists what is `pending`.
     """
     # The published protocol reports on the dev rows that choose the checkpoint.
     study = Study("compare", config, options, hold_out=config.recipe != "paper")
-    scored = [name for name in study.data.splits if name != "train"]
-    rows = options.train_rows or len(study.data.splits["train"])
-    arms = make_arms(config, study.checkpoint, requests, deployment_file, rows)
-    jobs = [job for name, arm in arms.items() for job in study.jobs(name, arm, scored)]
+    arms = make_arms(study, requests, deployment_file)
+    jobs = [job for name, arm in arms.items() for job in study.jobs(name, arm, dev_only=False)]
+    runner = study.runner
     jobs.sort(key=lambda job: job.config.seed)
     if dry_run:
-        pending = [{"arm": job.arm, "seed": job.config.seed} for job in study.pending(jobs)]
+        pending = [{"arm": job.arm, "seed": job.config.seed} for job in runner.pending(jobs)]
         return summarize(study, list(arms)) | {"pending": pending}
-    study.progress.say(f"{len(arms)} arms on {options.seeds} seeds, in {study.folder}.")
+    runner.progress.say(f"{len(arms)} arms on {options.seeds} seeds, in {runner.folder}.")
     study.run(jobs)
     summary = summarize(study, list(arms))
-    study.runner.write_report(render_comparison(summary, study.data.task, study.findings))
+    runner.write_report(render_comparison(summary, study.data.task, runner.findings))
     return summary
 
 

@@ -9,12 +9,12 @@ from after_tf.config.run_config import RunConfig
 from after_tf.data.run_data import require_auxiliary
 from after_tf.errors import InputError
 from after_tf.reports.study_report import render_tuning
-from after_tf.studies.compare import arms
+from after_tf.studies.compare.requests import CONTROL
 from after_tf.studies.compare.verdicts import describe_arm, judge_arm
+from after_tf.studies.engine.control import control
 from after_tf.studies.engine.options import StudyOptions
-from after_tf.studies.engine.study import Study
-from after_tf.studies.search import Choice, SearchSpace, search
-from after_tf.training.plan import settle
+from after_tf.studies.engine.study import Study, corpus_names
+from after_tf.studies.search import SearchSpace, search
 
 # The final runs have seeds of their own: a seed that was lucky on dev is often lucky on test.
 _FINAL_SEEDS = 1000
@@ -23,27 +23,60 @@ _FINAL_SEEDS = 1000
 def tune(
     config: RunConfig, options: StudyOptions, space: SearchSpace, *, dry_run: bool = False
 ) -> dict[str, Any]:
-    """No trial is given the test rows. The control competes too, at each learning rate tried."""
+    """No trial is given the test rows. The winner and the best control are trained again."""
     if space.domain_weights and not config.auxiliary_sources:
         raise InputError("--domain_weights does nothing without --auxiliary text. Name some.")
+    for name in ("domain_weight", "learning_rate"):
+        if getattr(config, name) is not None and getattr(space, f"{name}s"):
+            raise InputError(f"--{name} does nothing beside --{name}s. Give one of them.")
     study = Study("tune", config, options, hold_out=True)
-    if config.learning_rate and not space.learning_rates:
+    if config.learning_rate:
         space = dataclasses.replace(space, learning_rates=[config.learning_rate])
-    values = space.values(config, settle(config, study.data, study.checkpoint).learning_rate)
+    values = space.values(config, study.settle(config).learning_rate)
     if len(config.auxiliary_sources) > 1 and not config.separate_domains:
         values["auxiliary"] = list(config.auxiliary_sources)
     require_auxiliary(config)
     if dry_run:
         return {**study.outline(), "values": values}
 
-    tuning = _Tuning(study)
-    study.progress.say(f"Each trial runs on {options.seeds} seeds, in {study.folder}.")
-    tried = search(values, tuning.score, max_trials=space.max_trials, seed=config.seed)
-    if config.auxiliary_sources:
-        for rate in dict.fromkeys(trial.choice["learning_rate"] for trial in tried):
-            tuning.score({"learning_rate": rate, "domain_weight": 0.0})
-    summary = tuning.conclude()
-    study.runner.write_report(render_tuning(summary, study.data.task, study.findings))
+    runner, data, entries = study.runner, study.data, {}
+
+    def score(tried: RunConfig) -> float | None:
+        name = _name(study, tried)
+        arm = describe_arm(study.run(study.jobs(name, tried, dev_only=True)), data, ())
+        dev = None if arm["diverged"] else arm["scores"]["dev"][data.task.metrics[0]]
+        entries[name] = {
+            "auxiliary": _corpus(study, tried),
+            "domain_weight": tried.domain_weight or 0.0,
+            "learning_rate": tried.learning_rate,
+            "dev": dev,
+        }
+        return dev and dev["mean"]
+
+    runner.progress.say(f"Each trial runs on {options.seeds} seeds, in {runner.folder}.")
+    start = config if config.auxiliary_sources else control(config, study.checkpoint)
+    trials = search(start, study.checkpoint, values, score, space.max_trials)
+    ranked = {_name(study, trial.config): trial.config for trial in trials}
+    winner = next(iter(ranked))
+    controls = [name for name in ranked if name.startswith(CONTROL) and entries[name]["dev"]]
+    runs = {
+        name: study.run(
+            study.jobs(f"final {name}", ranked[name], dev_only=False, skip=_FINAL_SEEDS)
+        )
+        for name in dict.fromkeys([winner, *controls[:1]])
+    }
+    finals = {name: describe_arm(each, data, study.shifted) for name, each in runs.items()}
+    if len(runs) > 1:
+        finals[winner] |= judge_arm(winner, runs[winner], runs[controls[0]], data, study.shifted, 1)
+    summary = {
+        **study.outline(),
+        "judged_on": "test",
+        "trials": {name: entries[name] for name in ranked},
+        "winner": winner,
+        "arms": finals,
+        "command": train_command(ranked[winner]),
+    }
+    runner.write_report(render_tuning(summary, data.task, runner.findings))
     return summary
 
 
@@ -59,61 +92,12 @@ def train_command(config: RunConfig) -> str:
     return shlex.join(["after-tf", "train", *flags])
 
 
-class _Tuning:
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._configs: dict[str, RunConfig] = {}
-        self._trials: dict[str, dict[str, Any]] = {}
+def _name(study: Study, config: RunConfig) -> str:
+    corpus = _corpus(study, config)
+    arm = f"after:{corpus}@{config.domain_weight:g}" if corpus else CONTROL
+    return f"{arm} at rate {config.learning_rate:g}"
 
-    def score(self, choice: Choice) -> float | None:
-        study, given = self._study, dict(choice)
-        if "auxiliary" in given:
-            given["auxiliary"] = [given["auxiliary"]]
-        config = dataclasses.replace(study.config, **given)
-        settings = settle(config, study.data, study.checkpoint)
-        names = arms.corpus_names(study.config.auxiliary_sources)
-        corpus = "+".join(name for name in names if names[name] in config.auxiliary_sources)
-        name = f"after:{corpus}@{settings.domain_weight:g}"
-        if not settings.domain_weight:
-            config, corpus, name = arms.control(config, study.checkpoint), "", arms.CONTROL
-        name += f" at rate {settings.learning_rate:g}"
 
-        entry = describe_arm(study.run(study.jobs(name, config, ["dev"])), study.data, ())
-        dev = None if entry["diverged"] else entry["scores"]["dev"][study.data.task.metrics[0]]
-        self._configs[name] = config
-        self._trials[name] = {
-            "auxiliary": corpus,
-            "domain_weight": settings.domain_weight,
-            "learning_rate": settings.learning_rate,
-            "dev": dev,
-        }
-        return dev and dev["mean"]
-
-    def conclude(self) -> dict[str, Any]:
-        """Trains the winner and the best control again. A tie goes to the control."""
-        study, trials = self._study, self._trials
-        ranked = sorted(
-            (name for name, trial in trials.items() if trial["dev"]),
-            key=lambda name: (-trials[name]["dev"]["mean"], abs(trials[name]["domain_weight"])),
-        )
-        controls = [name for name in ranked if not trials[name]["domain_weight"]]
-        winner, scored = ranked[0], [name for name in study.data.splits if name != "train"]
-        runs = {
-            name: study.run(study.jobs(f"final {name}", self._configs[name], scored, _FINAL_SEEDS))
-            for name in dict.fromkeys([winner, *controls[:1]])
-        }
-        finals = {
-            name: describe_arm(each, study.data, study.shifted) for name, each in runs.items()
-        }
-        if len(runs) > 1:
-            finals[winner] |= judge_arm(
-                winner, runs[winner], runs[controls[0]], study.data, study.shifted, 1
-            )
-        return {
-            **study.outline(),
-            "judged_on": "test",
-            "trials": {name: trials[name] for name in dict.fromkeys([*ranked, *trials])},
-            "winner": winner,
-            "arms": finals,
-            "command": train_command(self._configs[winner]),
-        }
+def _corpus(study: Study, config: RunConfig) -> str:
+    names = corpus_names(study.config.auxiliary_sources)
+    return "+".join(name for name in names if names[name] in config.auxiliary_sources)

@@ -10,6 +10,7 @@ from after_tf.data.task import TaskData
 from after_tf.evaluation.effects import Effect, paired_effect
 from after_tf.reports.wording import metric_name, signed
 from after_tf.studies.engine.ledger import Result
+from after_tf.studies.engine.scoring import spread
 
 ALL_SHIFTED = "shift"
 
@@ -22,18 +23,15 @@ def describe_arm(runs: Sequence[Result], data: TaskData, shifted: Sequence[str])
         values = [run.figures[name] for run in finished if name in run.figures]
         return float(np.mean(values)) if values else None
 
-    def spread(splits: Sequence[str], metric: str) -> dict[str, float | None]:
-        values = [_score(run, splits, metric) for run in finished]
-        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
-        return {"mean": float(np.mean(values)), "sd": deviation}
-
     groups = _groups(list(finished[0].blocks), shifted) if finished else {}
     return {
         "seeds": len(runs),
         "diverged": len(runs) - len(finished),
         **{name: mean(name) for name in ("steps", "train_seconds", "domain_accuracy")},
         "scores": {
-            name: {metric: spread(splits, metric) for metric in data.task.metrics}
+            name: {
+                m: spread([_score(run, splits, m) for run in finished]) for m in data.task.metrics
+            }
             for name, splits in groups.items()
         },
     }
@@ -56,7 +54,7 @@ def judge_arm(
     metric, judged = data.task.metrics[0], judged_split(data)
     effects = {}
     for name, splits in _groups(list(pairs[0][0].blocks) if pairs else [], shifted).items():
-        if name == "dev" != judged:
+        if name == "dev" and judged != "dev":
             continue
         gains = [_score(a, splits, metric) - _score(b, splits, metric) for a, b in pairs]
         blocks = [_blocks(a, splits) - _blocks(b, splits) for a, b in pairs]

@@ -1,9 +1,8 @@
 """From a curve's rows to the model to use at each budget, and the labels that reach a score."""
 
-import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,40 +10,18 @@ from after_tf.data.task import Task
 from after_tf.evaluation.effects import paired_effect
 from after_tf.reports.wording import metric_name
 from after_tf.studies.curve.models import MAJORITY
-from after_tf.studies.engine.ledger import Key, Result
+from after_tf.studies.engine.ledger import Result
+from after_tf.studies.engine.scoring import spread
 
 _SECONDS = ("train_seconds", "predict_seconds")
 _NEARLY_BEST = 0.9
 
 
-@dataclasses.dataclass(frozen=True)
-class Point(Result):
-    """A curve's row. Its `arm` is the model, and its `blocks` are by metric."""
-
-    size: int = 0
-
-    @property
-    def key(self) -> Key:
-        return self.arm, self.size, self.seed
-
-    def cells(self) -> dict[str, Any]:
-        cells = super().cells()
-        return {"model": cells.pop("arm"), "size": self.size, **cells}
-
-    @classmethod
-    def from_cells(cls, cells: Mapping[str, str]) -> Self:
-        cells = dict(cells)
-        cells["arm"], size = cells.pop("model"), int(cells.pop("size"))
-        return dataclasses.replace(super().from_cells(cells), size=size)
-
-
-def advise(
-    points: Sequence[Point], task: Task, metric: str, target: float | None
-) -> dict[str, Any]:
+def advise(rows: Sequence[Result], task: Task, metric: str, target: float | None) -> dict[str, Any]:
     """By default the target is nine tenths of the way from the baseline to the best score."""
-    runs: dict[str, dict[int, list[Point]]] = {point.arm: {} for point in points}
-    for point in sorted(points, key=lambda point: point.size):
-        runs[point.arm].setdefault(point.size, []).append(point)
+    runs: dict[str, dict[int, list[Result]]] = {row.arm: {} for row in rows}
+    for row in sorted(rows, key=lambda row: row.size or 0):
+        runs[row.arm].setdefault(row.size or 0, []).append(row)
     metrics = task.task_type.curve_metrics
     models = {
         name: [_describe(size, each, metrics) for size, each in by_size.items()]
@@ -95,7 +72,7 @@ def labels_needed(scores: Mapping[int, float], target: float) -> int | None:
     return min(max(int(round(size, 1 - int(math.log10(size)))), low + 1), high)
 
 
-def _describe(size: int, runs: Sequence[Point], metrics: Sequence[str]) -> dict[str, Any]:
+def _describe(size: int, runs: Sequence[Result], metrics: Sequence[str]) -> dict[str, Any]:
     finished = [run.figures for run in runs if run.blocks]
     entry: dict[str, Any] = {
         "size": size,
@@ -104,9 +81,7 @@ def _describe(size: int, runs: Sequence[Point], metrics: Sequence[str]) -> dict[
     }
     for name in metrics if finished else ():
         values = [figures[name] for figures in finished]
-        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
-        spread = {"sd": deviation, "low": min(values), "high": max(values)}
-        entry[name] = {"mean": float(np.mean(values)), **spread}
+        entry[name] = spread(values) | {"low": min(values), "high": max(values)}
     for name in _SECONDS if finished else ():
         entry[name] = float(np.mean([figures[name] for figures in finished]))
     return entry
@@ -115,10 +90,10 @@ def _describe(size: int, runs: Sequence[Point], metrics: Sequence[str]) -> dict[
 def _choose(
     size: int,
     means: Mapping[str, Mapping[int, float]],
-    runs: Mapping[str, Mapping[int, Sequence[Point]]],
+    runs: Mapping[str, Mapping[int, Sequence[Result]]],
     metric: str,
 ) -> dict[str, Any]:
-    """The best mean, and the models that it cannot be shown to beat.
+    """The best mean, the models that it is not shown to beat, and those with no seeds to tell by.
 
     A model that was not run on this many labels competes with the most that it had below that.
     """
@@ -128,15 +103,23 @@ def _choose(
         if (fewer := [each for each in scores if each <= size])
     }
     best, *others = sorted(used, key=lambda name: (-means[name][used[name]], name != MAJORITY))
-    leaders, close = {run.seed: run for run in runs[best][used[best]]}, []
+    leaders, close, untested = {run.seed: run for run in runs[best][used[best]]}, [], []
     for name in others:
         pairs = [(leaders[run.seed], run) for run in runs[name][used[name]] if run.seed in leaders]
         gains = np.array([a.figures[metric] - b.figures[metric] for a, b in pairs])
         blocks = np.array([np.subtract(a.blocks[metric], b.blocks[metric]) for a, b in pairs])
-        if not pairs or paired_effect(gains, blocks, len(others)).verdict != "helps":
+        if len(pairs) < 2:
+            untested.append(name)
+        elif paired_effect(gains, blocks, len(others)).verdict != "helps":
             close.append(name)
-    choice = {"size": size, "model": best, "trained_on": used[best]}
-    return choice | {"score": means[best][used[best]], "not_shown_worse": close}
+    return {
+        "size": size,
+        "model": best,
+        "trained_on": used[best],
+        "score": means[best][used[best]],
+        "not_shown_worse": close,
+        "too_few_seeds": untested,
+    }
 
 
 def _sentence(

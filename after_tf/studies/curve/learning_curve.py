@@ -1,16 +1,13 @@
 """Trains models on more and more of the labels, and scores them all on the same rows."""
 
 import dataclasses
-import functools
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from after_tf.config.option import PathLike
 from after_tf.config.recipes import MAX_LENGTH
 from after_tf.config.run_config import RunConfig
 from after_tf.data.checks import check_data, require_variety
@@ -18,86 +15,51 @@ from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.run_data import RunData
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
-from after_tf.evaluation.effects import pseudo_values, row_blocks
-from after_tf.evaluation.metrics import score
-from after_tf.evaluation.predictions import read_predictions
 from after_tf.reports.study_report import render_curve
-from after_tf.storage import digests, disk
-from after_tf.studies.curve import models as lineup
-from after_tf.studies.curve.advice import Point, advise
-from after_tf.studies.curve.budgets import Budget, fill_cache
+from after_tf.storage import digests
+from after_tf.studies.curve.advice import advise
+from after_tf.studies.curve.baseline_trial import Baseline
+from after_tf.studies.curve.jobs import make_job
+from after_tf.studies.curve.models import MAJORITY, ModelSpec, check_flags, find_models
+from after_tf.studies.curve.options import PUBLISHED_SIZES, CurveOptions
 from after_tf.studies.engine.options import StudyOptions
-from after_tf.studies.engine.runner import Runner
+from after_tf.studies.engine.runner import Job, Runner
 from after_tf.studies.engine.splits import load_splits
+from after_tf.studies.engine.trial import run_trial, stored_records
 from after_tf.training.progress import Progress
-
-PUBLISHED_SIZES = (100, 200, 500, 1000, 3000, 7000)
-_CACHES = "embeddings"
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class CurveOptions:
-    """The flags of the same names. `sizes` holds numbers and `all`."""
-
-    models: Sequence[str]
-    seeds: int
-    sizes: Sequence[str | int] = ()
-    score_on: str = "test"
-    metric: str | None = None
-    target: float | None = None
-    test_file: PathLike | None = None
-
-    def __post_init__(self) -> None:
-        lineup.check_names(self.models)
-        for size in map(str, self.sizes):
-            if size != "all" and not (re.fullmatch("[1-9][0-9]{0,9}", size) and int(size) > 1):
-                raise InputError(
-                    f"--sizes has {size!r}. Give numbers above 1, or all: 100,3000,all."
-                )
-        if self.score_on not in ("test", "dev"):
-            raise InputError(f"--score_on is test or dev, not {self.score_on}.")
-        if self.target is not None and not (math.isfinite(self.target) and self.target <= 1):
-            raise InputError(f"--target is a score of at most 1, such as 0.9, not {self.target}.")
 
 
 def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) -> dict[str, Any]:
     """The summary covers every row in the folder. A dry run only lists what is `pending`."""
-    lineup.check_flags(options.models, config)
-    progress, data = Progress(), _load(config, options)
+    data = _load(config, options)
+    check_flags(options.models, config, data.task)
     task, metrics = data.task, data.task.task_type.curve_metrics
     metric = options.metric or next(name for name in task.metrics + metrics if name in metrics)
     if metric not in metrics:
         raise InputError(f"--metric is {' or '.join(metrics)} for this task, not {metric}.")
     reading = [task.task_type.name, task.label_names, task.has_entity, task.normalize_tweets]
-    shared = [digests.of_data(RunData(data)), reading, config.recipe]
-    name = f"curve-{digests.of_value(shared)[:10]}"
-    folder = disk.local_path(config.output_dir or Path("studies", f"{task.name}-{name}"))
-    runner = Runner(folder, name, Point, progress)
+    shared = digests.of_value([digests.of_data(RunData(data)), reading, config.recipe])
+    runner = Runner(config.output_dir, task.name, f"curve-{shared[:10]}")
 
-    sizes, models = _sizes(options, data), lineup.find_models(options.models, config)
+    sizes, models = _sizes(options, data), find_models(options.models, config)
     seeds = range(config.seed, config.seed + options.seeds)
-    wanted = [Budget(m, size, seed, data) for size in sizes for seed in seeds for m in models]
-    for budget in wanted[: len(seeds) * len(models)]:
-        require_variety(task, budget.data().labelled.splits["train"])
-    findings = _check(data, wanted[-len(models) :])
-    progress.list_findings(f for f in findings if f.severity != "note" or f.check == "held_out")
+    jobs = [make_job(m, n, seed, data) for n in sizes for seed in seeds for m in models.values()]
+    for job in jobs[: len(seeds) * len(models)]:
+        require_variety(task, job.data.labelled.splits["train"])
+    runner.note(_check(data, jobs[-len(models) :]))
     # A model's earlier rows join the same line, so they must have had the same settings.
-    named = {model.name: model for model in models}
-    earlier = [
-        Budget(named[row.arm], row.size, row.seed, data)
-        for row in runner.ledger.read()
-        if row.arm in named
-    ]
-    every = {budget.key: budget for budget in (*earlier, *wanted)}
-    keys = set(runner.pending({key: budget.fingerprint() for key, budget in every.items()}))
-    pending = [budget for budget in wanted if budget.key in keys]
+    asked = {job.key for job in jobs}
+    earlier = (row for row in runner.ledger.read() if row.arm in models and row.key not in asked)
+    runner.pending([make_job(models[row.arm], row.size or 0, row.seed, data) for row in earlier])
+    pending = runner.pending(jobs)
     if not dry_run:
-        progress.say(f"{len(pending)} of {len(wanted)} runs are left to do, in {folder}.")
-        _embed(runner, pending, progress)
-        runner.run({b.key: functools.partial(_train, runner, b, progress) for b in pending})
+        runner.progress.say(
+            f"{len(pending)} of {len(jobs)} runs are left to do, in {runner.folder}."
+        )
+        _run(runner, models, pending)
 
     summary = {
-        "study_dir": str(folder),
+        "study_dir": str(runner.folder),
         "recipe": config.recipe,
         "scored_on": options.score_on,
         "rows": {name: len(split) for name, split in data.splits.items()},
@@ -105,15 +67,14 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
     }
     if dry_run:
         names = ("model", "size", "seed")
-        return summary | {"pending": [dict(zip(names, b.key, strict=True)) for b in pending]}
-    runner.write_report(render_curve(summary, task, findings))
+        return summary | {"pending": [dict(zip(names, job.key, strict=True)) for job in pending]}
+    runner.write_report(render_curve(summary, task, runner.findings))
     return summary
 
 
 def _load(config: RunConfig, options: CurveOptions) -> TaskData:
     """`test` is what is scored. With --score_on=dev, the test rows are dropped here."""
-    shared = StudyOptions(seeds=options.seeds, test_file=options.test_file)
-    data, _ = load_splits(config, shared, hold_out=True)
+    data, _ = load_splits(config, StudyOptions(test_file=options.test_file), hold_out=True)
     splits = {"train": data.splits["train"], "test": data.splits[options.score_on]}
     if config.recipe == "paper" and config.select_by != "last":
         if options.score_on == "dev":
@@ -122,8 +83,8 @@ def _load(config: RunConfig, options: CurveOptions) -> TaskData:
     return dataclasses.replace(data, splits=splits)
 
 
-def _check(data: TaskData, largest: Sequence[Budget]) -> list[Finding]:
-    auxiliary = (text for budget in largest for text in budget.data().auxiliary_texts)
+def _check(data: TaskData, largest: Sequence[Job]) -> list[Finding]:
+    auxiliary = (text for job in largest for text in job.data.auxiliary_texts)
     config, train = largest[0].config, data.splits["train"]
     limit = config.max_length or MAX_LENGTH
     words = np.sum([[len(text.split()) for text in column] for column in train.texts], 0)
@@ -156,34 +117,30 @@ def _sizes(options: CurveOptions, data: TaskData) -> list[int]:
     return sizes
 
 
-def _embed(runner: Runner[Point], budgets: Sequence[Budget], progress: Progress) -> None:
-    for source in dict.fromkeys(source for budget in budgets for source in budget.model.sources):
-        users = [budget for budget in budgets if source in budget.model.sources]
-        progress.say(f"Embedding the rows for {users[0].model.name}.")
-        with runner.lock(source.fingerprint):
-            if note := fill_cache(source, users, runner.folder / _CACHES):
-                progress.say(f"  {note}")
-
-
-def _train(runner: Runner[Point], budget: Budget, progress: Progress, work: Path) -> Point:
-    model, size, seed, run = budget.model.name, budget.size, budget.seed, budget.fingerprint()
-    plain = re.sub(r"[^\w.+-]", "_", model)[:60]
-    file = runner.folder / "predictions" / f"{plain}-{size}-{seed}-{run[-6:]}.csv"
-    if model != lineup.MAJORITY:
-        progress.say(f"Training {model} on {size:,} labels, seed {seed}.")
-    seconds = budget.predict(work / run, runner.folder / _CACHES, file)
-    if not seconds:
-        progress.say("  It diverged.")
-        return Point(model, seed, runner.name, run, {}, {}, size)
-
-    task, test = budget.whole.task, budget.whole.splits["test"]
-    predictions, metrics = read_predictions(file, task), task.task_type.curve_metrics
-    scores, units = score(predictions, test.labels), row_blocks(test)
-    figures = {name: round(scores[name], 6) for name in metrics}
-    if model != lineup.MAJORITY:
-        progress.say("  " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
-    figures |= {name: round(value, 3) for name, value in seconds.items()}
-    blocks = {
-        m: pseudo_values(predictions, test.labels, units, m).round(4).tolist() for m in metrics
+def _run(runner: Runner, models: Mapping[str, ModelSpec], jobs: Sequence[Job]) -> None:
+    baselines = {
+        name: Baseline(model, own, runner)
+        for name, model in models.items()
+        if not model.checkpoint and (own := [job for job in jobs if job.arm == name])
     }
-    return Point(model, seed, runner.name, run, figures, blocks, size)
+
+    def train(job: Job, work: Path) -> tuple[dict[str, Any], dict[str, list[float]]]:
+        plain, seed = re.sub(r"[^\w.+-]", "_", job.arm)[:60], job.config.seed
+        file = runner.folder / f"predictions/{plain}-{job.size}-{seed}-{job.fingerprint[-6:]}.csv"
+        say = Progress(quiet=job.arm == MAJORITY).say
+        say(f"Training {job.arm} on {job.size:,} labels, seed {seed}.")
+        if job.arm in baselines:
+            outcome = baselines[job.arm].run_trial(job, work, file)
+        else:
+            outcome = run_trial(job.config, stored_records(job.data, work), work, ["test"], file)
+        if not outcome.scores:
+            say("  It diverged.")
+            return {}, {}
+        scores, metrics = outcome.scores["test"], job.data.labelled.task.task_type.curve_metrics
+        figures = {name: scores.values[name] for name in metrics}
+        say("  " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+        figures["train_seconds"] = round(outcome.figures["train_seconds"], 3)
+        figures["predict_seconds"] = round(scores.seconds, 3)
+        return figures, {name: scores.blocks[name] for name in metrics}
+
+    runner.run(jobs, train)

@@ -2,37 +2,37 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.baselines.embeddings.sources import Source, find_source
-from after_tf.config.data_options import FileOptions
+from after_tf.config.data_options import DataOptions
 from after_tf.config.option import options_of
+from after_tf.config.recipes import RECIPES
 from after_tf.config.run_config import ADVERSARY_OPTIONS, RunConfig
 from after_tf.data.run_data import data_dir, require_auxiliary
+from after_tf.data.task import Task, TaskData
 from after_tf.errors import InputError
-from after_tf.studies.compare import arms
+from after_tf.studies.curve.options import stacked
+from after_tf.studies.engine.control import control
+from after_tf.tasks.targets import Targets
 
 MAJORITY = "majority"
-FORMS = "majority, tfidf, vectors:FILE, frozen:NAME, finetune:BACKBONE or after:BACKBONE"
 _EMBEDDINGS = ("vectors", "frozen")
-_FOR_ALL = {
-    *options_of(FileOptions),
-    "task",
-    "data_dir",
-    "normalize_tweets",
-    "output_dir",
-    "recipe",
-    "seed",
+_FINE_TUNED = ("finetune", "after")
+# The methods that heed each option. One that is not listed is for the fine-tuned models.
+_HEEDED_BY = {
+    **dict.fromkeys([*options_of(DataOptions), "output_dir", "recipe", "seed"], (MAJORITY,)),
+    **dict.fromkeys(["auxiliary", "deployment_file", *ADVERSARY_OPTIONS], ("after",)),
+    **dict.fromkeys(["max_length", "select_by"], (*_EMBEDDINGS, *_FINE_TUNED)),
+    "balance": ("tfidf", *_EMBEDDINGS, *_FINE_TUNED),
+    "precision": ("frozen", *_FINE_TUNED),
 }
-_FOR_ALL |= {"max_length", "balance", "select_by", "precision"}
-_FOR_AFTER = {"auxiliary", "deployment_file", *ADVERSARY_OPTIONS}
 
 
 @dataclasses.dataclass(frozen=True)
-class Model:
+class ModelSpec:
     """A baseline, unless it has the `sources` of its embeddings or a `checkpoint` to fine-tune.
 
     Attributes:
@@ -45,59 +45,61 @@ class Model:
     checkpoint: Checkpoint | None = None
 
 
-def check_names(requests: Sequence[str]) -> None:
-    """Refuses a misspelt model before any data is read or anything downloaded."""
-    for request in requests:
-        parts = _parts(request)
-        methods = _EMBEDDINGS if len(parts) > 1 else (*_EMBEDDINGS, "finetune", "after")
-        named = all(re.fullmatch(f"({'|'.join(methods)}):.+", part) for part in parts)
-        if not (named or request in (MAJORITY, "tfidf")):
-            raise InputError(
-                f"--models has {request!r}. Each is {FORMS}; + stacks vectors and frozen ones."
-            )
-
-
-def check_flags(requests: Sequence[str], config: RunConfig) -> None:
+def check_flags(requests: Sequence[str], config: RunConfig, task: Task) -> None:
     """Refuses a flag that none of the models would heed."""
-    methods = {request.partition(":")[0] for request in requests}
-    for field in dataclasses.fields(config):
-        users = {"after"} if field.name in _FOR_AFTER else {"finetune", "after"}
-        heeded = field.name in _FOR_ALL or users & methods
-        if not heeded and getattr(config, field.name) != field.default:
-            names = " or ".join(f"{method}:BACKBONE" for method in sorted(users))
-            raise InputError(f"--{field.name} does nothing unless --models has {names}.")
+    methods = {part.partition(":")[0] for each in (MAJORITY, *requests) for part in stacked(each)}
+    for name in config.given():
+        users = _HEEDED_BY.get(name, _FINE_TUNED)
+        if name == "max_length" and task.has_entity:  # It is the window around the entity.
+            users = ("tfidf", *users)
+        if methods.isdisjoint(users):
+            raise InputError(f"--{name} does nothing unless --models has {' or '.join(users)}.")
+    if config.backbone:
+        raise InputError("--backbone does nothing in a curve. Give --models=finetune:BACKBONE.")
+    if config.balance and not task.task_type.has_classes:
+        raise InputError("--balance does nothing without classes.")
+    if config.evaluation_steps and selection(config) == "last":
+        raise InputError("--evaluation_steps does nothing without --select_by=metric or loss.")
 
 
-def find_models(requests: Sequence[str], config: RunConfig) -> list[Model]:
-    """The majority baseline is always among them."""
-    models: dict[str, Model] = {}
+def selection(config: RunConfig) -> str | None:
+    """No labels choose a checkpoint, unless a flag or the published recipe says so."""
+    return config.select_by or (None if config.recipe == "paper" else "last")
+
+
+def targets(data: TaskData, config: RunConfig) -> Targets:
+    """The labels for a baseline, as the recipe treats them."""
+    recipe = RECIPES[config.recipe]
+    balance = recipe.get("balance", 0.0) if config.balance is None else config.balance
+    return data.targets(balance=balance, standardize=recipe["standardize_scores"])
+
+
+def find_models(requests: Sequence[str], config: RunConfig) -> dict[str, ModelSpec]:
+    """By name. The majority baseline is always among them."""
+    models: dict[str, ModelSpec] = {}
     for request in dict.fromkeys([MAJORITY, *requests]):
         model = _find(request, config)
         if models.setdefault(model.name, model) is not model:
             raise InputError(f"--models has two that are both called {model.name}. Rename a file.")
-    return list(models.values())
+    return models
 
 
-def _find(request: str, config: RunConfig) -> Model:
-    parts = _parts(request)
+def _find(request: str, config: RunConfig) -> ModelSpec:
+    parts = stacked(request)
     name = "+".join(map(_without_folders, parts))
     method, _, backbone = request.partition(":")
     if method in _EMBEDDINGS:
-        return Model(name, config, tuple(find_source(part, data_dir(config)) for part in parts))
+        return ModelSpec(name, config, tuple(find_source(part, data_dir(config)) for part in parts))
     if not backbone:
-        return Model(name, config)
+        return ModelSpec(name, config)
     if method == "after" and not config.auxiliary_sources:
         raise InputError(f"{request} needs --auxiliary: unlabelled text from another domain.")
     checkpoint = find_checkpoint(backbone)
     config = dataclasses.replace(config, backbone=checkpoint.folder.absolute())
     if method == "finetune":
-        config = arms.control(config, checkpoint)
+        config = control(config, checkpoint)
     require_auxiliary(config)
-    return Model(name, config, checkpoint=checkpoint)
-
-
-def _parts(request: str) -> list[str]:
-    return re.split(r"\+(?=[a-z]+:|tfidf$|majority$)", request)
+    return ModelSpec(name, config, checkpoint=checkpoint)
 
 
 def _without_folders(part: str) -> str:

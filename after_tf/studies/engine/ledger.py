@@ -4,7 +4,7 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import filelock
 
@@ -16,8 +16,6 @@ FORMAT_VERSION = 1
 _BLOCKS = "_blocks"
 _TEXTS = ("auxiliary", "precision")
 
-Key = tuple[str | int, ...]
-
 
 @dataclasses.dataclass(frozen=True)
 class Result:
@@ -25,8 +23,10 @@ class Result:
 
     Attributes:
         study, run: Fingerprints of what all the study's runs share, and of this run.
-        figures: Settings, costs, and `<split>_<metric>`.
-        blocks: The headline metric's pseudo-values, by split. Empty if training diverged.
+        figures: Settings, costs, and `<split>_<metric>`; in a curve, `<metric>`.
+        blocks: The headline metric's pseudo-values by split; in a curve, each metric's. Empty if
+            training diverged.
+        size: In a curve, the budget of labels. There the arm is called `model`.
     """
 
     arm: str
@@ -35,15 +35,16 @@ class Result:
     run: str
     figures: Mapping[str, Any]
     blocks: Mapping[str, list[float]]
+    size: int | None = None
 
     @property
-    def key(self) -> Key:
+    def key(self) -> tuple[str, int | None, int]:
         """What tells it from the study's other runs."""
-        return self.arm, self.seed
+        return self.arm, self.size, self.seed
 
     def cells(self) -> dict[str, Any]:
         return {
-            "arm": self.arm,
+            **({"model": self.arm, "size": self.size} if self.size else {"arm": self.arm}),
             "seed": self.seed,
             **self.figures,
             "format_version": FORMAT_VERSION,
@@ -55,23 +56,22 @@ class Result:
     @classmethod
     def from_cells(cls, cells: Mapping[str, str]) -> Self:
         left = {name: cell for name, cell in cells.items() if cell and name != "format_version"}
-        keys = left.pop("arm"), int(left.pop("seed")), left.pop("study"), left.pop("run")
+        size = int(left.pop("size")) if "model" in left else None
+        arm = left.pop("model" if size else "arm")
+        keys = arm, int(left.pop("seed")), left.pop("study"), left.pop("run")
         values = {name: cell if name in _TEXTS else json.loads(cell) for name, cell in left.items()}
         lists = [name for name in values if name.endswith(_BLOCKS)]
         blocks = {name.removesuffix(_BLOCKS): list(map(float, values.pop(name))) for name in lists}
-        return cls(*keys, values, blocks)
+        return cls(*keys, values, blocks, size)
 
 
-Row = TypeVar("Row", bound=Result)
-
-
-class Ledger(Generic[Row]):
+class Ledger:
     """Several processes may add to one. `lock` is a file in the same shared folder."""
 
-    def __init__(self, path: Path, study: str, lock: Path, row_type: type[Row]) -> None:
-        self.path, self._study, self._lock, self._row_type = path, study, lock, row_type
+    def __init__(self, path: Path, study: str, lock: Path) -> None:
+        self.path, self._study, self._lock = path, study, lock
 
-    def read(self) -> list[Row]:
+    def read(self) -> list[Result]:
         if not self.path.exists():
             return []
         table = read_table(self.path, header=True, encoding="utf-8")
@@ -79,7 +79,7 @@ class Ledger(Generic[Row]):
         for index, row in enumerate(zip(*map(table.column, table.columns), strict=True)):
             cells = dict(zip(table.columns, row, strict=True))
             try:
-                version, result = int(cells["format_version"]), self._row_type.from_cells(cells)
+                version, result = int(cells["format_version"]), Result.from_cells(cells)
             except (KeyError, TypeError, ValueError) as error:
                 raise InputError(
                     f"Row {index + 2} of {self.path} is not as a study wrote it. Delete that row "
@@ -94,7 +94,7 @@ class Ledger(Generic[Row]):
             results[result.key] = result
         return list(results.values())
 
-    def add(self, result: Row) -> None:
+    def add(self, result: Result) -> None:
         with filelock.FileLock(self._lock):
             rows = [each.cells() for each in (*self.read(), result)]
             names = dict.fromkeys(name for row in rows for name in row)

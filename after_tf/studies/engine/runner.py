@@ -1,50 +1,96 @@
 """A study's folder. Any number of processes may work through its runs together."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Generic
+from typing import Any
 
 import filelock
 
+from after_tf.config.option import PathLike
+from after_tf.config.run_config import RunConfig
+from after_tf.data.findings import Finding
+from after_tf.data.run_data import RunData
 from after_tf.errors import InputError
 from after_tf.storage import digests, disk
-from after_tf.studies.engine.ledger import Key, Ledger, Row
+from after_tf.studies.engine.ledger import Ledger, Result
 from after_tf.training.progress import Progress
 
 _WORK, _LOCKS = "work", ".locks"
 
 
-class Runner(Generic[Row]):
-    """`name` is the fingerprint of what all the study's runs share."""
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """A run to be done, as in its `Result`. `data` has only the splits that it may see."""
 
-    def __init__(self, folder: Path, name: str, row_type: type[Row], progress: Progress) -> None:
-        self.folder, self.name, self._progress = folder, name, progress
-        self.ledger = Ledger(folder / "results.csv", name, folder / _LOCKS / "rows", row_type)
-        others = not self.ledger.read() and any(folder.glob("*"))
-        if others and not (folder / _LOCKS).exists():
-            raise InputError(
-                f"{folder} holds other files and was left as it is. Give --output_dir a new or "
-                "empty folder."
-            )
+    arm: str
+    config: RunConfig
+    data: RunData
+    fingerprint: str
+    size: int | None = None
 
-    def pending(self, runs: Mapping[Key, str]) -> list[Key]:
-        """The runs without a row. One whose fingerprint is not its row's is refused."""
+    @property
+    def key(self) -> tuple[str, int | None, int]:
+        return self.arm, self.size, self.config.seed
+
+
+Train = Callable[[Job, Path], tuple[Mapping[str, Any], Mapping[str, list[float]]]]
+"""Does a job in a folder, and returns the `figures` and `blocks` of its `Result`."""
+
+
+def study_folder(output_dir: PathLike | None, task: str, name: str) -> Path:
+    return disk.local_path(output_dir or Path("studies", f"{task}-{name}"))
+
+
+def require_own(folder: Path, mark: str) -> None:
+    """Refuses a folder that is in use, unless by a study that left `mark` in it."""
+    if folder.is_file() or (any(folder.glob("*")) and not (folder / mark).exists()):
+        raise InputError(
+            f"{folder} holds other files and was left as it is. Give --output_dir a new or empty "
+            "folder."
+        )
+
+
+class Runner:
+    """`name` is the fingerprint of what all the study's runs share.
+
+    Attributes:
+        findings: Those of the data checks so far.
+    """
+
+    def __init__(self, output_dir: PathLike | None, task: str, name: str) -> None:
+        self.folder, self.name = study_folder(output_dir, task, name), name
+        self.ledger = Ledger(self.folder / "results.csv", name, self.folder / _LOCKS / "rows")
+        self.progress = Progress()
+        self.findings: list[Finding] = []
+        if not self.ledger.read():
+            require_own(self.folder, _LOCKS)
+
+    def note(self, findings: Sequence[Finding]) -> None:
+        new = [finding for finding in findings if finding not in self.findings]
+        self.findings += new
+        self.progress.list_findings(f for f in new if f.severity != "note" or f.check == "held_out")
+
+    def pending(self, jobs: Sequence[Job]) -> list[Job]:
+        """Those without a row. One whose fingerprint is not its row's is refused."""
         done = {row.key: row.run for row in self.ledger.read()}
-        for key, run in runs.items():
-            if done.get(key, run) != run:
+        for job in jobs:
+            if done.get(job.key, job.fingerprint) != job.fingerprint:
                 raise InputError(
-                    f"{self.ledger.path} has {key[0]} with other auxiliary text, files or "
+                    f"{self.ledger.path} has {job.arm} with other auxiliary text, files or "
                     "settings, and was left as it is. Choose another --output_dir."
                 )
-        return [key for key in runs if key not in done]
+        return [job for job in jobs if job.key not in done]
 
-    def run(self, jobs: Mapping[Key, Callable[[Path], Row]]) -> None:
-        """Gives each job a folder to work in, and returns once some process has written its row."""
-        elsewhere = [key for key, job in jobs.items() if not self._attempt(key, job, wait=False)]
-        for key in elsewhere:
-            self._progress.say(f"Waiting for another process: {key[0]}, seed {key[-1]}.")
-            self._attempt(key, jobs[key], wait=True)
+    def run(self, jobs: Sequence[Job], train: Train) -> list[Result]:
+        """Returns once every job has its row, whichever process wrote it."""
+        elsewhere = [job for job in self.pending(jobs) if not self._attempt(job, train, wait=False)]
+        for job in elsewhere:
+            self.progress.say(f"Waiting for another process: {job.arm}, seed {job.config.seed}.")
+            self._attempt(job, train, wait=True)
+        rows = {row.key: row for row in self.ledger.read()}
+        return [rows[job.key] for job in jobs]
 
     def write_report(self, page: str) -> None:
         with self.lock("report"), disk.staged(self.folder / "report.html") as partial:
@@ -59,17 +105,19 @@ class Runner(Generic[Row]):
             ) from error
         return filelock.FileLock(self.folder / _LOCKS / name)
 
-    def _attempt(self, key: Key, job: Callable[[Path], Row], *, wait: bool) -> bool:
+    def _attempt(self, job: Job, train: Train, *, wait: bool) -> bool:
         """False if another process has the job. One that died has let go of it."""
-        name = digests.of_value([self.name, *key])[:16]
+        name = digests.of_value([self.name, *(part for part in job.key if part is not None)])[:16]
         try:
             held = self.lock(name).acquire(blocking=wait)
         except filelock.Timeout:
             return False
         with held:
             work = self.folder / _WORK / name
-            if not any(row.key == key for row in self.ledger.read()):
-                self.ledger.add(job(work))
+            if self.pending([job]):
+                figures, blocks = train(job, work / job.fingerprint)
+                run = job.arm, job.config.seed, self.name, job.fingerprint
+                self.ledger.add(Result(*run, figures, blocks, job.size))
             disk.remove(work)
         with contextlib.suppress(OSError):  # Other runs may be under way in it.
             work.parent.rmdir()

@@ -9,7 +9,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from after_tf.training.targets import Targets
 from sklearn import metrics
 
 from after_tf import RunConfig
@@ -17,28 +16,48 @@ from after_tf.baselines.lstm_training import Examples, FrozenTrainer
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
-from after_tf.studies.curve.advice import Point, advise, labels_needed
-from after_tf.studies.curve.budgets import Budget
+from after_tf.studies.curve.advice import advise, labels_needed
+from after_tf.studies.curve.jobs import make_job
 from after_tf.studies.curve.learning_curve import CurveOptions, curve
 from after_tf.studies.curve.models import find_models
+from after_tf.studies.engine.ledger import Result
+from after_tf.tasks.targets import Targets
 
 DEMO = load_task("demo", None)
 
 
-def test_every_kind_of_model_is_scored_from_its_saved_predictions(tmp_path):
+# TensorFlow refuses to divide a device once any op has run.
+IN_A_PROGRAM = """
+import random, sys
+import numpy as np, tensorflow as tf
+from after_tf.curve import COMMAND
+draws = lambda: (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
+before = draws()
+tf.config.set_visible_devices = None
+COMMAND.run(sys.argv[1:])
+assert draws() == before
+halves = [tf.config.LogicalDeviceConfiguration()] * 2
+tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], halves)
+"""
+
+
+@pytest.mark.slow
+def test_every_kind_of_model_is_scored_and_the_callers_devices_and_seeds_are_left_alone(
+    tiny_bert, tmp_path
+):
     vectors, folder = tmp_path / "<b>mine.txt", tmp_path / "curve"
     vectors.write_text("the 1 0\nparcel 0 1\n")
-    stack = f"vectors:{vectors}+frozen:bert-tiny"
-    flags = [f"--models=tfidf,{stack},after:bert-tiny", "--sizes=24", "--seeds=1"]
+    stack = f"vectors:{vectors}+frozen:{tiny_bert}"
+    flags = [f"--models=tfidf,{stack},after:{tiny_bert}", "--sizes=24", "--seeds=1"]
     flags += ["--task=demo", "--max_steps=2", "--max_length=8", f"--output_dir={folder}"]
-    line = [sys.executable, "-m", "after_tf.curve", *flags]
-    done = subprocess.run(line, capture_output=True, text=True)
+    line = [sys.executable, "-c", IN_A_PROGRAM, *flags]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     rows = pd.read_csv(folder / "results.csv")
     assert " ".join(rows.columns[:7]) == (
         "model size seed accuracy macro_f1 train_seconds predict_seconds"
     )
-    names = ["majority", "tfidf", "vectors:<b>mine.txt+frozen:bert-tiny", "after:bert-tiny"]
+    names = ["majority", "tfidf", "vectors:<b>mine.txt+frozen:tiny", "after:tiny"]
     assert rows.model.tolist() == list(json.loads(done.stdout)["models"]) == names
     for row in rows.itertuples():
         saved = pd.read_csv(next(folder.glob(f"predictions/{row.model[:5]}*")))
@@ -49,27 +68,46 @@ def test_every_kind_of_model_is_scored_from_its_saved_predictions(tmp_path):
     assert "&lt;b&gt;mine" in page and "<b>mine" not in page and str(tmp_path) not in page
 
 
+@pytest.mark.slow
 def test_a_curve_grows_and_resumes_from_its_rows_alone(tmp_path):
-    def run(folder, sizes, seeds, dry_run=False, **flags):
+    def run(folder, sizes, seeds, model="tfidf", dry_run=False, **flags):
         config = RunConfig(task="demo", output_dir=tmp_path / folder, **flags)
-        options = CurveOptions(models=["tfidf"], sizes=sizes, seeds=seeds)
+        options = CurveOptions(models=[model], sizes=sizes, seeds=seeds)
         return curve(config, options, dry_run=dry_run)
 
-    run("a", [20], 2)
+    run("a", [20], 2, "majority")
     first = run("a", ["all"], 1)
-    assert [(e["size"], e["seeds"]) for e in first["models"]["tfidf"]] == [(20, 2), (270, 1)]
+    assert [(e["size"], e["seeds"]) for e in first["models"]["majority"]] == [(20, 2), (270, 1)]
     (tmp_path / "b").mkdir()
     shutil.copy(tmp_path / "a/results.csv", tmp_path / "b")
     again = run("b", [20, "all"], 2, dry_run=True)
     assert again["models"] == first["models"]
-    assert [(each["size"], each["seed"]) for each in again["pending"]] == [(270, 1)] * 2
+    pending = [tuple(each.values()) for each in again["pending"]]
+    assert pending == [("tfidf", 20, 0), ("tfidf", 20, 1), ("majority", 270, 1), ("tfidf", 270, 1)]
     for change in ({"normalize_tweets": True}, {"recipe": "paper"}, {"balance": 1}):
         with pytest.raises(InputError, match="left as it is"):
             run("b", [30], 1, **change)
-    with pytest.raises(InputError, match="--epochs does nothing"):
-        run("c", [30], 1, epochs=9)
 
 
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [
+        ("majority", {"balance": 1}),
+        ("tfidf", {"epochs": 9}),
+        ("tfidf", {"max_length": 9}),
+        ("tfidf", {"select_by": "loss"}),
+        ("vectors:a", {"precision": "float32"}),
+        ("finetune:a", {"domain_ramp": True}),
+        ("finetune:a", {"evaluation_steps": 5}),
+        ("finetune:a", {"backbone": "b"}),
+    ],
+)
+def test_a_flag_that_no_model_heeds_is_refused(model, flags):
+    with pytest.raises(InputError, match=f"--{next(iter(flags))} does nothing"):
+        curve(RunConfig(task="demo", **flags), CurveOptions(models=[model]), dry_run=True)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["multi_label", "regression"])
 def test_other_types_of_task_get_their_own_metrics(tmp_path, kind):
     table = pd.read_csv(DEMO_FOLDER / "train.tsv", sep="\t", quoting=3)
@@ -90,10 +128,10 @@ def test_other_types_of_task_get_their_own_metrics(tmp_path, kind):
     ("flags", "train", "dev"),
     [({}, 50, 0), ({"select_by": "loss"}, 40, 10), ({"recipe": "paper"}, 50, 100)],
 )
-def test_a_budget_covers_the_rows_that_choose_except_in_the_paper(flags, train, dev):
+def test_a_budget_covers_the_rows_that_choose_except_in_the_paper(tiny_bert, flags, train, dev):
     whole = dataclasses.replace(DEMO, splits={**DEMO.splits, "test": DEMO.splits["dev"]})
-    models = find_models(["finetune:bert-tiny"], RunConfig(task="demo", **flags))
-    baseline, tuned = (Budget(model, 50, 1, whole).data().labelled.splits for model in models)
+    models = find_models([f"finetune:{tiny_bert}"], RunConfig(task="demo", **flags)).values()
+    baseline, tuned = (make_job(model, 50, 1, whole).data.labelled.splits for model in models)
     assert (len(tuned["train"]), len(tuned.get("dev", ()))) == (train, dev)
     assert set(tuned["train"].row_numbers) <= set(baseline["train"].row_numbers)
 
@@ -124,7 +162,7 @@ def test_advice_names_the_best_model_and_those_too_close_to_tell():
         for seed, s in enumerate(scores):
             figures = {"accuracy": s, "macro_f1": s, "train_seconds": 1, "predict_seconds": 1}
             blocks = {"accuracy": [s] * 30} if s else {}
-            yield Point(model, seed, "", "", figures if s else {}, blocks, size)
+            yield Result(model, seed, "", "", figures if s else {}, blocks, size)
 
     rows = [
         *points("majority", 100, 0.3, 0.3, 0.3),
@@ -135,14 +173,15 @@ def test_advice_names_the_best_model_and_those_too_close_to_tell():
     ]
     summary = advise(rows, DEMO.task, "accuracy", 0.9)
     choices = [(c["model"], c["trained_on"], c["not_shown_worse"]) for c in summary["choices"]]
-    assert choices == [("a", 100, ["b"])] * 2
+    assert choices == [("a", 100, ["b"]), ("a", 100, [])]
+    assert [choice["too_few_seeds"] for choice in summary["choices"]] == [[], ["b"]]
     assert summary["target"]["sentence"].startswith("No model reaches accuracy 0.900")
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"models": ["bert"]}, "Each is majority"),
+        ({"models": ["bert"]}, "must be majority, tfidf"),
         ({"models": ["vectors:a+finetune:b"]}, "stacks vectors and frozen"),
         ({"models": ["vectors:absent.txt"]}, "no file, nor one of glove"),
         ({"models": ["frozen:flair"]}, "convert_flair"),

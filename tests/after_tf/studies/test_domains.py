@@ -5,16 +5,19 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from after_tf.training.masked_loss import MaskedLoss
+import tensorflow as tf
 
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.backbones.families import load_tokenizer
 from after_tf.backbones.masked_lm import MaskedLMHead
 from after_tf.data.batches import tokenize
 from after_tf.data.catalogue.named_tasks import load_task
+from after_tf.data.masking import Masker
 from after_tf.errors import InputError
+from after_tf.models.objectives.masked_lm import MaskedLanguageModel
 from after_tf.studies.domains.distances import ModelMeasures, measure_domains
-from after_tf.studies.domains.probe import separability
+from after_tf.studies.domains.model_measures import separability
 from after_tf.studies.domains.word_counts import WordCounts
 
 # From Vernikos (2020), against news, reviews, legal, medical, math and wiki.
@@ -33,9 +36,12 @@ ONE_MINUS_DIVERGENCE = [
 TEXTS = load_task("demo", None).splits["train"].texts[0]
 
 
+@pytest.mark.slow
 def test_the_published_tables_are_reproduced(data_dir, tmp_path):
     flags = ["--task=cola,sst2,mrpc,rte", f"--data_dir={data_dir}", f"--output_dir={tmp_path}"]
-    done = subprocess.run([sys.executable, "-m", "after_tf.domains", *flags], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "after_tf.domains", *flags], capture_output=True, timeout=600
+    )
     assert len(json.loads(done.stdout)["between_corpora"]) == 15
     table = pd.read_csv(tmp_path / "results.csv")
     assert list(table) == ["task", "auxiliary", "js_divergence", "vocabulary_overlap"]
@@ -53,22 +59,31 @@ def test_the_measures_by_arithmetic():
     )
 
 
+@pytest.mark.slow
 def test_masked_losses_equal_transformers_on_the_same_masks(reference, tmp_path):
     checkpoints = list(map(find_checkpoint, ["bert-tiny", "distilbert", "roberta-base"]))
     ours = []
     for index, checkpoint in enumerate(checkpoints):
-        loss = MaskedLoss(checkpoint, 128)
-        tokens = tokenize(loss.tokenizer.encode, [TEXTS[:4], TEXTS[4:8]])
-        inputs = {name: value.numpy() for name, value in tokens.padder()(np.arange(4)).items()}
-        chosen = loss.choose(inputs, np.random.default_rng(0))
-        np.testing.assert_allclose(chosen.sum(1), 0.15 * (tokens.lengths - 3), atol=0.7)
-        np.savez(tmp_path / f"{index}.npz", **inputs, chosen=chosen)
-        ours.append(loss.token_losses(inputs, chosen))
+        model, tokenizer = MaskedLanguageModel(checkpoint), load_tokenizer(checkpoint, 128)
+        (batch,) = Masker(
+            tokenizer, tokenize(tokenizer.encode, [TEXTS[:4], TEXTS[4:8]])
+        ).for_scoring(0)
+        chosen = batch["masked"]
+        np.testing.assert_allclose(
+            chosen.sum(1), 0.15 * (batch["padding_mask"].sum(1) - 3), atol=0.7
+        )
+        np.savez(
+            tmp_path / f"{index}.npz", **batch | {"token_ids": batch["answers"]}, chosen=chosen
+        )
+        batch = tf.nest.map_structure(tf.constant, batch)
+        (losses,) = model.objectives[0].measure(model(batch), batch)
+        ours.append(losses.numpy()[chosen])
     reference("masked_lm.py", tmp_path, *(checkpoint.folder for checkpoint in checkpoints))
     for index, losses in enumerate(ours):
         np.testing.assert_allclose(losses, np.load(tmp_path / f"{index}.npy"), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_backbone_without_its_head_is_refused():
     with pytest.raises(InputError, match="no masked-LM head"):
         MaskedLMHead(find_checkpoint("minilm"))
@@ -79,6 +94,21 @@ def test_the_probe_is_at_chance_on_one_distribution():
     assert separability(rows[:300], rows[300:]) == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.parametrize(
+    ("flags", "measures"),
+    [
+        ({"backbone": "minilm"}, {}),
+        ({"max_length": 8}, {}),
+        ({"max_length": 8}, {"run_dir": "run"}),
+        ({}, {"sample_rows": 50}),
+    ],
+)
+def test_a_flag_that_no_measure_heeds_is_refused(flags, measures):
+    with pytest.raises(InputError, match="does nothing without --masked_lm"):
+        measure_domains([RunConfig(task="demo", **flags)], ModelMeasures(**measures))
+
+
+@pytest.mark.slow
 def test_a_model_finds_other_text_further_and_names_stay_text(tmp_path):
     same, other = tmp_path / "<b>same.txt", tmp_path / "=sums.txt"
     same.write_text("\n".join(TEXTS))
@@ -92,4 +122,4 @@ def test_a_model_finds_other_text_further_and_names_stay_text(tmp_path):
     assert losses["demo"] == pytest.approx(losses[same.name], abs=0.5)
     assert "<b>same" not in (tmp_path / "out/report.html").read_text()
     with pytest.raises(InputError, match="holds other files"):
-        measure_domains([RunConfig(**flags, output_dir=tmp_path)], ModelMeasures())
+        measure_domains([RunConfig(**flags, output_dir=tmp_path)], ModelMeasures(probe=True))

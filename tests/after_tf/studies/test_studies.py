@@ -8,13 +8,13 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from after_tf import RunConfig
-from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import add_auxiliary
@@ -22,66 +22,91 @@ from after_tf.data.subsets import nested_subset, set_aside
 from after_tf.data.task import Split
 from after_tf.errors import InputError
 from after_tf.evaluation.effects import row_blocks
-from after_tf.studies.compare.arms import make_arms
+from after_tf.studies.compare.comparison import compare
 from after_tf.studies.compare.verdicts import judge_arm
 from after_tf.studies.engine.ledger import Result
 from after_tf.studies.engine.options import StudyOptions
 from after_tf.studies.engine.splits import load_splits
-from after_tf.training.plan import settle
+from tests.tiny import write_bert
 
-QUICK = ["--task=demo", "--backbone=bert-tiny", "--max_steps=4", "--max_length=16"]
+QUICK = ["--task=demo", "--max_steps=2", "--max_length=8"]
 DEMO = load_task("demo", None)
 
 
-def start(name, folder, *flags):
-    line = [sys.executable, "-m", f"after_tf.{name}", *QUICK, f"--output_dir={folder}", *flags]
-    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+@pytest.fixture
+def start(tiny_bert):
+    processes = []
+
+    def start(name, folder, *flags):
+        line = [sys.executable, "-m", f"after_tf.{name}", *QUICK, f"--backbone={tiny_bert}"]
+        line += [f"--output_dir={folder}", *flags]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        processes.append(subprocess.Popen(line, **pipes, text=True))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
 
 
 def finish(process, status=0):
-    output, messages = process.communicate()
+    output, messages = process.communicate(timeout=600)
     assert process.returncode == status and "Traceback" not in messages, messages
     return output and json.loads(output), messages
 
 
-def test_a_comparison_survives_a_kill_is_shared_and_resumes_from_its_rows_alone(tmp_path):
+@pytest.mark.slow
+def test_a_comparison_survives_a_kill_is_shared_and_resumes_from_its_rows_alone(
+    start, tiny_bert, tmp_path
+):
     shift = shutil.copy(DEMO_FOLDER / "dev.tsv", tmp_path / "<i>else where.tsv")
-    folder, flags = tmp_path / "study", [f"--shift_file={shift}", "--seeds=2"]
-    doomed = start("compare", folder, *flags)
+    other, arm = write_bert(tmp_path / "other", seed=1), "after+backbone=other:demo"
+    request = f"after+backbone={other}"
+    folder, flags = tmp_path / "study", [f"--shift_file={shift}", "--seeds=1", f"--arms={request}"]
+    doomed, deadline = start("compare", folder, *flags), time.monotonic() + 300
     while not list(folder.glob("work/*/*/examples")):
-        assert doomed.poll() is None, doomed.stderr.read()
+        assert doomed.poll() is None and time.monotonic() < deadline
         time.sleep(0.05)
     doomed.kill()
     finish(doomed, -signal.SIGKILL)
 
-    (first, said), (second, also_said) = map(
-        finish, [start("compare", folder, *flags) for _ in "ab"]
-    )
-    assert first == second and "Training" in said and "Training" in also_said
-    assert (said + also_said).count("Training") == 4
+    both = [start("compare", folder, *flags) for _ in "ab"]
+    (first, said), (second, also_said) = map(finish, both)
+    assert first == second and said.count("Training") == also_said.count("Training") == 1
     assert {path.name for path in folder.iterdir()} == {".locks", "report.html", "results.csv"}
-    rows = pd.read_csv(folder / "results.csv").set_index(["arm", "seed"]).sort_index()
-    assert rows.domain_weight.tolist() == [0.1, 0.1, 0, 0] and set(rows.steps) == {4}
-    gains = rows.test_accuracy["after:demo"] - rows.test_accuracy["control"]
-    effects = first["arms"]["after:demo"]["effects"]
-    assert effects["test"]["gain"] == pytest.approx(gains.mean())
+    rows = pd.read_csv(folder / "results.csv").set_index("arm").loc[[arm, "control"]]
+    assert rows.domain_weight.tolist() == [0.1, 0] and set(rows.steps) == {2}
+    effects = first["arms"][arm]["effects"]
+    gain = rows.test_accuracy[arm] - rows.test_accuracy["control"]
+    assert effects["test"]["gain"] == pytest.approx(gain)
     assert effects["_i_else_where"] == effects["test"]
     assert first["rows"] == {"train": 270, "dev": 30, "test": 100, "_i_else_where": 100}
-    assert first["arms"]["after:demo"]["sentence"] in (folder / "report.html").read_text()
+    assert first["arms"][arm]["sentence"] in (folder / "report.html").read_text()
+
+    def resume(folder, seeds=1, dry_run=False, **flags):
+        quick = {"task": "demo", "max_steps": 2, "max_length": 8, "backbone": tiny_bert}
+        config = RunConfig(**quick, output_dir=folder, **flags)
+        options = StudyOptions(seeds=seeds, shift_file=[shift])
+        return compare(config, options, [request], dry_run=dry_run)
 
     (moved := tmp_path / "moved").mkdir()
     shutil.copy(folder / "results.csv", moved)
-    again, said = finish(start("compare", moved, *flags))
-    assert again["arms"] == first["arms"] and "Training" not in said
-    more, _ = finish(start("compare", moved, *flags, "--seeds=3", "--dry_run"))
-    assert more["pending"] == [{"arm": "control", "seed": 2}, {"arm": "after:demo", "seed": 2}]
-    for change in ("--learning_rate=0.5", "--auxiliary_ratio=1"):
-        assert "left as it is" in finish(start("compare", moved, *flags, change), 2)[1]
+    assert resume(moved)["arms"] == first["arms"]
+    pending = resume(moved, seeds=2, dry_run=True)["pending"]
+    assert pending == [{"arm": "control", "seed": 1}, {"arm": arm, "seed": 1}]
+    for change in ({"learning_rate": 0.5}, {"auxiliary_ratio": 1}):
+        with pytest.raises(InputError, match="left as it is"):
+            resume(moved, **change)
+    write_bert(other, seed=2)
+    with pytest.raises(InputError, match="left as it is"):
+        resume(moved)
     assert (moved / "results.csv").read_bytes() == (folder / "results.csv").read_bytes()
-    assert "holds other files" in finish(start("compare", tmp_path), 2)[1]
+    with pytest.raises(InputError, match="holds other files"):
+        resume(tmp_path)
 
 
-def test_tuning_chooses_on_dev_and_reports_on_new_seeds_and_other_rows(tmp_path):
+@pytest.mark.slow
+def test_tuning_chooses_on_dev_and_reports_on_new_seeds_and_other_rows(start, tmp_path):
     flags = ["--seeds=1", "--auxiliary=none", "--learning_rates=1e30,1e-3"]
     summary, _ = finish(start("tune", tmp_path, *flags))
     rows = pd.read_csv(tmp_path / "results.csv").set_index("arm")
@@ -91,60 +116,28 @@ def test_tuning_chooses_on_dev_and_reports_on_new_seeds_and_other_rows(tmp_path)
     _, _, *printed = shlex.split(summary["command"])
     assert {*QUICK, "--learning_rate=0.001", "--auxiliary=none"} <= set(printed)
     line = [sys.executable, "-m", "after_tf.train", *printed, "--dry_run"]
-    assert subprocess.run(line, capture_output=True).returncode == 0
+    assert subprocess.run(line, capture_output=True, timeout=120).returncode == 0
 
 
-def test_arms_differ_from_the_control_in_one_thing_each():
-    config = RunConfig(task="demo", recipe="paper", auxiliary="news,texts/mine.txt")
-    checkpoint = find_checkpoint("bert-tiny")
-    requests = ["after", "plain", "multitask", "separate", "average", "reinit+ramp"]
-    arms = make_arms(config, checkpoint, requests, "live.csv", 300)
-    settings = {name: vars(settle(arm, DEMO, checkpoint)) for name, arm in arms.items()}
-    changes = {
-        name: {key: value for key, value in each.items() if value != settings["control"][key]}
-        for name, each in settings.items()
-    }
-    assert (settings["control"]["batch_size"], settings["control"]["steps"]) == (14, 88)
-    assert (changes["plain"]["batch_size"], changes["plain"]["steps"]) == (28, 44)
-    after = {"domain_weight": 0.1}
-    assert changes["after:news"] == changes["after:mine.txt"] == after
-    assert changes["deployment:live.csv"] == after
-    assert changes["multitask:news"] == {"domain_weight": -0.1}
-    assert changes["separate:news+mine.txt"] == after | {"separate_domains": True}
-    assert changes["average"] == {"average_weights": True}
-    assert changes["ramp+reinit:news"] == after | {"domain_ramp": True, "reinit_layers": 1}
-    assert arms["after:mine.txt"].auxiliary_sources == ("texts/mine.txt",)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("request_", "message"),
+    ("command", "folder", "flags"),
     [
-        ("aftr", "Choose from"),
-        ("after", "needs --auxiliary"),
-        ("plain+ramp", "uses no auxiliary"),
-        ("deployment", "needs --deployment_file"),
-        ("control", "nothing to compare"),
-        ("reinit", "would apply to every arm"),
+        ("compare", "rte", "--backbone=minilm --arms=plain,after --shift_file={}/shift/entailment"),
+        ("curve", "sentfin", "--sizes=100"),
     ],
 )
-def test_an_arm_that_cannot_be_made_is_refused(request_, message):
-    config = RunConfig(train_file="a.csv", reinit_layers=1)
-    with pytest.raises(InputError, match=message):
-        make_arms(config, find_checkpoint("bert-tiny"), [request_], None, 300)
+def test_the_committed_rows_keep_their_fingerprints(data_dir, command, folder, flags):
+    results = Path(__file__).parents[3] / "benchmarks/results" / folder
+    flags = [flag.format(data_dir) for flag in flags.split()]
+    flags += [f"--task={folder}", f"--data_dir={data_dir}", f"--output_dir={results}", "--dry_run"]
+    line = [sys.executable, "-m", f"after_tf.{command}", *flags]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["pending"] == []
 
 
-def test_plain_has_the_controls_epochs_though_the_recipe_has_a_floor_on_updates():
-    checkpoint = find_checkpoint("bert-tiny")
-    arms = make_arms(RunConfig(task="demo"), checkpoint, ["plain"], None, 300)
-    assert [settle(arm, DEMO, checkpoint).steps for arm in arms.values()] == [16 * 19, 16 * 10]
-
-
-def test_a_deployment_file_is_text_enough_for_a_lambda():
-    config = RunConfig(train_file="a.csv", deployment_file="live.csv", domain_weight=0.01)
-    arms = make_arms(config, find_checkpoint("bert-tiny"), [], None, 300)
-    assert list(arms) == ["control", "deployment:live.csv@0.01"]
-
-
+@pytest.mark.slow
 def test_a_groups_rows_share_a_block_and_other_files_are_read_as_the_training_file(tmp_path):
     rows = [(f"привет номер {i}", "ab"[i % 2], f"автор {i // 6}") for i in range(600)]
     for name in ("train.csv", "2024.01.csv", "domain.csv"):
@@ -157,12 +150,14 @@ def test_a_groups_rows_share_a_block_and_other_files_are_read_as_the_training_fi
         group_column="author",
         encoding="koi8_r",
     )
-    options = StudyOptions(seeds=1, shift_files=[tmp_path / "2024.01.csv", tmp_path / "domain.csv"])
+    options = StudyOptions(seeds=1, shift_file=[tmp_path / "2024.01.csv", tmp_path / "domain.csv"])
     data, names = load_splits(config, options, hold_out=True)
     assert names == ["2024_01", "domain_1"]
     write_records(add_auxiliary(data, config), tmp_path)
     stored = read_records(tmp_path)
-    assert stored.auxiliary[0][:6] == stored.labelled.splits["2024_01"].texts[0][0][:6] == "привет"
+    assert (
+        stored.auxiliary[0][0][:6] == stored.labelled.splits["2024_01"].texts[0][0][:6] == "привет"
+    )
     test = stored.labelled.splits["test"]
     blocks = pd.Series(row_blocks(test)).groupby((test.row_numbers - 2) // 6)
     assert (blocks.nunique() == 1).all() and blocks.first().nunique() > 1
