@@ -32,6 +32,8 @@ class Facts:
     layers: int = 12
     width: int = 768
     longest: int = 512
+    supports_lora: bool = True
+    can_lowercase: bool = False
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -55,8 +57,10 @@ def resolve(config: RunConfig, facts: Facts) -> Settings:
         if each.at_most and (value or 0) > (most := getattr(facts, each.at_most)):
             raise InputError(f"--{name} is at most {most} for the backbone {config.backbone_name}.")
     run = _Run(config, facts)
-    if run.lora_rank and facts.family == "xlnet":
-        raise InputError("--lora_rank does not work with XLNet. Try --accumulation_steps.")
+    if run.lora_rank and not facts.supports_lora:
+        raise InputError(
+            f"--lora_rank does not work with {facts.family} backbones. Try --accumulation_steps."
+        )
     if config.accumulation_steps > run.batch_size:
         raise InputError(
             f"--accumulation_steps cannot be more than the batch size, {run.batch_size}."

@@ -89,7 +89,7 @@ class ModelOptions(Generic[Unset]):
     lowercase: bool | Unset = setting(
         False,
         "Lower-cases the input of a cased XLNet.",
-        suits=Check("an XLNet backbone", lambda facts: facts.family == "xlnet"),
+        suits=Check("an XLNet backbone", lambda facts: facts.can_lowercase),
         phrase="input lower-cased",
     )
     reinit_layers: int | Unset = setting(

@@ -6,9 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-import after_tf.backbones.families  # noqa: F401  (Registers the classes that a saved model holds.)
-from after_tf.backbones.encoder import Encoder
-from after_tf.backbones.packed.packed_encoder import PackedEncoder
+from after_tf.backbones.loading import as_encoder
 from after_tf.models.gradient_reversal import GradientReversal
 from after_tf.models.objectives.domain_adversary import DomainAdversary
 from after_tf.models.objectives.objective import Objective, WeightedSum
@@ -28,7 +26,7 @@ class AfterModel(keras.Model):
     auxiliary rows. Plain labels as targets fit the task alone.
 
     Args:
-        encoder: An `Encoder`, or a KerasNLP BERT, DistilBERT or RoBERTa backbone.
+        encoder: An `Encoder`, or a KerasNLP text backbone.
         num_outputs: The number of classes, or 1 for regression.
         task_type: `classification`, `multi_label` or `regression`.
         domain_weight: Lambda. Zero leaves the encoder alone; below zero is multi-task learning.
@@ -60,7 +58,7 @@ class AfterModel(keras.Model):
         super().__init__(**kwargs)
         if task_type not in TASK_TYPES:
             raise ValueError(f"Unknown task_type: {task_type}")
-        self.encoder = encoder if isinstance(encoder, Encoder) else PackedEncoder(encoder)
+        self.encoder = as_encoder(encoder)
         self.tokenizer: Any = tokenizer
         self.task_type = TASK_TYPES[task_type]
         self.objectives = objectives or (TaskLoss(self.task_type), DomainAdversary())

@@ -15,7 +15,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError, LockedError
 from after_tf.storage import disk
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _LOCK = ".lock"
 
 

@@ -130,6 +130,8 @@ def backbone_facts(checkpoint: Checkpoint, rows: int) -> Facts:
         layers=checkpoint.num_layers,
         width=checkpoint.width,
         longest=checkpoint.max_length,
+        supports_lora=checkpoint.supports_lora,
+        can_lowercase=checkpoint.can_lowercase,
     )
 
 

@@ -5,10 +5,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-# Until AfterModel imports `as_encoder`, these register the other classes that a saved model holds.
-import after_tf.backbones.packed.xlnet_encoder
-import after_tf.backbones.padded_encoder
-import after_tf.tokenizers.migration  # noqa: F401
 from after_tf.backbones.encoder import Inputs, KerasNLPEncoder, dropout_keys
 from after_tf.backbones.packed.forward_pass import ForwardPass, look_up
 from after_tf.backbones.packed.packing import Packing, packing_of

@@ -4,9 +4,8 @@ TensorFlow's AddN starts from whichever input it may overwrite, which depends on
 Sums of three or more terms must therefore not reach it.
 """
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import tensorflow as tf
 
@@ -21,14 +20,3 @@ def fork(x: tf.Tensor, count: int) -> list[tf.Tensor]:
         )
 
     return copies(x)
-
-
-@contextlib.contextmanager
-def fixed_summation_order() -> Iterator[None]:
-    """Stops the graph optimiser from merging chains of additions into AddN."""
-    before = tf.config.optimizer.get_experimental_options().get("arithmetic_optimization", True)
-    tf.config.optimizer.set_experimental_options({"arithmetic_optimization": False})
-    try:
-        yield
-    finally:
-        tf.config.optimizer.set_experimental_options({"arithmetic_optimization": before})

@@ -1,7 +1,6 @@
 """Filling in the blanks of a text (Devlin et al., 2019), with a checkpoint's own head."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import tensorflow as tf
 
@@ -31,7 +30,7 @@ class MaskedLanguageModel:
 
     def __init__(self, checkpoint: Checkpoint, dropout: float = 0.1) -> None:
         self.head = MaskedLMHead(checkpoint)
-        self.encoder: Any = load_encoder(checkpoint, dropout=dropout)
+        self.encoder = load_encoder(checkpoint, dropout=dropout)
         self.objectives: Sequence[Objective] = [MaskedLM(self)]
         unused = set(map(id, self.encoder.pooler.weights))
         used = [weight for weight in self.encoder.trainable_weights if id(weight) not in unused]
