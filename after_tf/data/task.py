@@ -26,6 +26,9 @@ class Task:
             position, which means nothing in a file of another layout.
         has_entity: Whether the second of `text_columns` names what the first is judged about.
         normalize_tweets: Whether links and names are replaced before a text is read or compared.
+        thresholds: A trained model's, one for each class. It answers the class with the largest
+            probability over threshold or, for multi-label, each label whose probability reaches its
+            threshold. Without any, that is the likeliest class, or each label from 0.5.
     """
 
     name: str
@@ -39,6 +42,7 @@ class Task:
     file_columns: tuple[str, ...] = ()
     has_entity: bool = False
     normalize_tweets: bool = False
+    thresholds: tuple[float, ...] = ()
 
     @classmethod
     def from_json(cls, entries: Mapping[str, Any]) -> "Task":

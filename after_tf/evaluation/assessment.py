@@ -61,7 +61,8 @@ def assess(
     """
     task = predictions.task
     found = intervals(predictions, labels)
-    baseline = Predictions(task, np.broadcast_to(prior, predictions.values.shape))
+    plain = dataclasses.replace(task, thresholds=())
+    baseline = Predictions(plain, np.broadcast_to(prior, predictions.values.shape))
     entry: dict[str, Any] = {
         **score(predictions, labels),
         "rows": len(labels),

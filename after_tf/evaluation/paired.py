@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 
-from after_tf.data.task import Task, count_classes
+from after_tf.data.task import count_classes
 from after_tf.errors import InputError
 from after_tf.evaluation.intervals import resamples
 from after_tf.evaluation.metrics import direction, score
@@ -40,6 +40,8 @@ def compare(
 ) -> Comparison | None:
     """`labels` are in the first model's terms. Classes are matched by name.
 
+    Each model answers by its own thresholds.
+
     With `shared_only`, the models choose among the classes that both know, on the rows that have
     one, so that a new class can neither hide a loss on the others nor count as one. A macro average
     is over the classes that occur. Returns None if there are none.
@@ -50,17 +52,15 @@ def compare(
     else:
         ours, theirs = first.task.label_names, set(second.task.label_names)
         kept = np.array([name in theirs or not shared_only for name in ours])
-        task = dataclasses.replace(first.task, label_names=tuple(itertools.compress(ours, kept)))
-        values = [_columns(model, task) for model in (first, second)]
-        if labels.ndim == 2:
-            labels = labels[:, kept]
-        else:
-            rows = kept[labels]
-            values, labels = [each[rows] for each in values], (np.cumsum(kept) - 1)[labels[rows]]
-        counted = count_classes(labels, len(task.label_names)) > 0
+        names = tuple(itertools.compress(ours, kept))
+        rows = np.ones(len(labels), bool) if labels.ndim == 2 else kept[labels]
+        labels = labels[:, kept] if labels.ndim == 2 else (np.cumsum(kept) - 1)[labels[rows]]
+        counted = count_classes(labels, len(names)) > 0
         if not counted.any():
             return None
-        scorers = [LabelScorer(Predictions(task, each), labels, counted) for each in values]
+        scorers = [
+            LabelScorer(_part(each, names, rows), labels, counted) for each in (first, second)
+        ]
 
     def scores(weights: np.ndarray) -> np.ndarray:
         found = [scorer(weights) for scorer in scorers]
@@ -85,8 +85,11 @@ def chance_score(predictions: Predictions, labels: np.ndarray, metric: str) -> f
     return float(np.mean([score(predictions, each)[metric] for each in shuffled]))
 
 
-def _columns(predictions: Predictions, task: Task) -> np.ndarray:
-    """The probabilities of the task's classes: 0 for one that the model does not know."""
-    places = {name: index for index, name in enumerate(predictions.task.label_names)}
-    padded = np.pad(predictions.values, [(0, 0), (0, 1)])
-    return padded[:, [places.get(name, -1) for name in task.label_names]]
+def _part(predictions: Predictions, names: tuple[str, ...], rows: np.ndarray) -> Predictions:
+    """For these classes and rows. A class that the model does not know has probability 0."""
+    task = predictions.task
+    places = {name: index for index, name in enumerate(task.label_names)}
+    columns = [places.get(name, -1) for name in names]
+    thresholds = np.append(task.thresholds, 1.0)[columns].tolist() if task.thresholds else []
+    task = dataclasses.replace(task, label_names=names, thresholds=tuple(thresholds))
+    return Predictions(task, np.pad(predictions.values[rows], [(0, 0), (0, 1)])[:, columns])

@@ -26,7 +26,7 @@ class Predictions:
     @property
     def decisions(self) -> np.ndarray:
         """The answers in the form of a split's labels."""
-        return self.task.task_type.decide(self.values)
+        return self.task.task_type.decide(self.values, self.task.thresholds)
 
     def rows(self) -> Iterator[list[Any]]:
         """Each row's cells under `prediction_columns`."""

@@ -16,10 +16,10 @@ _COMPARED_CHARACTERS = 2000
 
 def rank(predictions: Predictions, rare_class: int | None) -> np.ndarray:
     """The rows, best first: by the probability of `rare_class`, or the least certain."""
-    values = predictions.values
+    task, values = predictions.task, predictions.values
     if rare_class is not None:
         return np.argsort(-values[:, rare_class], kind="stable")
-    return np.argsort(predictions.task.task_type.certainty(values), kind="stable")
+    return np.argsort(task.task_type.certainty(values, task.thresholds), kind="stable")
 
 
 def first_unlike(

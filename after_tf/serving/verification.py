@@ -113,8 +113,11 @@ def verify_export(
     if expected is not None:
         gap = np.abs(values - expected.values).max()
         require(gap <= tolerance, f"its answers differ from the trained model's by {gap:.2g}")
+    decisions = Predictions(task, values).decisions
     if task.task_type.has_classes:
         require(batch["classes"] == [list(task.label_names)] * count, "its classes are wrong")
     if task.task_type.one_class_a_row:
         require(np.allclose(values.sum(1), 1, atol=_TOLERANCE), "probabilities do not sum to 1")
-        require(batch["label"] == spell(task, values.argmax(1)), "a label is not the likeliest")
+        require(batch["label"] == spell(task, decisions), "a label defies its probabilities")
+    if task.task_type.several_labels_a_row:
+        require(batch["selected"] == decisions.tolist(), "a selection defies its probabilities")

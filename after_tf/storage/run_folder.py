@@ -49,7 +49,7 @@ class RunFolder:
         return NEUTRAL | {"has_entity": False, "normalize_tweets": False} | config
 
     def read_task(self) -> Task:
-        config = self.read_config()
+        config: dict[str, Any] = {"thresholds": []} | self.read_config()
         return Task.from_json({f.name: config[_key(f.name)] for f in dataclasses.fields(Task)})
 
     def read_history(self) -> list[dict[str, float]]:
@@ -120,8 +120,8 @@ def _refuse_another_run(
 
 
 def task_entries(task: Task) -> dict[str, Any]:
-    """A task as config.json records it."""
-    entries = task.to_json().items()
+    """A task as config.json records it, less its thresholds, which are a result of the run."""
+    entries = ((k, v) for k, v in task.to_json().items() if k != "thresholds")
     return {_key(k): list(v) if isinstance(v, tuple) else v for k, v in entries}
 
 

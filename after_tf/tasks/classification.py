@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from after_tf.tasks.targets import Targets, rarity_weights
-from after_tf.tasks.task_type import TaskType, Tensor, smoothed, tiled_names
+from after_tf.tasks.task_type import TaskType, Tensor, Thresholds, smoothed, tiled_names
 
 
 class Classification(TaskType):
@@ -36,13 +36,16 @@ class Classification(TaskType):
         weights = tf.gather(tf.constant(class_weights or [1.0] * outputs.shape[-1]), classes)
         return weights * tf.nn.sparse_softmax_cross_entropy_with_logits(classes, outputs)
 
-    def export_outputs(self, outputs: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+    def export_outputs(
+        self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
+    ) -> dict[str, Tensor]:
         import tensorflow as tf
 
-        classes = tf.constant(names)
+        classes, probabilities = tf.constant(names), tf.nn.softmax(outputs)
+        ratios = tf.cast(probabilities, tf.float64) / np.array(thresholds or 1.0)
         return {
-            "label": tf.gather(classes, tf.argmax(outputs, -1)),
-            "probabilities": tf.nn.softmax(outputs),
+            "label": tf.gather(classes, tf.argmax(ratios, -1)),
+            "probabilities": probabilities,
             "classes": tiled_names(classes, outputs),
         }
 
@@ -51,8 +54,8 @@ class Classification(TaskType):
 
         return special.softmax(outputs, axis=1)
 
-    def decide(self, values: np.ndarray) -> np.ndarray:
-        return values.argmax(1)
+    def decide(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
+        return (values / np.array(thresholds or 1.0)).argmax(1)
 
     def spell(self, labels: np.ndarray, names: Sequence[str]) -> list[Any]:
         return [names[index] for index in labels]
@@ -63,8 +66,10 @@ class Classification(TaskType):
     def prior(self, labels: np.ndarray, num_outputs: int) -> list[float]:
         return (np.bincount(labels, minlength=num_outputs) / len(labels)).tolist()
 
-    def mistake_sizes(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return values.max(axis=1)
+    def mistake_sizes(
+        self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
+    ) -> np.ndarray:
+        return self._stated(values, thresholds)
 
     def calibration_loss(
         self, outputs: np.ndarray, labels: np.ndarray
@@ -77,15 +82,27 @@ class Classification(TaskType):
         target = smoothed(right, (logits.sum() - right) / (classes - 1), rows)
         return lambda scale: np.log(np.exp(scale * logits).sum(axis=1)).sum() - scale * target
 
+    def thresholds_undoing(self, offsets: np.ndarray) -> np.ndarray:
+        return self.values(-offsets[None])[0]
+
     def names_of(self, label: Any, names: Sequence[str]) -> list[str]:
         return [names[label]]
 
-    def claims(self, values: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(values.max(axis=1), self.decide(values) == labels)]
+    def claims(
+        self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(self._stated(values, thresholds), self.decide(values, thresholds) == labels)]
 
-    def certainty(self, values: np.ndarray) -> np.ndarray:
+    def certainty(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
+        if thresholds:
+            ratios = values / np.array(thresholds)
+            values = ratios / ratios.sum(1, keepdims=True)
         second, first = np.sort(values, 1)[:, -2:].T
         return first - second
+
+    def _stated(self, values: np.ndarray, thresholds: Thresholds) -> np.ndarray:
+        """The probability of each row's answer."""
+        return values[np.arange(len(values)), self.decide(values, thresholds)]
 
 
 CLASSIFICATION = Classification()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from after_tf.tasks.targets import Targets, rarity_weights
-from after_tf.tasks.task_type import TaskType, Tensor, smoothed, tiled_names
+from after_tf.tasks.task_type import TaskType, Tensor, Thresholds, smoothed, tiled_names
 
 
 class MultiLabel(TaskType):
@@ -37,12 +37,15 @@ class MultiLabel(TaskType):
         cells = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
         return tf.reduce_mean(cells * tf.where(labels > 0, weights, 1.0), -1)
 
-    def export_outputs(self, outputs: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+    def export_outputs(
+        self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
+    ) -> dict[str, Tensor]:
         import tensorflow as tf
 
+        probabilities = tf.sigmoid(outputs)
         return {
-            "selected": outputs >= 0,
-            "probabilities": tf.sigmoid(outputs),
+            "selected": tf.cast(probabilities, tf.float64) >= _cuts(thresholds),
+            "probabilities": probabilities,
             "classes": tiled_names(tf.constant(names), outputs),
         }
 
@@ -51,8 +54,8 @@ class MultiLabel(TaskType):
 
         return special.expit(outputs)
 
-    def decide(self, values: np.ndarray) -> np.ndarray:
-        return values >= 0.5
+    def decide(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
+        return values >= _cuts(thresholds)
 
     def spell(self, labels: np.ndarray, names: Sequence[str]) -> list[Any]:
         return [json.dumps(self.names_of(row, names), ensure_ascii=False) for row in labels]
@@ -68,14 +71,23 @@ class MultiLabel(TaskType):
         target = smoothed(right, logits.sum() - right, len(logits))
         return lambda scale: -special.log_expit(-scale * logits).sum() - scale * target
 
+    def thresholds_undoing(self, offsets: np.ndarray) -> np.ndarray:
+        return self.values(-offsets)
+
     def names_of(self, label: Any, names: Sequence[str]) -> list[str]:
         return [names[index] for index in np.flatnonzero(label).tolist()]
 
-    def claims(self, values: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def claims(
+        self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         return list(zip(values.T, labels.T, strict=True))
 
-    def certainty(self, values: np.ndarray) -> np.ndarray:
-        return np.abs(values - 0.5).min(1)
+    def certainty(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
+        return np.abs(values - _cuts(thresholds)).min(1)
+
+
+def _cuts(thresholds: Thresholds) -> np.ndarray:
+    return np.array(thresholds or 0.5)
 
 
 MULTI_LABEL = MultiLabel()

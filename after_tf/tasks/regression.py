@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from after_tf.tasks.targets import Targets
-from after_tf.tasks.task_type import TaskType, Tensor
+from after_tf.tasks.task_type import TaskType, Tensor, Thresholds
 
 
 class Regression(TaskType):
@@ -35,13 +35,15 @@ class Regression(TaskType):
         labels = tf.reshape(tf.cast(labels, outputs.dtype), tf.shape(outputs))
         return tf.square(outputs - labels)[:, 0]
 
-    def export_outputs(self, outputs: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+    def export_outputs(
+        self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
+    ) -> dict[str, Tensor]:
         return {"score": outputs[:, 0]}
 
     def values(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]
 
-    def decide(self, values: np.ndarray) -> np.ndarray:
+    def decide(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
         return values
 
     def spell(self, labels: np.ndarray, names: Sequence[str]) -> list[Any]:

@@ -10,13 +10,14 @@ import numpy as np
 from after_tf.tasks.targets import Targets
 
 Tensor = Any  # TensorFlow is imported only by the methods that build graphs.
+Thresholds = tuple[float, ...]
 
 
 class TaskType(abc.ABC):
     """A kind of answer. Each has one instance, which its module holds under `name` in capitals.
 
     `outputs` are the task head's, `values` the probabilities or scores made of them, and `labels`
-    are in the form of a split's. `names` are the task's classes.
+    are in the form of a split's. `names` are the task's classes, and `thresholds` its thresholds.
 
     Attributes:
         name: As in `--task_type` and in everything stored.
@@ -62,7 +63,9 @@ class TaskType(abc.ABC):
         """The training loss of each row."""
 
     @abc.abstractmethod
-    def export_outputs(self, outputs: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+    def export_outputs(
+        self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
+    ) -> dict[str, Tensor]:
         """What the SavedModel answers."""
 
     @abc.abstractmethod
@@ -70,7 +73,7 @@ class TaskType(abc.ABC):
         """A probability for each row and class, or a score for each row."""
 
     @abc.abstractmethod
-    def decide(self, values: np.ndarray) -> np.ndarray:
+    def decide(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
         """The answers, in the form of labels."""
 
     @abc.abstractmethod
@@ -85,7 +88,9 @@ class TaskType(abc.ABC):
         """The values of a model that reads no text: each label's frequency, or the mean score."""
         return np.atleast_1d(labels.mean(axis=0, dtype=np.float64)).tolist()
 
-    def mistake_sizes(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def mistake_sizes(
+        self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
+    ) -> np.ndarray:
         """How badly each row is answered, if it is answered wrongly."""
         return np.abs(values - labels).reshape(len(labels), -1).max(axis=1)
 
@@ -97,15 +102,21 @@ class TaskType(abc.ABC):
 
     # The rest is asked only of types that have classes.
 
+    def thresholds_undoing(self, offsets: np.ndarray) -> np.ndarray:
+        """The thresholds under which `outputs - offsets` get the answers of `outputs`."""
+        raise NotImplementedError
+
     def names_of(self, label: Any, names: Sequence[str]) -> list[str]:
         """The classes in one row's label."""
         raise NotImplementedError
 
-    def claims(self, values: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def claims(
+        self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         """Probabilities that the model states, each beside whether the claim is true."""
         raise NotImplementedError
 
-    def certainty(self, values: np.ndarray) -> np.ndarray:
+    def certainty(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
         """How far each row is from getting another answer."""
         raise NotImplementedError
 

@@ -43,3 +43,16 @@ def test_a_task_is_stored_with_its_types_name_and_equals_its_copies(name):
     task = Task("t", TASK_TYPES[name], ("text",), "label", (), ("loss",))
     assert task.to_json()["task_type"] == name
     assert Task.from_json(task.to_json()) == task == copy.deepcopy(task)
+
+
+def test_thresholds_move_the_answers_of_the_export_and_of_the_library_alike(name):
+    task_type, (outputs, _, unmoved) = TASK_TYPES[name], CASES[name]
+    thresholds = (0.1, 0.9)
+    moved = {"classification": ["a", "a", "a"], "multi_label": ['["a"]', '["a"]', "[]"]}
+    decisions = task_type.decide(task_type.values(outputs), thresholds)
+    assert task_type.spell(decisions, ("a", "b")) == moved.get(name, unmoved)
+    served = task_type.export_outputs(tf.constant(outputs), ("a", "b"), thresholds)
+    if name == "classification":
+        assert served["label"].numpy().tolist() == [b"a"] * 3
+    elif name == "multi_label":
+        np.testing.assert_array_equal(served["selected"], decisions)
