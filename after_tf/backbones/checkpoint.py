@@ -12,7 +12,7 @@ import numpy as np
 
 from after_tf.backbones.families import FAMILIES
 from after_tf.backbones.families.family import Family, Sizes
-from after_tf.backbones.pooling import POOLING_FILES, trained_pooling
+from after_tf.backbones.sentence_encoders import USAGE_FILES, Usage, published_usage, read_usage
 from after_tf.backbones.weight_files import HDF5_FILE, read_hdf5, read_safetensors
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
@@ -22,6 +22,8 @@ SHORT_NAMES = {
     "bert-base-cased": "google-bert/bert-base-cased",
     "bert-base-multilingual-cased": "google-bert/bert-base-multilingual-cased",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "e5-small": "intfloat/e5-small-v2",
+    "e5-base": "intfloat/e5-base-v2",
     "bert-tiny": "google/bert_uncased_L-2_H-128_A-2",
     "distilbert": "distilbert/distilbert-base-uncased",
     "roberta-base": "FacebookAI/roberta-base",
@@ -61,7 +63,7 @@ class Checkpoint:
 
     Attributes:
         revision: The hub's commit, or the fingerprint of any other folder.
-        fingerprint: A hash of the weights, the configuration and the tokenizer's files.
+        fingerprint: A hash of the weights, the configuration, the tokenizer's files and the prefix.
     """
 
     name: str
@@ -70,6 +72,7 @@ class Checkpoint:
     fingerprint: str
     config: dict[str, Any]
     architecture: Family
+    usage: Usage = dataclasses.field(default_factory=Usage)
 
     @property
     def family(self) -> str:
@@ -86,7 +89,12 @@ class Checkpoint:
     @property
     def pooling(self) -> str | None:
         """The pooling that it was trained for, if it says."""
-        return trained_pooling(self.folder)
+        return self.usage.pooling
+
+    @property
+    def prefix(self) -> str:
+        """What its tokenizer puts before every text."""
+        return self.usage.prefix
 
     @property
     def is_preset(self) -> bool:
@@ -148,8 +156,9 @@ def find_checkpoint(name: str, families: Mapping[str, Family] = FAMILIES) -> Che
         folder = _download_preset(name, families)
     config, family = _read_config(name, folder, families)
     files = [*_FILES, HDF5_FILE] if _needs_hdf5(folder, family) else _FILES
-    fingerprint = _hash_files(folder, files)
-    return Checkpoint(name, folder, commit or fingerprint, fingerprint, config, family)
+    usage = read_usage(folder)
+    fingerprint = _fingerprint(folder, files, usage.prefix)
+    return Checkpoint(name, folder, commit or fingerprint, fingerprint, config, family, usage)
 
 
 def _read_config(
@@ -210,8 +219,9 @@ def _download(repository: str, families: Mapping[str, Family]) -> Path:
 
     # Other types are refused before their weights are fetched.
     _, family = _read_config(repository, fetch(["config.json"]), families)
-    # Offline, a copy that was fetched without the pooling's files still serves.
-    folder = fetch([*_FILES, *POOLING_FILES] if reachable else _FILES)
+    # Offline, a copy without the usage's files serves only if they would tell nothing new.
+    needs_usage = reachable or not published_usage(repository)
+    folder = fetch([*_FILES, *USAGE_FILES] if needs_usage else _FILES)
     return fetch([HDF5_FILE]) if _needs_hdf5(folder, family) else folder
 
 
@@ -248,8 +258,8 @@ def _needs_hdf5(folder: Path, family: Family) -> bool:
     return family.reads_hdf5 and not _safetensors(folder)
 
 
-def _hash_files(folder: Path, patterns: list[str]) -> str:
-    digest = hashlib.sha256()
+def _fingerprint(folder: Path, patterns: list[str], prefix: str) -> str:
+    digest = hashlib.sha256(prefix.encode())
     for path in sorted({p for pattern in patterns for p in folder.glob(pattern)}):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

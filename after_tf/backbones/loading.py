@@ -40,7 +40,8 @@ def load_tokenizer(checkpoint: Checkpoint, max_length: int, lowercase: bool = Fa
     """`lowercase` counts only where `checkpoint.can_lowercase`. Elsewhere the files decide."""
     if checkpoint.is_preset:
         return read_preset_tokenizer(checkpoint.folder, max_length)
-    return read_tokenizer(checkpoint.folder, max_length, lowercase and checkpoint.can_lowercase)
+    lowercase = lowercase and checkpoint.can_lowercase
+    return read_tokenizer(checkpoint.folder, max_length, lowercase).with_prefix(checkpoint.prefix)
 
 
 def as_encoder(backbone: keras.layers.Layer, pooling: str = "first") -> Encoder:

@@ -6,17 +6,13 @@ The table is read while a run is planned, so only its functions import TensorFlo
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import tensorflow as tf
 
     from after_tf.backbones.encoder import Encoder, Inputs
-
-POOLING_FILES = ["modules.json", "*_Pooling/config.json"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,16 +51,3 @@ POOLINGS = {
     "first": Pooling(_first, uses_pooler=True, modes=("cls", "pooling_mode_cls_token")),
     "mean": Pooling(_mean, uses_pooler=False, modes=("mean", "pooling_mode_mean_tokens")),
 }
-
-
-def trained_pooling(folder: Path) -> str | None:
-    """The pooling that the files of a sentence encoder name, if it is one of the table's."""
-    try:
-        modules = json.loads((folder / "modules.json").read_bytes())
-        (path,) = (module["path"] for module in modules if module["type"].endswith(".Pooling"))
-        config = json.loads((folder / path / "config.json").read_bytes())
-        flags = [key for key in config if key.startswith("pooling_mode_") and config[key]]
-        (mode,) = [config["pooling_mode"]] if "pooling_mode" in config else flags
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None
-    return next((name for name, pooling in POOLINGS.items() if mode in pooling.modes), None)

@@ -10,6 +10,7 @@ from after_tf.backbones.checkpoint import TOKENIZER_FILES, Checkpoint
 from after_tf.backbones.conversion import is_transposed, layer_variables
 from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.masked_lm import MaskedLMHead
+from after_tf.backbones.sentence_encoders import write_usage
 
 
 def write_backbone(
@@ -35,6 +36,7 @@ def write_backbone(
         if not name.endswith("position_ids"):
             stored[prefix + name] = np.ascontiguousarray(tensor, "float32")
     safetensors.numpy.save_file(stored, folder / "model.safetensors", {"format": "pt"})
+    write_usage(original.usage, folder, original.width)
     for name in TOKENIZER_FILES:
         if (original.folder / name).exists():
             shutil.copyfile(original.folder / name, folder / name)

@@ -6,7 +6,6 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.data.batches import Tokens, by_length, tokenize
-from after_tf.tokenizers import rows
 from after_tf.tokenizers.tokenizer import Tokenizer
 
 Batch = dict[str, np.ndarray]
@@ -17,12 +16,11 @@ def passages(tokenizer: Tokenizer, texts: Sequence[str]) -> Tokens:
     """A text that is too long goes on in further rows, so none of it is lost."""
 
     def encode(texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
-        ids, room = tokenizer.prepare_and_tokenize(texts), tokenizer.max_length - 2
+        ids = tokenizer.prepare_and_tokenize(texts)
+        room = tokenizer.max_length - tokenizer.template.special_count(1)
         starts = tf.ragged.range(ids.row_starts(), ids.row_limits(), room).values
-        cut = rows.from_splits(ids.values, tf.concat([starts, ids.row_splits[-1:]], 0))
-        start, end = (tf.fill([tf.size(starts), 1], id) for id in tokenizer.special_ids[:2])
-        framed = tf.concat([start, cut, end], 1)
-        return framed, framed * 0
+        limits = tf.concat([starts, ids.row_splits[-1:]], 0)[1:]
+        return tokenizer.template.frame(ids.values, [starts], [limits - starts])
 
     return tokenize(encode, [texts])
 
@@ -61,6 +59,7 @@ class Masker:
         batch = {name: value.numpy() for name, value in self._pad(chosen).items()}
         ids = batch["token_ids"]
         own = (batch["padding_mask"] > 0) & ~np.isin(ids, self._tokenizer.special_ids)
+        own[:, : len(self._tokenizer.template.opening)] = False
         ranks = np.where(own, generator.random(ids.shape), 2).argsort(1).argsort(1)
         wanted = np.maximum((own.sum(1, keepdims=True) * _MASKED_SHARE).round(), 1)
         return batch | {"answers": ids, "masked": own & (ranks < wanted)}

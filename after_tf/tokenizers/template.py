@@ -15,6 +15,7 @@ class Template:
     Attributes:
         pair_segment: The segment id of all that follows `middle`. What comes before has 0.
         last_segment: The segment id of a row's last token, if it has its own.
+        prefix_length: How many tokens at the end of `opening` are ordinary words, such as "query:".
     """
 
     opening: Sequence[int]
@@ -24,6 +25,12 @@ class Template:
     pair_segment: int = 1
     last_segment: int | None = None
     pads_left: bool = False
+    prefix_length: int = 0
+
+    @property
+    def special_ids(self) -> tuple[int, ...]:
+        opening = self.opening[: len(self.opening) - self.prefix_length]
+        return (*opening, *self.closing, *self.middle)
 
     def special_count(self, columns: int) -> int:
         return len(self.opening) + len(self.middle) * (columns - 1) + len(self.closing)

@@ -35,6 +35,7 @@ class Tokenizer(keras.layers.Layer):
         closing: How many special tokens end a row.
         normalize_tweets: Whether links and names are replaced first.
         marks_entity: Whether a second text is no pair's, but an entity to be marked in the first.
+        prefix: The words that end the template's opening. `with_prefix` puts them there.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Tokenizer(keras.layers.Layer):
         mask_token: str = "<mask>",
         normalize_tweets: bool = False,
         marks_entity: bool = False,
+        prefix: str = "",
     ) -> None:
         super().__init__()
         if max_length < (shortest := template.special_count(2) + 2):
@@ -58,8 +60,9 @@ class Tokenizer(keras.layers.Layer):
         self.normalizer, self.model, self.template = normalizer, model, template
         self.max_length, self.mask_token = max_length, mask_token
         self.normalize_tweets, self.marks_entity = normalize_tweets, marks_entity
+        self.prefix, self._added_tokens = prefix, tuple(added_tokens)
         self.vocabulary_size = max([model.size, *(token.id + 1 for token in added_tokens)])
-        self.special_ids = (*template.opening, *template.closing, *template.middle)
+        self.special_ids = template.special_ids
         self.closing = len(template.closing)
         self._raw_tokens = AddedTokenFinder([t for t in added_tokens if not t.normalized])
         self._normalized_tokens = AddedTokenFinder(
@@ -75,6 +78,18 @@ class Tokenizer(keras.layers.Layer):
         if len(ids := self.tokenize(tf.constant([self.mask_token])).values) != 1:
             raise missing_token(self.mask_token)
         return int(ids[0])
+
+    def with_prefix(self, prefix: str) -> Self:
+        """A tokenizer that starts each row with these words. A pair has them once."""
+        if not prefix:
+            return self
+        ids = self.tokenize(tf.constant([prefix.removesuffix(" ")])).values.numpy().tolist()
+        template = dataclasses.replace(
+            self.template, opening=[*self.template.opening, *ids], prefix_length=len(ids)
+        )
+        settings: dict[str, Any] = self.get_config() | {"prefix": prefix}
+        del settings["parts"]
+        return type(self)(self.normalizer, self.model, template, self._added_tokens, **settings)
 
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """The int32 ids of valid UTF-8 texts, whole and without special tokens."""
@@ -108,6 +123,7 @@ class Tokenizer(keras.layers.Layer):
             "mask_token": self.mask_token,
             "normalize_tweets": self.normalize_tweets,
             "marks_entity": self.marks_entity,
+            "prefix": self.prefix,
         }
 
     @classmethod
@@ -127,6 +143,8 @@ class Tokenizer(keras.layers.Layer):
         self, text: tf.Tensor, text_pair: tf.Tensor | None
     ) -> tuple[tf.Tensor, list[tf.Tensor], list[tf.Tensor]]:
         """All ids in one vector, and for each column where its texts start and their lengths."""
+        if self.prefix.endswith(" ") and isinstance(self.model, BytePair):
+            text = " " + text  # Here a space is part of the word that follows it.
         columns = [text] if text_pair is None else [text, text_pair]
         texts = tf.strings.unicode_transcode(tf.reshape(tf.stack(columns), [-1]), "UTF-8", "UTF-8")
         count = len(columns)
