@@ -24,6 +24,8 @@ class Flags:
     output_dir: str = option(
         None, "The new backbone's folder. The same command resumes it.", required=True
     )
+    batch_size: int = option(None, "Passages an update.")
+    epochs: float = option(None, "Passes over the corpus.")
 
 
 def main(given: Given) -> None:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -24,6 +24,14 @@ if TYPE_CHECKING:
 
     from after_tf.inference.predictor import Predictor
     from after_tf.models.after_model import AfterModel
+
+
+class Reading(TypedDict, total=False):
+    """How to read a file, where its content leaves that unclear. As the flags of these names."""
+
+    text_columns: str | Sequence[str] | None
+    header: bool | None
+    encoding: str | None
 
 
 def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run | Any":
@@ -79,34 +87,19 @@ class Run:
         return pd.DataFrame(list(predictions.rows()), row_labels, prediction_columns(self.task))
 
     def predict_file(
-        self,
-        input_file: PathLike,
-        output_file: PathLike,
-        *,
-        text_columns: str | Sequence[str] | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
+        self, input_file: PathLike, output_file: PathLike, **reading: Unpack[Reading]
     ) -> dict[str, Any]:
         """Streams a file's rows, with their predictions, to another. Says what was read."""
-        return predict_file(
-            self._predict,
-            self.task,
-            disk.local_path(input_file),
-            disk.local_path(output_file),
-            text_columns=None if text_columns is None else as_list(text_columns),
-            header=header,
-            encoding=encoding,
-        )
+        source, target = disk.local_path(input_file), disk.local_path(output_file)
+        return predict_file(self._predict, self.task, source, target, **_reading(**reading))
 
     def evaluate(
         self,
         test_files: PathLike | Sequence[PathLike],
         *,
-        text_columns: str | Sequence[str] | None = None,
         label_column: str | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
         output_dir: PathLike | None = None,
+        **reading: Unpack[Reading],
     ) -> dict[str, dict[str, Any]]:
         """The metrics of each labelled file, and its drop from the run's own held-out score."""
         from after_tf.inference.file_evaluation import evaluate_files
@@ -116,10 +109,8 @@ class Run:
             self._folder,
             [disk.local_path(path) for path in as_list(test_files)],
             disk.local_path(output_dir or self._folder.evaluations),
-            text_columns=None if text_columns is None else as_list(text_columns),
             label_column=None if label_column is None else str(label_column),
-            header=header,
-            encoding=encoding,
+            **_reading(**reading),
         )
 
     def suggest(
@@ -129,9 +120,7 @@ class Run:
         count: int = 100,
         rare_label: str | None = None,
         output_file: PathLike | None = None,
-        text_columns: str | Sequence[str] | None = None,
-        header: bool | None = None,
-        encoding: str | None = None,
+        **reading: Unpack[Reading],
     ) -> "pd.DataFrame":
         """The file's rows most worth labelling, best first. `attrs` says what was read."""
         import pandas as pd
@@ -150,9 +139,7 @@ class Run:
             source,
             count=count,
             rare_label=None if rare_label is None else str(rare_label),
-            text_columns=None if text_columns is None else as_list(text_columns),
-            header=header,
-            encoding=encoding,
+            **_reading(**reading),
         )
         if target:
             write_table(target, found.columns, found.rows)
@@ -193,3 +180,10 @@ class Run:
         from after_tf.inference.predictor import Predictor
 
         return Predictor(self._folder.saved_model, self.task, self.config["max_length"])
+
+
+def _reading(
+    text_columns: Any = None, header: bool | None = None, encoding: str | None = None
+) -> dict[str, Any]:
+    columns = None if text_columns is None else as_list(text_columns)
+    return {"text_columns": columns, "header": header, "encoding": encoding}

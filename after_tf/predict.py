@@ -26,20 +26,29 @@ class Flags:
 
 
 def main(given: Given) -> None:
-    run_dir, files = given.pop("run_dir"), [given.get("input_file"), given.get("output_file")]
-    if any(files) if "text" in given else not all(files):
+    run_dir = given.pop("run_dir")
+    if "text" in given and not given.keys() & {"input_file", "output_file"}:
+        _refuse(given.keys() - _FOR_TEXTS, without="--input_file")
+        _predict_texts(run_dir, given)
+    elif "text" not in given and given.get("input_file") and given.get("output_file"):
+        _refuse(given.keys() & _FOR_TEXTS, without="--text")
+        print_json(load(run_dir).predict_file(**given))
+    else:
         raise InputError("Give either --text, or both --input_file and --output_file.")
-    if unused := given.keys() - _FOR_TEXTS if "text" in given else given.keys() & _FOR_TEXTS:
-        needed = "--input_file" if "text" in given else "--text"
-        raise InputError(f"--{min(unused)} does nothing without {needed}.")
+
+
+def _refuse(unused: set[str], without: str) -> None:
+    if unused:
+        raise InputError(f"--{min(unused)} does nothing without {without}.")
+
+
+def _predict_texts(run_dir: str, given: Given) -> None:
     run = load(run_dir)
-    if "text" not in given:
-        print_json(run.predict_file(**given))
-        return
     for name in ("text_pair", "entity"):
-        if len(given.get(name, ())) != (len(given["text"]) if name in run.task.inputs else 0):
-            needs = f"one --{name} for each --text" if name in run.task.inputs else f"no --{name}"
-            raise InputError(f"The model in {run_dir} takes {needs}.")
+        if name not in run.task.inputs and name in given:
+            raise InputError(f"The model in {run_dir} takes no --{name}.")
+        if name in run.task.inputs and len(given.get(name, ())) != len(given["text"]):
+            raise InputError(f"The model in {run_dir} takes one --{name} for each --text.")
     texts = zip(*(given[name] for name in run.task.inputs), strict=True)
     for answer in run.predict(texts).to_dict("records"):
         print(json.dumps(answer, ensure_ascii=False))

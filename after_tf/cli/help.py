@@ -1,6 +1,5 @@
 """`--help` and the reference page, both from the options' declarations."""
 
-import itertools
 import textwrap
 from collections.abc import Iterable, Iterator
 
@@ -16,11 +15,10 @@ _WIDTH, _INDENT = 100, 28
 
 def help_text(description: str, example: str, options: Iterable[Option]) -> str:
     lines = [f"Example: {example}", "", description]
-    for title, group in _groups(options):
+    for title, group in _groups(options).items():
         lines += ["", f"{title}:"]
-        for each in group:
-            first, rest = f"  {_flag(each)} ".ljust(_INDENT), " " * _INDENT
-            text = _describe(each)
+        for flag, text in group:
+            first, rest = f"  {flag} ".ljust(_INDENT), " " * _INDENT
             lines += textwrap.wrap(
                 text, _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
             )
@@ -28,21 +26,27 @@ def help_text(description: str, example: str, options: Iterable[Option]) -> str:
 
 
 def markdown_tables(options: Iterable[Option]) -> Iterator[str]:
-    for title, group in _groups(options):
+    for title, group in _groups(options).items():
         yield from ("", f"| {title} | |", "| --- | --- |")
-        for each in group:
-            yield f"| `{_flag(each)}` | {_describe(each).replace('<', '&lt;')} |"
+        for flag, text in group:
+            yield f"| `{flag}` | {text.replace('<', '&lt;').replace('|', '&#124;')} |"
 
 
-def _groups(options: Iterable[Option]) -> Iterator[tuple[str, Iterable[Option]]]:
-    return itertools.groupby(options, lambda each: each.group)
+def _groups(options: Iterable[Option]) -> dict[str, list[tuple[str, str]]]:
+    """Each flag and its description. Other recipes' defaults show only beside --recipe."""
+    options = list(options)
+    has_recipes = any(each.name == "recipe" for each in options)
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for each in options:
+        groups.setdefault(each.group, []).append((_flag(each), _describe(each, has_recipes)))
+    return groups
 
 
 def _flag(option: Option) -> str:
     return f"--[no]{option.name}" if option.kind is bool else f"--{option.name}"
 
 
-def _describe(option: Option) -> str:
+def _describe(option: Option, has_recipes: bool) -> str:
     text = option.help
     for mark, names in _NAMES.items():
         text = text.replace(mark, ", ".join(names))
@@ -52,8 +56,11 @@ def _describe(option: Option) -> str:
         return text
     values = {name: _spell(each.get(option.name, option.default)) for name, each in RECIPES.items()}
     usual = values.pop("default")
-    others = "".join(f" In {name}: {value}." for name, value in values.items() if value != usual)
-    return f"{text} Default: {usual}.{others}" if usual else text
+    if usual:
+        text += f" Default: {usual}."
+    if has_recipes:
+        text += "".join(f" In {name}: {value}." for name, value in values.items() if value != usual)
+    return text
 
 
 def _spell(value: object) -> str:

@@ -132,7 +132,8 @@ class Options:
     def __post_init__(self) -> None:
         for name, each in options_of(type(self)).items():
             value = getattr(self, name)
-            for item in (value or ()) if each.is_list else [value]:
+            items = value if each.is_list and value is not None else [value]
+            for item in items:
                 if each.check and item is not None and not each.check.holds(item):
                     raise InputError(f"--{name} must be {each.check.what}, not {item}.")
             each.require(each.needs, value, self)

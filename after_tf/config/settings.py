@@ -47,12 +47,14 @@ class Settings(
 
 
 NEUTRAL = {name: each.default for name, each in options_of(Settings).items()}
+NEUTRAL_ENTRIES = NEUTRAL | {"has_entity": False, "normalize_tweets": False}
+"""What a config.json means by lacking an entry, of its settings or of its task."""
 
 
 def resolve(config: RunConfig, facts: Facts) -> Settings:
     """Refuses an option that does not suit these facts."""
-    for name, value in config.given().items():
-        each = RUN_OPTIONS[name]
+    for name, each in options_of(type(config)).items():
+        value = getattr(config, name)
         each.require(each.suits, value, facts)
         if each.at_most and (value or 0) > (most := getattr(facts, each.at_most)):
             raise InputError(f"--{name} is at most {most} for the backbone {config.backbone_name}.")
@@ -72,12 +74,12 @@ def resolve(config: RunConfig, facts: Facts) -> Settings:
 
 def variations(stored: Mapping[str, Any]) -> list[str]:
     """In words, what is not neutral among the entries of a config.json."""
-    neutral = {name: value for name, value in NEUTRAL.items() if value is not None}
-    return [
-        RUN_OPTIONS[name].phrase.format(name=name.replace("_", " "), value=stored[name])
-        for name, value in {**neutral, "normalize_tweets": False}.items()
-        if RUN_OPTIONS[name].phrase and stored.get(name, value) != value
-    ]
+    phrases = []
+    for name, neutral in NEUTRAL_ENTRIES.items():
+        each, value = RUN_OPTIONS.get(name), stored.get(name, neutral)
+        if each and each.phrase and neutral is not None and value != neutral:
+            phrases.append(each.phrase.format(name=name.replace("_", " "), value=value))
+    return phrases
 
 
 class _Run:

@@ -138,7 +138,10 @@ def training_batches(
     tables = {name: tf.constant(column) for name, column in columns.items()}
 
     def shuffled(index: int, epoch: tf.Tensor) -> tf.Tensor:
-        key = tf.stack([tf.constant(seed + (index // 2 << 31), tf.int64), 2 * epoch + index % 2])
+        # Two streams share a seed and take turns at its counter. The next two get a seed beyond any
+        # that a run can have, so adding a stream changes no other's order.
+        pair, turn = divmod(index, 2)
+        key = tf.stack([tf.constant(seed + pair * 2**31, tf.int64), 2 * epoch + turn])
         draws = tf.random.stateless_uniform([sizes[index]], key, dtype=tf.float64)
         cycled = tf.range(sizes[0]) % sizes[index]
         return firsts[index] + tf.gather(tf.argsort(draws, stable=True), cycled)

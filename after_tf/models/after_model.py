@@ -161,5 +161,7 @@ def _with_streams(targets: Any) -> dict[str, tf.Tensor]:
         return {"task": labels, "labelled": tf.ones(tf.shape(labels)[:1], tf.bool)}
     domains = tf.reshape(tf.cast(targets["domain"], tf.int32), [-1])
     labelled = domains == 0
-    labels = tf.transpose(tf.where(labelled, tf.transpose(labels), tf.zeros([], labels.dtype)))
+    # An auxiliary row's label may be anything, such as -1 or NaN, but its loss has to be finite.
+    each_row = tf.reshape(labelled, [-1] + [1] * (labels.shape.rank - 1))
+    labels = tf.where(each_row, labels, tf.zeros_like(labels))
     return {"task": labels, "domain": domains, "labelled": labelled, "auxiliary": ~labelled}

@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from after_tf.config.settings import NEUTRAL
+from after_tf.config.settings import NEUTRAL_ENTRIES
 from after_tf.data.task import Task
 from after_tf.errors import InputError, LockedError
 from after_tf.storage import disk
@@ -46,7 +46,7 @@ class RunFolder:
                 f"{self.path} is not a run folder: it has no config.json written by train."
             ) from error
         disk.require_format(self.path, version, FORMAT_VERSION)
-        return NEUTRAL | {"has_entity": False, "normalize_tweets": False} | config
+        return NEUTRAL_ENTRIES | config
 
     def read_task(self) -> Task:
         config: dict[str, Any] = {"thresholds": []} | self.read_config()

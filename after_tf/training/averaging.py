@@ -18,7 +18,7 @@ class WeightAverage:
         return step > self._after
 
     def add(self, step: int) -> None:
-        if self.means and self.has_mean(step):
+        if self.has_mean(step):
             self._move(tf.constant(1 / (step - self._after)))
 
     @contextlib.contextmanager

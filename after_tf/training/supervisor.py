@@ -1,5 +1,6 @@
 """What the chief does between updates: evaluate, keep the best, record and checkpoint."""
 
+import contextlib
 import copy
 import dataclasses
 import time
@@ -45,9 +46,10 @@ class Supervisor:
         self._progress, self._dev, self._checkpoint_steps = progress, dev, checkpoint_steps
         self._checkpoints = Checkpoints(folder.checkpoints)
         self._uncommitted: TrainingState | None = None
-        averaged = optimizer.weights if settings.average_weights else []
-        self._average = WeightAverage(averaged, after=settings.steps // 2)
-        self._checkpointed = [*optimizer.checkpointed, *self._average.means]
+        self._checkpointed, self._average = optimizer.checkpointed, None
+        if settings.average_weights:
+            self._average = WeightAverage(optimizer.weights, after=settings.steps // 2)
+            self._checkpointed += self._average.means
         self.state = self._checkpoints.state()
         if 0 < self.state.step < settings.steps:
             progress.say(f"Resuming from update {self.state.step:,}.")
@@ -63,7 +65,8 @@ class Supervisor:
         self._history.close()
 
     def after_update(self, result: StepResult, rate: float) -> None:
-        self._average.add(self.state.step + 1)
+        if self._average:
+            self._average.add(self.state.step + 1)
         state, steps, now = self.state, self._settings.steps, time.monotonic()
         if not result.finite:
             raise self._diverged(f"update {state.step + 1}")
@@ -82,19 +85,23 @@ class Supervisor:
         left = (time.monotonic() - self._started) / timed * (steps - state.step) if timed else None
         self._progress.update(state.step, steps, left, shown)
 
-        every, waited = self._checkpoint_steps, time.monotonic() - self._saved
         if state.step == steps:
             self._checkpoints.commit(state)
-        elif state.step % every == 0 if every else waited > CHECKPOINT_SECONDS:
+        elif self._checkpoint_is_due():
             self._checkpoints.write("step", state.step, self._checkpointed)
             self._uncommitted, self._saved = copy.deepcopy(state), time.monotonic()
         self._tick = time.monotonic()
 
     def restore_best(self) -> None:
-        kind = "best" if self.state.best_step else "step"  # Which begins with the weights too.
-        self._checkpoints.read(
-            kind, self.state.best_step or self.state.step, self._optimizer.weights
-        )
+        if self.state.best_step:
+            self._checkpoints.read("best", self.state.best_step, self._optimizer.weights)
+        else:  # Version 0.4.0 of `adapt` kept only this file, which begins with the weights too.
+            self._checkpoints.read("step", self.state.step, self._optimizer.weights)
+
+    def _checkpoint_is_due(self) -> bool:
+        if self._checkpoint_steps:
+            return self.state.step % self._checkpoint_steps == 0
+        return time.monotonic() - self._saved > CHECKPOINT_SECONDS
 
     def _record(self, result: StepResult, rate: float) -> dict[str, float]:
         """Evaluates and writes history when they are due. Returns the figures to show."""
@@ -105,7 +112,7 @@ class Supervisor:
         shown = {k.replace("_", " "): value for k, value in means.items() if k.endswith("loss")}
         scores = {}
         if state.step % settings.evaluation_steps == 0 or state.step == settings.steps:
-            with self._average.in_place(state.step):
+            with self._average.in_place(state.step) if self._average else contextlib.nullcontext():
                 scores = self._evaluate()
                 self._select(scores)
         if self._dev and scores:
@@ -133,7 +140,7 @@ class Supervisor:
             rank = [-scores["loss"]]
             if settings.select_by == "metric":
                 rank.insert(0, scores[self._dev.metric])
-            eligible = not settings.average_weights or self._average.has_mean(state.step)
+            eligible = not self._average or self._average.has_mean(state.step)
         if eligible and rank > state.best_rank:
             self._checkpoints.write("best", state.step, self._optimizer.weights)
             state.best_step, state.best_rank = state.step, rank

@@ -75,7 +75,9 @@ class Trainer:
 
     def _static_width(self) -> int | None:
         static = self._plan.config.static_shapes
-        if hardware.on_cpu() if static is None else not static:
+        if static is None:
+            static = not hardware.on_cpu()
+        if not static:
             return None
         return max(int(s.tokens.lengths.max()) for s in self.streams.values() if not s.crop)
 

@@ -35,8 +35,9 @@ class Workers:
         return not self._several or not self._sum(lambda: tf.constant([float(not holds)]))[0]
 
     def copy_from_chief(self, variables: Sequence[tf.Variable]) -> None:
-        for variable in variables if self._several else ():
-            variable.assign(self._share(tf.convert_to_tensor(variable)))
+        if self._several:
+            for variable in variables:
+                variable.assign(self._share(tf.convert_to_tensor(variable)))
 
     @contextlib.contextmanager
     def failures(self) -> Iterator[None]:
