@@ -5,15 +5,21 @@ REFERENCE := .venv-reference
 # Packages are compiled as they are first imported, which is quicker than compiling them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check lock
+PYTEST := TF_NUM_INTRAOP_THREADS=1 $(BIN)/python -m pytest --numprocesses=2 --dist=loadfile \
+	--no-loadscope-reorder
+
+.PHONY: demo quick test lint reference wheel-check lock
 
 demo: .venv/installed
 	$(BIN)/python -m after_tf.train --task=demo
 
-# Tests on real data sets run where AFTER_TF_DATA_DIR is set, and skip elsewhere.
+# The tests that need no download, no real data and no PyTorch, and take moments each.
+quick: .venv/installed
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# Every test. Those on real data sets run where AFTER_TF_DATA_DIR is set, and skip elsewhere.
 test: .venv/installed $(REFERENCE)/installed
-	TF_NUM_INTRAOP_THREADS=1 AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python \
-		$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
+	AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python $(PYTEST) $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -21,9 +27,13 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Writes docs/options.md from the options' declarations.
+reference: .venv/installed
+	$(BIN)/python -m tools.write_reference
+
 # Installs the wheel outside the checkout, without the lock file, and runs the demo from it.
-wheel-check:
-	PYTHON=$(PYTHON) bash .ci/wheel-check
+wheel-check: .venv/installed
+	PYTHON=$(PYTHON) UV=$(CURDIR)/$(BIN)/uv bash .ci/wheel-check
 
 lock: .venv/installed
 	$(BIN)/uv pip compile setup.py --extra=dev --python-version=3.11 --no-header --no-annotate \

@@ -67,6 +67,7 @@ setup(
             "import-linter",
             "mypy",
             "pytest",
+            "pytest-timeout",
             "pytest-xdist",
             "ruff",
             *VECTORS,

@@ -1,11 +1,14 @@
+import importlib
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from after_tf import runtime
 from tests import tiny
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -19,9 +22,39 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
+@pytest.hookimpl(tryfirst=True)  # Before -m selects by mark.
 def pytest_collection_modifyitems(items):
-    """The longest test starts first, so that the other worker has all the rest to do meanwhile."""
-    items.sort(key=lambda item: item.path.name != "test_nights.py")
+    """Marks what needs real data or PyTorch as slow, and puts the files with slow tests first.
+
+    The workers take whole files in this order, so they end on short ones, and together.
+    """
+    for item in items:
+        if {"data_dir", "reference"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.name != "test_nights.py", item.path not in slow_files))
+
+
+@pytest.fixture
+def run_command(capsys, monkeypatch):
+    """Runs a command of after-tf in this process, and returns its `out` and `err`."""
+    monkeypatch.setattr(runtime, "_own_process", False)  # A command sets it, and the environment.
+
+    def run(command, *flags, status=0):
+        if isinstance(command, str):
+            command = importlib.import_module(f"after_tf.{command}").COMMAND
+        capsys.readouterr()
+        ended = 0
+        with mock.patch.dict(os.environ):
+            try:
+                command.run(flags)
+            except SystemExit as error:
+                ended = error.code
+        printed = capsys.readouterr()
+        assert ended == status, printed.err
+        return printed
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -51,7 +84,7 @@ def reference():
 
     def run(script, *arguments):
         command = [python, Path(__file__).parent / "reference" / script, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=240)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
