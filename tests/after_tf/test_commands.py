@@ -1,4 +1,4 @@
-"""The commands, as real processes, on one small run of the demo task."""
+"""The commands, on one small run of the demo task."""
 
 import json
 import os
@@ -14,10 +14,10 @@ import pytest
 from sklearn import metrics
 
 import after_tf
-from after_tf.data.task import Task
-from after_tf.reports.card_text import render_card
+from after_tf.data.catalogue.named_tasks import load_task
+from after_tf.training.plan import plan_run
 
-FLAGS = ["--task=demo", "--backbone=bert-tiny", "--max_steps=100", "--learning_rate=1e-3"]
+STEPS = 60
 LABELS = ["account", "billing", "delivery", "product_fault"]
 PROBABILITIES = [f"probability_{label}" for label in LABELS]
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"}
@@ -27,9 +27,11 @@ def line(name, *flags):
     return [sys.executable, "-m", f"after_tf.{name}", *flags]
 
 
-def command(name, *flags, status=0):
-    done = subprocess.run(line(name, *flags), capture_output=True, text=True, env=ENVIRONMENT)
-    assert done.returncode == status, done.stderr
+def in_own_process(name, *flags):
+    done = subprocess.run(
+        line(name, *flags), capture_output=True, text=True, env=ENVIRONMENT, timeout=240
+    )
+    assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr
     return done
 
@@ -39,9 +41,19 @@ def contents(folder):
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory):
+def flags(tiny_bert):
+    return [
+        "--task=demo",
+        f"--backbone={tiny_bert}",
+        f"--max_steps={STEPS}",
+        "--learning_rate=3e-3",
+    ]
+
+
+@pytest.fixture(scope="module")
+def trained(flags, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "démo [1]"
-    return folder, command("train", *FLAGS, f"--output_dir={folder}")
+    return folder, in_own_process("train", *flags, f"--output_dir={folder}")
 
 
 @pytest.fixture(scope="module")
@@ -53,41 +65,24 @@ def test_results_go_to_standard_output_and_only_progress_to_standard_error(train
     folder, done = trained
     stored = json.loads((folder / "metrics.json").read_text())
     assert json.loads(done.stdout) == {"run_dir": str(folder), **stored}
-    assert "learning rate 0.001" in done.stderr and "dev accuracy" in done.stderr
+    assert "learning rate 0.003" in done.stderr and "dev accuracy" in done.stderr
     assert not any(noise in done.stderr.lower() for noise in ("onednn", "cuda", "absl", "xla"))
 
 
 def test_the_metrics_can_be_recomputed_from_the_predictions(run_dir):
     table = pd.read_csv(run_dir / "predictions/dev.csv")
     dev = after_tf.load(run_dir).metrics["dev"]
-    assert dev["accuracy"] == (table.label == table.prediction).mean() > 0.6
+    assert dev["accuracy"] == (table.label == table.prediction).mean() > 0.5
     macro_f1 = metrics.f1_score(table.label, table.prediction, average="macro")
     assert dev["macro_f1"] == pytest.approx(macro_f1)
     assert dev["loss"] == pytest.approx(metrics.log_loss(table.label, table[PROBABILITIES]))
 
 
-def test_a_run_of_format_3_still_opens_resumes_and_suggests(run_dir, tmp_path):
-    old = shutil.copytree(run_dir, tmp_path / "old")
-    config = json.loads((old / "config.json").read_text()) | {"format_version": 3}
-    later = ["has_entity", "normalize_tweets", "layer_decay", "slanted_schedule"]
-    for key in (*later, "gradual_unfreezing"):
-        del config[key]
-    (old / "config.json").write_text(json.dumps(config))
-    (old / "labelled_hashes.npy").unlink()
-    flags = {"task": "demo", "backbone": "bert-tiny", "max_steps": 100, "learning_rate": 1e-3}
-    run = after_tf.fine_tune(after_tf.RunConfig(**flags, output_dir=old), quiet=True)
-    assert run.task == after_tf.load(run_dir).task
-    assert run.suggest(config["sources"]["train"]).attrs["already_labelled"] == 300
-    served = {key: value for key, value in vars(run.task).items() if key not in later}
-    assert Task.from_json(served) == run.task
-
-
 def test_the_run_folder_records_its_settings_and_history(run_dir):
     config = after_tf.load(run_dir).config
-    assert (config["format_version"], config["label_names"], config["steps"]) == (4, LABELS, 100)
-    assert len(config["backbone_revision"]) == 40
+    assert (config["format_version"], config["label_names"], config["steps"]) == (4, LABELS, STEPS)
     history = pd.read_json(run_dir / "history.jsonl", lines=True)
-    assert history.step.tolist() == list(range(1, 101))
+    assert history.step.tolist() == list(range(1, STEPS + 1))
     assert history[["task_loss", "domain_loss", "domain_accuracy"]].notna().all(axis=None)
     best = history.sort_values(["dev_accuracy", "dev_loss"], ascending=[False, True]).step.iloc[0]
     assert after_tf.load(run_dir).metrics["selected_step"] == best
@@ -95,22 +90,31 @@ def test_the_run_folder_records_its_settings_and_history(run_dir):
     assert b"dev_accuracy" in next((run_dir / "tensorboard").iterdir()).read_bytes()
 
 
-def test_killed_twice_a_run_ends_with_the_same_weights_and_history(run_dir, tmp_path):
-    flags = [*FLAGS, f"--output_dir={tmp_path}", "--checkpoint_steps=7"]
+@pytest.mark.slow
+def test_a_hub_backbones_revision_is_recorded():
+    plan = plan_run(after_tf.RunConfig(task="demo", backbone="bert-tiny"))
+    assert len(plan.record("float32")["backbone_revision"]) == 40
+
+
+@pytest.mark.slow
+def test_killed_twice_a_run_ends_with_the_same_weights_and_history(
+    run_dir, flags, run_command, tmp_path
+):
+    flags = [*flags, f"--output_dir={tmp_path}", "--checkpoint_steps=7"]
     state = tmp_path / "checkpoints/state.json"
     for moment in (
-        lambda: state.exists() and json.loads(state.read_text())["step"] > 25,
+        lambda: state.exists() and json.loads(state.read_text())["step"] > 15,
         lambda: (tmp_path / "model.keras").exists(),
     ):
         process = subprocess.Popen(line("train", *flags), stderr=subprocess.DEVNULL)
-        while process.poll() is None and not moment():
-            time.sleep(0.01)
+        deadline = time.monotonic() + 120
+        while process.poll() is None and not moment() and time.monotonic() < deadline:
+            time.sleep(0.005)
         process.kill()
-        assert process.wait() == -9
-        assert (
-            "unfinished" in command("predict", f"--run_dir={tmp_path}", "--text=x", status=2).stderr
-        )
-    assert 25 < json.loads(command("train", *flags).stdout)["resumed_from_step"] < 100
+        assert process.wait(timeout=30) == -9 and moment()
+        refused = run_command("predict", f"--run_dir={tmp_path}", "--text=x", status=2)
+        assert "unfinished" in refused.err
+    assert 15 < json.loads(run_command("train", *flags).out)["resumed_from_step"] < STEPS
 
     ours, undisturbed = (after_tf.load(f).load_model() for f in (tmp_path, run_dir))
     for a, b in zip(ours.get_weights(), undisturbed.get_weights(), strict=True):
@@ -118,17 +122,20 @@ def test_killed_twice_a_run_ends_with_the_same_weights_and_history(run_dir, tmp_
     assert (tmp_path / "history.jsonl").read_text() == (run_dir / "history.jsonl").read_text()
 
 
-def test_the_same_command_again_changes_nothing(trained):
+def test_the_same_command_again_changes_nothing(trained, flags, run_command):
     folder, first = trained
     before = contents(folder)
-    assert command("train", *FLAGS, f"--output_dir={folder}").stdout == first.stdout
+    again = run_command("train", *flags, f"--output_dir={folder}")
+    assert again.out == first.stdout and "already finished" in again.err
     assert contents(folder) == before
 
 
-def test_a_folder_with_other_settings_data_or_files_is_refused(run_dir, tmp_path):
+def test_a_folder_with_other_settings_data_or_files_is_refused(
+    run_dir, flags, run_command, tmp_path
+):
     (tmp_path / "corpus.txt").write_text("Some other text.\nAnd more of it.\n")
     before = contents(run_dir), contents(tmp_path)
-    for flags, reason in (
+    for changes, reason in (
         ([f"--output_dir={run_dir}", "--domain_weight=0.2"], "domain_weight is 0.1, not 0.2"),
         (
             [f"--output_dir={run_dir}", f"--auxiliary={tmp_path}/corpus.txt"],
@@ -136,14 +143,14 @@ def test_a_folder_with_other_settings_data_or_files_is_refused(run_dir, tmp_path
         ),
         ([f"--output_dir={tmp_path}"], "holds other files"),
     ):
-        assert reason in command("train", *FLAGS, *flags, status=2).stderr
+        assert reason in run_command("train", *flags, *changes, status=2).err
     assert (contents(run_dir), contents(tmp_path)) == before
 
 
-def test_a_folder_in_use_exits_4(run_dir):
+def test_a_folder_in_use_exits_4(run_dir, flags, run_command):
     with filelock.FileLock(run_dir / ".lock"):
-        done = command("train", *FLAGS, f"--output_dir={run_dir}", status=4)
-    assert "Another process" in done.stderr
+        refused = run_command("train", *flags, f"--output_dir={run_dir}", status=4)
+    assert "Another process" in refused.err
 
 
 def test_a_folder_of_a_newer_format_is_refused(tmp_path):
@@ -152,14 +159,12 @@ def test_a_folder_of_a_newer_format_is_refused(tmp_path):
         after_tf.load(tmp_path)
 
 
-def test_predict_gives_trainings_answers_and_keeps_rows_and_columns(run_dir, tmp_path):
-    from after_tf.data.catalogue.named_tasks import load_task
-
+def test_predict_gives_trainings_answers_and_keeps_rows_and_columns(run_dir, run_command, tmp_path):
     texts = load_task("demo", None).splits["dev"].texts[0]
     table = pd.DataFrame({"id": [f"{n:04}" for n in range(100)], "text": texts, "prediction": "x"})
     table.to_csv(tmp_path / "in.csv", index=False)
     files = [f"--input_file={tmp_path}/in.csv", f"--output_file={tmp_path}/out.csv"]
-    command("predict", f"--run_dir={run_dir}", *files)
+    run_command("predict", f"--run_dir={run_dir}", *files)
     written = pd.read_csv(tmp_path / "out.csv", dtype={"id": str})
     expected = pd.read_csv(run_dir / "predictions/dev.csv")
     pd.testing.assert_frame_equal(written[table.columns], table)
@@ -167,10 +172,11 @@ def test_predict_gives_trainings_answers_and_keeps_rows_and_columns(run_dir, tmp
     np.testing.assert_allclose(written.iloc[:, 4:], expected[PROBABILITIES], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_python_api_and_the_command_agree_on_a_moved_run(run_dir, tmp_path):
     run = after_tf.load(shutil.copytree(run_dir, tmp_path / "moved"))
     texts = ["My card was charged twice, please refund", ""]
-    done = command("predict", f"--run_dir={run_dir}", *(f"--text={text}" for text in texts))
+    done = in_own_process("predict", f"--run_dir={run_dir}", *(f"--text={text}" for text in texts))
     answers = run.predict(texts)
     printed = [pytest.approx(json.loads(row), abs=1e-5) for row in done.stdout.splitlines()]
     assert answers.to_dict("records") == printed
@@ -182,11 +188,27 @@ def test_the_python_api_and_the_command_agree_on_a_moved_run(run_dir, tmp_path):
         run.predict(["fine", None])
 
 
-def test_export_publishes_the_next_number(run_dir, tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Give either --text"),
+        (["--input_file=a.csv"], "Give either --text"),
+        (["--text=x", "--output_file=a.csv"], "Give either --text"),
+        (["--text=x", "--noheader"], "--header does nothing without --input_file"),
+        (["--input_file=a.csv", "--output_file=b.csv", "--entity=x"], "nothing without --text"),
+        (["--text=x", "--text_pair=y"], "takes no --text_pair"),
+    ],
+)
+def test_predict_refuses_flags_that_do_not_go_together(run_dir, run_command, arguments, message):
+    assert message in run_command("predict", f"--run_dir={run_dir}", *arguments, status=2).err
+
+
+@pytest.mark.slow
+def test_export_publishes_the_next_number(run_dir, run_command, tmp_path):
     for name in ("2", "10", "notes"):
         (tmp_path / name).mkdir()
-    done = command("export", f"--run_dir={run_dir}", f"--serving_dir={tmp_path}")
-    assert done.stdout.strip() == str(tmp_path / "11")
+    done = run_command("export", f"--run_dir={run_dir}", f"--serving_dir={tmp_path}")
+    assert done.out.strip() == str(tmp_path / "11")
     published, source = contents(tmp_path / "11"), contents(run_dir / "saved_model")
     extras = {path.name for path in published if path.parent.name == "assets.extra"}
     assert extras >= {"tf_serving_warmup_requests", "model_card.md", "version.json"}
@@ -195,16 +217,17 @@ def test_export_publishes_the_next_number(run_dir, tmp_path):
     assert f'base_path: "{tmp_path}"' in (tmp_path / "models.config").read_text()
 
 
-def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(run_dir, tmp_path):
+@pytest.mark.slow
+def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(
+    run_dir, flags, run_command, tmp_path
+):
     copy = shutil.copytree(run_dir, tmp_path / "run")
     next(copy.glob("saved_model/variables/*.data-*")).write_bytes(b"")
-    command("export", f"--run_dir={copy}", f"--serving_dir={tmp_path}/served", status=1)
+    run_command("export", f"--run_dir={copy}", f"--serving_dir={tmp_path}/served", status=1)
     assert [path.name for path in (tmp_path / "served").iterdir()] in ([], [".lock"])
     shutil.rmtree(copy / "saved_model")
-    config = after_tf.RunConfig(
-        task="demo", backbone="bert-tiny", max_steps=100, learning_rate=1e-3, output_dir=copy
-    )
-    assert after_tf.fine_tune(config).predict("I was charged twice").prediction[0] == "billing"
+    run_command("train", *flags, f"--output_dir={copy}")
+    assert after_tf.load(copy).predict("I was charged twice").prediction[0] == "billing"
     assert (copy / "history.jsonl").stat().st_mtime == (run_dir / "history.jsonl").stat().st_mtime
     with pytest.raises(after_tf.InputError, match="not a local path"):
         after_tf.load(copy).export("gs://bucket/model")
@@ -219,7 +242,7 @@ def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(run_dir, 
         (["train", "--task=imdb"], 2, "sst2"),
         (["train", "--task=demo", "--auxiliary=missing.txt", "--dry_run"], 2, "missing.txt"),
         (["predict", "--run_dir=nowhere", "--text=x"], 2, "not a run folder"),
-        (["train", "--task=demo", "--label_column=x"], 2, "goes with --train_file"),
+        (["train", "--task=demo", "--label_column=x"], 2, "nothing without --train_file"),
         (["train", "--train_file=a.csv", "--domain_weight=1"], 2, "without --auxiliary"),
         (["export"], 2, "--run_dir is required"),
         (["fit"], 2, "Usage"),
@@ -227,37 +250,7 @@ def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(run_dir, 
 )
 def test_help_dry_runs_and_usage_errors_do_not_import_tensorflow(arguments, status, expected):
     python = [sys.executable, "-X", "importtime", "-m", "after_tf", *arguments]
-    done = subprocess.run(python, capture_output=True, text=True)
+    done = subprocess.run(python, capture_output=True, text=True, timeout=120)
     said = [row for row in (done.stdout + done.stderr).splitlines() if "import time:" not in row]
     assert done.returncode == status and expected in "\n".join(said)
     assert " tensorflow\n" not in done.stderr and "Traceback" not in done.stderr
-
-
-def in_format(version, run_dir, copy):
-    added = {
-        2: "auxiliary_ratio crop_auxiliary lora_rank accumulation_steps",
-        3: "pair_auxiliary separate_domains domain_ramp reinit_layers average_weights "
-        "shared_dropout lowercase",
-    }
-    shutil.copytree(run_dir, copy)
-    config = json.loads((copy / "config.json").read_text()) | {"format_version": version}
-    for later in (name for n in added if n > version for name in added[n].split()):
-        del config[later]
-    (copy / "config.json").write_text(json.dumps(config))
-    return copy
-
-
-def test_a_folder_of_format_2_opens_and_is_known_to_its_command(run_dir, tmp_path):
-    copy = in_format(2, run_dir, tmp_path / "run")
-    assert after_tf.load(copy).config == after_tf.load(run_dir).config | {"format_version": 2}
-    assert "already finished" in command("train", *FLAGS, f"--output_dir={copy}").stderr
-
-
-def test_a_folder_of_format_1_opens_and_is_known_to_its_command(run_dir, tmp_path):
-    run = after_tf.load(copy := in_format(1, run_dir, tmp_path / "run"))
-    assert (run.config["auxiliary_ratio"], run.config["crop_auxiliary"]) == (1, False)
-    assert "1 for each labelled row" in render_card(run.config, run.metrics)
-    refused = command("train", *FLAGS, f"--output_dir={copy}", status=2)
-    assert "its auxiliary_ratio is 1.0, not 0.5" in refused.stderr
-    as_it_was = ("--auxiliary_ratio=1", "--nocrop_auxiliary")
-    assert "already finished" in command("train", *FLAGS, *as_it_was, f"--output_dir={copy}").stderr

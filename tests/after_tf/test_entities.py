@@ -1,8 +1,6 @@
 """One run about entities in tweets, from training to its export and `suggest`."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -10,13 +8,14 @@ import pytest
 import tensorflow as tf
 
 import after_tf
-from after_tf import predict
+
+pytestmark = pytest.mark.slow
 
 FIRMS = ["acme", "orange", "shell", "delta", "ford", "sony", "dell", "visa"]
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(tiny_bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("entities")
     rows = [
         (f"{winner} wins and {loser} loses", firm, "up" if firm == winner else "down")
@@ -31,9 +30,9 @@ def run(tmp_path_factory):
         entity_column="firm",
         normalize_tweets=True,
         auxiliary="demo",
-        backbone="bert-tiny",
-        max_steps=60,
-        learning_rate=1e-3,
+        backbone=tiny_bert,
+        max_steps=150,
+        learning_rate=3e-3,
         select_by="last",
         output_dir=folder / "run",
     )
@@ -41,7 +40,7 @@ def run(tmp_path_factory):
 
 
 def test_the_export_takes_text_and_entity_and_normalises_tweets(run):
-    assert run.metrics["selected_step"] == 60 and not run.metrics["dev"]["chose_checkpoint"]
+    assert run.metrics["selected_step"] == 150 and not run.metrics["dev"]["chose_checkpoint"]
     serve = tf.saved_model.load(str(run.run_dir / "saved_model")).signatures["serving_default"]
     texts = tf.constant(["ford wins and visa loses"] * 2)
     assert serve(text=texts, entity=["Ford", "VISA"])["label"].numpy().tolist() == [b"up", b"down"]
@@ -52,16 +51,13 @@ def test_the_export_takes_text_and_entity_and_normalises_tweets(run):
         run.predict(["ford wins"])
 
 
-def test_predict_takes_an_entity_for_each_text(run, capsys):
+def test_predict_takes_an_entity_for_each_text(run, run_command):
     flags = [f"--run_dir={run.run_dir}", "--text=ford wins and visa loses"]
-    predict.COMMAND.run([*flags, "--entity=visa"])
-    assert json.loads(capsys.readouterr().out)["prediction"] == "down"
-    with pytest.raises(SystemExit):
-        predict.COMMAND.run(flags)
-    assert "one --entity for each --text" in capsys.readouterr().err
+    assert json.loads(run_command("predict", *flags, "--entity=visa").out)["prediction"] == "down"
+    assert "one --entity for each --text" in run_command("predict", *flags, status=2).err
 
 
-def test_suggestions_leave_out_what_is_labelled_blank_or_a_copy(run, tmp_path):
+def test_suggestions_leave_out_what_is_labelled_blank_or_a_copy(run, run_command, tmp_path):
     labelled = pd.read_csv(run.run_dir.parent / "a.csv")
     new = [("ikea wins and lego loses", firm) for firm in ("ikea", "lego", "IKEA")]
     new += [("=nothing is known of nokia", "nokia"), (" ", "nokia")]
@@ -76,9 +72,8 @@ def test_suggestions_leave_out_what_is_labelled_blank_or_a_copy(run, tmp_path):
         run.suggest(tmp_path / "pool.csv", output_file=tmp_path / "next.csv")
 
     flags = [f"--run_dir={run.run_dir}", f"--input_file={tmp_path / 'pool.csv'}", "--count=1"]
-    line = [sys.executable, "-m", "after_tf.suggest", *flags, "--rare_label=Down"]
     pool.head(0).to_csv(tmp_path / "pool.csv", index=False, mode="a")
-    done = subprocess.run(line, capture_output=True, check=True, text=True)
-    assert "Text columns: story, firm" in done.stderr and "repeat of the header" in done.stderr
-    best = json.loads(done.stdout)
+    done = run_command("suggest", *flags, "--rare_label=Down")
+    assert "Text columns: story, firm" in done.err and "repeat of the header" in done.err
+    best = json.loads(done.out)
     assert best["row"] == found.row[found.probability_down.idxmax()]

@@ -1,8 +1,6 @@
 """From a user's file to scores, predictions and a report, for each type of task."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -13,6 +11,8 @@ from sklearn import metrics
 
 import after_tf
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 FILLER = ["the", "a", "our", "order", "today", "again", "please", "team", "note", "week", "this"]
 
@@ -21,13 +21,13 @@ def sentence(*words):
     return " ".join(RNG.permutation([*words, *RNG.choice(FILLER, 5)]))
 
 
-def train(folder, table, **flags):
+def train(backbone, folder, table, **flags):
     table.to_csv(folder / "tickets.csv", index=False, sep=";", encoding="utf-8-sig")
     config = after_tf.RunConfig(
         train_file=folder / "tickets.csv",
-        backbone="bert-tiny",
-        max_steps=120,
-        learning_rate=1e-3,
+        backbone=backbone,
+        max_steps=150,
+        learning_rate=3e-3,
         output_dir=folder / "run",
         **flags,
     )
@@ -44,8 +44,8 @@ def tickets():
 
 
 @pytest.fixture(scope="module")
-def run(tickets, tmp_path_factory):
-    return train(tmp_path_factory.mktemp("tickets"), tickets, max_length=16)
+def run(tickets, tiny_bert, tmp_path_factory):
+    return train(tiny_bert, tmp_path_factory.mktemp("tickets"), tickets, max_length=16)
 
 
 def test_a_spreadsheet_alone_trains_and_its_rare_class_is_found(run):
@@ -77,15 +77,15 @@ def test_checks_and_the_report_are_written_and_labels_stay_text(run):
     assert ",=refund" not in (run.run_dir / "predictions/test.csv").read_text()
 
 
-def test_evaluate_shows_the_drop_and_warns_of_rows_that_were_trained_on(run, tickets, tmp_path):
+def test_evaluate_shows_the_drop_and_warns_of_rows_that_were_trained_on(
+    run, tickets, run_command, tmp_path
+):
     tickets.to_json(tmp_path / "same.jsonl", orient="records", lines=True)
     tickets.assign(label=RNG.permutation(tickets.label)).to_excel(
         tmp_path / "noise.xlsx", index=False
     )
     flags = [f"--run_dir={run.run_dir}", f"--test_file={tmp_path}"]
-    done = subprocess.run([sys.executable, "-m", "after_tf.evaluate", *flags], capture_output=True)
-    assert done.returncode == 0, done.stderr
-    noise, same = json.loads(done.stdout).values()
+    noise, same = json.loads(run_command("evaluate", *flags).out).values()
     assert same["drop"]["interval"][0] <= 0 < 0.3 < noise["drop"]["interval"][0]
     assert any("also in the training data" in message for message in same["findings"])
     saved = pd.read_csv(noise["predictions"])
@@ -106,23 +106,23 @@ def test_predict_streams_more_rows_than_a_chunk_in_order_and_writes_no_formula(r
         run.predict_file(tmp_path / "in.txt", tmp_path / "in.txt")
 
 
-def test_multi_label(tmp_path):
+def test_multi_label(tiny_bert, tmp_path):
     tags = [
         sorted(RNG.choice(["money", "late", "fire"], RNG.integers(1, 3), False)) for _ in range(500)
     ]
     table = pd.DataFrame(
         {"text": [sentence(*t) for t in tags], "tags": ["|".join(t) for t in tags]}
     )
-    run = train(tmp_path, table, label_separator="|")
+    run = train(tiny_bert, tmp_path, table, label_separator="|")
     assert run.metrics["test"]["micro_f1"] > 0.95
     assert json.loads(run.predict(sentence("late", "fire")).prediction[0]) == ["fire", "late"]
 
 
-def test_regression_on_pairs_answers_in_the_units_of_the_file(tmp_path):
+def test_regression_on_pairs_answers_in_the_units_of_the_file(tiny_bert, tmp_path):
     sizes = RNG.choice(["small", "large"], 500)
     prices = np.where(sizes == "small", 100_000, 300_000) + RNG.normal(0, 5000, 500).round(2)
     columns = {"sentence1": [sentence() for _ in sizes], "sentence2": list(map(sentence, sizes))}
-    run = train(tmp_path, pd.DataFrame({**columns, "score": prices}))
+    run = train(tiny_bert, tmp_path, pd.DataFrame({**columns, "score": prices}))
     saved = pd.read_csv(run.run_dir / "predictions/test.csv")
     pearson = stats.pearsonr(saved.label, saved.prediction).statistic
     assert run.metrics["test"]["pearson"] == pytest.approx(pearson) and pearson > 0.95

@@ -2,36 +2,46 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from after_tf.data.batches import by_length, tokenize, training_batches
-from after_tf.tokenizers.wordpiece import WordPieceTokenizer
-
-SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-
-
-@pytest.fixture(scope="module")
-def tokenizer():
-    words = [f"w{number}" for number in range(5, 200)]
-    return WordPieceTokenizer(SPECIAL + words, max_length=16, lowercase=True, strip_accents=True)
+from after_tf.backbones.checkpoint import find_checkpoint
+from after_tf.backbones.families import load_tokenizer
+from after_tf.data.batches import Stream, by_length, tokenize, training_batches
 
 
 @pytest.fixture(scope="module")
-def read(tokenizer):
-    """Row n is the word whose id is n: 10 to 19 are the task's, 100 and up auxiliary."""
+def tokenizer(tiny_bert):
+    return load_tokenizer(find_checkpoint(str(tiny_bert)), 16)
 
-    def rows(ids):
-        return tokenize(tokenizer.encode, [[f"w{n} " * (1 + n % 3) for n in ids]])
 
-    def read(steps, auxiliary=10, seed=0, start=0):
-        other = rows(range(100, 100 + auxiliary)) if auxiliary else None
-        labels = np.arange(10, 20, dtype=np.int32)
-        batches = training_batches(
-            rows(labels), labels, other, batch_size=4, seed=seed, start=start
-        )
+@pytest.fixture(scope="module")
+def rows(tokenizer, tiny_bert):
+    """Tokenized rows with these ids between [CLS], which is 2, and [SEP], which is 3."""
+    words = (tiny_bert / "vocab.txt").read_text().splitlines()
+    return lambda ids: tokenize(
+        tokenizer.encode, [[" ".join(words[n] for n in row) for row in ids]]
+    )
+
+
+@pytest.fixture(scope="module")
+def read(rows):
+    """Each batch's rows by stream. Row n has the id n: from 10 labelled, from 100 auxiliary."""
+
+    def stream(name, ids):
+        return Stream(rows([n] * (1 + n % 3) for n in ids), {f"{name}_id": np.array(ids)})
+
+    def read(steps, auxiliary=10, third=0, seed=0, start=0):
+        ids = {
+            "labelled": range(10, 20),
+            "auxiliary": range(100, 100 + auxiliary),
+            "third": range(200, 200 + third),
+        }
+        streams = {name: stream(name, each) for name, each in ids.items() if each}
+        batches = training_batches(streams, batch_size=4, seed=seed, start=start)
         found = []
-        for inputs, targets in batches.take(steps).as_numpy_iterator():
-            ids, main = inputs["token_ids"][:, 1], targets["domain"] == 0
-            assert (targets["task"] == ids)[main].all()
-            found.append((ids[main].tolist(), ids[~main].tolist()))
+        for batch in batches.take(steps).as_numpy_iterator():
+            first = batch["token_ids"][:, 1]
+            for name in streams:
+                assert (batch[f"{name}_id"] == np.where(batch[name], first, 0)).all()
+            found.append([first[batch[name]].tolist() for name in streams])
         return found
 
     return read
@@ -59,12 +69,20 @@ def test_task_rows_follow_the_seed_and_not_the_corpus(read):
     assert joined(read(6, auxiliary=0), 0) == order != joined(read(6, seed=1), 0)
 
 
+def test_a_third_stream_has_an_order_of_its_own_and_changes_no_other(read):
+    batches = read(6, third=10)
+    assert [batch[:2] for batch in batches] == read(6)
+    orders = [np.array(joined(batches, side)) % 10 for side in range(3)]
+    assert sorted(orders[2][:10]) == list(range(10))
+    assert (orders[2] != orders[0]).any() and (orders[2] != orders[1]).any()
+
+
 def test_a_small_corpus_is_cycled_evenly(read):
     assert sorted(np.unique(joined(read(3, auxiliary=3), 1), return_counts=True)[1]) == [3, 3, 4]
 
 
 def test_stored_tokens_pad_back_to_what_the_tokenizer_gives(tokenizer):
-    columns = [["w5 w6", "", "w7 " * 30], ["w8", "w9 w10 w11", "w12 " * 30]]
+    columns = [["my card", "", "late " * 30], ["again", "it was broken", "box " * 30]]
     expected = tokenizer(*map(tf.constant, columns))
     for name, value in tokenize(tokenizer.encode, columns).padder()(tf.range(3)).items():
         np.testing.assert_array_equal(value, expected[name])
@@ -77,20 +95,19 @@ def test_batches_by_length_hold_each_row_once_within_the_budget():
     assert all(0 < lengths[rows].sum() < 1000 + 128 for rows in batches)
 
 
-def test_cropped_auxiliary_rows_have_the_task_rows_lengths_and_still_end_properly(tokenizer):
-    main = tokenize(tokenizer.encode, [["w10 " * count for count in range(1, 8)]])
-    other = tokenize(tokenizer.encode, [["w100 w101 w102 w103 w104"] * 7])
-    batches = training_batches(
-        main,
-        np.zeros(7, "int32"),
-        other,
-        batch_size=6,
-        seed=0,
-        auxiliary_ratio=0.5,
-        crop_auxiliary=True,
-    )
-    for (inputs, targets), labelled in zip(batches.take(2), (6, 1), strict=True):
-        rows = [row[row > 0].tolist() for row in inputs["token_ids"].numpy()]
-        assert targets["domain"].numpy().tolist() == [0] * labelled + [1] * -(-labelled // 2)
-        for task_row, row in zip(rows, rows[labelled:], strict=False):
-            assert row == [2, *range(100, 105)][: len(task_row) - 1] + [3]  # noqa: RUF005
+def test_cropped_auxiliary_rows_have_the_task_rows_lengths_and_still_end_properly(rows):
+    streams = {
+        "labelled": Stream(rows([10] * count for count in range(1, 8)), {}),
+        "auxiliary": Stream(rows([range(100, 105)] * 7), {}, ratio=0.5, crop=True),
+    }
+    batches = training_batches(streams, batch_size=6, seed=0).take(2).as_numpy_iterator()
+    for batch, (labelled, auxiliary) in zip(batches, [(6, 3), (1, 1)], strict=True):
+        ids = [row[row > 0].tolist() for row in batch["token_ids"]]
+        assert batch["auxiliary"].tolist() == [False] * labelled + [True] * auxiliary
+        for task_row, row in zip(ids, ids[labelled:], strict=False):
+            assert row == [2, *range(100, 105)[: len(task_row) - 2], 3]
+
+
+def test_batches_run_without_the_autotuner_whose_thread_can_outlive_them(rows):
+    batches = training_batches({"labelled": Stream(rows([[10]]), {})}, batch_size=1, seed=0)
+    assert batches.options().autotune.enabled is False

@@ -21,10 +21,12 @@ def make(num_outputs=2, **options):
     return AfterModel(keras_nlp.models.BertBackbone(20, 1, 2, 16, 32), num_outputs, **options)
 
 
+@pytest.mark.slow
 def test_compile_and_fit_learn_the_task_and_the_model_reloads(tmp_path):
     model = make()
     model.compile(keras.optimizers.Adam(0.01), metrics={"task": "sparse_categorical_accuracy"})
-    model.fit(INPUTS, {"task": LABELS, "domain": DOMAINS}, batch_size=32, epochs=40, verbose=0)
+    batch = tf.data.Dataset.from_tensors((INPUTS, {"task": LABELS, "domain": DOMAINS}))
+    model.fit(batch.repeat(40), shuffle=False, verbose=0)
     outputs = model.predict(INPUTS, verbose=0)["task"]
     assert (outputs.argmax(1) == LABELS)[:16].all()
     model.save(tmp_path / "model.keras")
@@ -41,6 +43,28 @@ def test_the_loss_is_two_means_and_ignores_the_labels_of_auxiliary_rows():
     targets = {"task": np.where(DOMAINS, -1, LABELS), "domain": DOMAINS}
     accuracy = (outputs["task"].argmax(1) == LABELS)[:16].mean()
     assert model.evaluate(INPUTS, targets, verbose=0) == pytest.approx([expected, accuracy], 1e-5)
+
+
+def test_each_domain_is_half_of_the_domain_loss_and_sample_weights_scale_rows():
+    model, domains = make(), np.repeat([0, 1], [28, 4])
+    outputs, weights = model(INPUTS), np.linspace(0, 2, 32)
+    task, domain = (
+        -weights * special.log_softmax(outputs[name], 1)[range(32), targets]
+        for name, targets in (("task", LABELS), ("domain", domains))
+    )
+    expected = task[:28].mean() + (domain[:28].mean() + domain[28:].mean()) / 2
+    loss = model.compute_loss(INPUTS, {"task": LABELS, "domain": domains}, outputs, weights)
+    assert loss.numpy() == pytest.approx(expected, 1e-5)
+    plain = model.compute_loss(INPUTS, LABELS, outputs, weights)
+    assert plain.numpy() == pytest.approx(task.mean(), 1e-5)
+
+
+def test_auxiliary_rows_of_a_multi_label_task_may_have_nan_for_labels():
+    model, labels = make(3, task_type="multi_label"), np.ones((32, 3), "float32")
+    outputs = model(INPUTS)
+    expected = model.compute_loss(INPUTS, {"task": labels, "domain": DOMAINS}, outputs)
+    labels[16:] = np.nan
+    assert model.compute_loss(INPUTS, {"task": labels, "domain": DOMAINS}, outputs) == expected
 
 
 def test_lambda_scales_the_encoders_gradient_and_not_the_domain_heads():

@@ -18,7 +18,6 @@ from after_tf.training.distribution.shards import balance
 # gradient of these first updates is long enough to be clipped.
 OPTIONS = {
     "task": "demo",
-    "backbone": "bert-tiny",
     "recipe": "paper",
     "dropout": 0,
     "max_steps": 6,
@@ -49,7 +48,7 @@ def trainer(name, devices, precision="float32", **changes):
     assert strategy.num_replicas_in_sync == 2
     if devices == 1:  # No strategy at all, so that a fault of distribution cannot be on both sides.
         strategy = tf.distribute.get_strategy()
-    return Trainer(plan_run(config(name, **changes)), strategy, precision, Progress())
+    return Trainer(plan_run(config(name, **changes)), strategy, precision)
 
 def save(name, model):
     weights = np.concatenate([w.numpy() for w in model.weights], axis=None)
@@ -57,31 +56,37 @@ def save(name, model):
 
 one = trainer("one", 1)
 save("untrained", one.model)
-save("one", one.fit())
-save("two", trainer("two", 2).fit())
-save("accumulated", trainer("accumulated", 1, accumulation_steps=3).fit())
-save("static", trainer("static", 2, accumulation_steps=2, static_shapes=True).fit())
+save("one", one.fit(Progress()))
+save("two", trainer("two", 2).fit(Progress()))
+save("accumulated", trainer("accumulated", 1, accumulation_steps=3).fit(Progress()))
+save("static", trainer("static", 2, accumulation_steps=2, static_shapes=True).fit(Progress()))
 
 # One replica's only row has a label so far off that its gradient overflows in float16.
 half = trainer("half", 2, "mixed_float16", auxiliary="none", batch_size=2)
-step, optimizer, (inputs, targets) = half.make_step(), half._optimizer, next(iter(half.batches()))
+step, optimizer, batch = half.loop.step, half.loop.optimizer, next(iter(half.loop.batches(0)))
 half.model.task_head.bias.assign([30.0, 0, 0, 0])
 optimizer.loss_scale.assign(2.0**24)
 def copies(variable):
     return [part.numpy().tolist() for part in variable.values]
 seen = []
 for labels in ([0, 1], [0, 0]):
-    result = step(inputs, {**targets, "task": tf.constant(labels)}, 0, 0.1)
+    result = step(batch | {"task": tf.constant(labels)}, 0, 0.1)
     seen.append([result.finite, copies(optimizer.loss_scale), copies(optimizer._updates)])
 print(json.dumps(seen))
 """
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory):
+def trained(tiny_bert, tmp_path_factory):
     folder = tmp_path_factory.mktemp("layouts")
-    line = [sys.executable, "-c", SCRIPT, folder, json.dumps(OPTIONS)]
-    done = subprocess.run(line, capture_output=True, text=True)
+    line = [
+        sys.executable,
+        "-c",
+        SCRIPT,
+        folder,
+        json.dumps(OPTIONS | {"backbone": str(tiny_bert)}),
+    ]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=280)
     assert done.returncode == 0, done.stderr
     return folder, done
 
@@ -92,25 +97,27 @@ def assert_same_as_one_device(folder, weights):
     np.testing.assert_allclose(weights, one, atol=1e-5, equal_nan=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["two", "accumulated", "static"])
 def test_devices_accumulation_and_static_shapes_give_the_same_weights(trained, layout):
     folder, _ = trained
     assert_same_as_one_device(folder, np.load(folder / f"{layout}.npy"))
 
 
+@pytest.mark.slow
 def test_an_overflow_on_one_replica_is_skipped_by_both(trained):
     overflowed, fitted = json.loads(trained[1].stdout)
     assert overflowed == [True, [2**23] * 2, [0, 0]]
     assert fitted == [True, [2**23] * 2, [1, 1]]
 
 
-def start_workers(folder):
+def start_workers(folder, backbone):
     """Each has a run folder of its own, as on machines that share no disk."""
     with socket.socket() as first, socket.socket() as second:
         for listener in (first, second):
             listener.bind(("127.0.0.1", 0))
         addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]
-    flags = [f"--{name}={value}" for name, value in OPTIONS.items()]
+    flags = [f"--{name}={value}" for name, value in (OPTIONS | {"backbone": backbone}).items()]
     line = [sys.executable, "-m", "after_tf.train", "--strategy=multi_worker", *flags]
     tasks = [{"type": "worker", "index": index} for index in range(2)]
     return [
@@ -130,22 +137,23 @@ def start_workers(folder):
 
 def finish(workers):
     try:
-        return [(*worker.communicate(timeout=300), worker.returncode) for worker in workers]
+        return [(*worker.communicate(timeout=140), worker.returncode) for worker in workers]
     finally:
         for worker in workers:
             worker.kill()
 
 
 @pytest.mark.slow
-def test_two_workers_recover_from_a_kill_and_give_the_same_weights(trained, tmp_path):
-    chief, other = workers = start_workers(tmp_path)
-    while not (tmp_path / "0/checkpoints/state.json").exists() and chief.poll() is None:
+def test_two_workers_recover_from_a_kill_and_give_the_same_weights(trained, tiny_bert, tmp_path):
+    chief, other = workers = start_workers(tmp_path, tiny_bert)
+    state, deadline = tmp_path / "0/checkpoints/state.json", time.monotonic() + 140
+    while not state.exists() and chief.poll() is None and time.monotonic() < deadline:
         time.sleep(0.002)
     other.send_signal(signal.SIGKILL)
     (_, said, status), _ = finish(workers)
     assert status == 1 and "Another worker has stopped" in said, said
 
-    (printed, said, status), follower = finish(start_workers(tmp_path))
+    (printed, said, status), follower = finish(start_workers(tmp_path, tiny_bert))
     assert (status, follower[0], follower[2]) == (0, "", 0), said + follower[1]
     assert "2 devices" in said and json.loads(printed)["resumed_from_step"] >= 1
     assert not (tmp_path / "1").exists()

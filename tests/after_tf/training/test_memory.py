@@ -17,6 +17,7 @@ from after_tf.errors import AfterError
 from after_tf.training.costs import memory_errors
 
 
+@pytest.mark.slow
 def test_lora_learns_and_is_merged_into_the_query_and_value_weights(tmp_path):
     config = after_tf.RunConfig(
         task="demo", backbone="bert-tiny", lora_rank=4, max_steps=120, output_dir=tmp_path
@@ -37,28 +38,29 @@ def test_lora_learns_and_is_merged_into_the_query_and_value_weights(tmp_path):
     }
 
 
-def test_the_packed_pass_applies_adapters_as_kerasnlp_does_and_their_start_is_seeded():
-    first, second = (load_encoder(find_checkpoint("bert-tiny")) for _ in range(2))
+def test_the_packed_pass_applies_adapters_as_kerasnlp_does_and_their_start_is_seeded(tiny_bert):
+    first, second = (load_encoder(find_checkpoint(str(tiny_bert))) for _ in range(2))
     for encoder in (first, second):
         enable_lora(encoder, 2, seed=7)
     for ours, again in zip(first.trainable_weights, second.trainable_weights, strict=True):
         np.testing.assert_array_equal(ours.numpy(), again.numpy())
         if ours.name == "lora_kernel_b":
             ours.assign(tf.random.stateless_normal(ours.shape, [0, 1]))
-    ids = tf.constant([[101, 2023, 2003, 2204, 102]])
+    ids = tf.constant([[2, 223, 203, 204, 3]])
     inputs = {"token_ids": ids, "segment_ids": ids * 0, "padding_mask": tf.ones_like(ids)}
     np.testing.assert_allclose(first(inputs), first.backbone(inputs)["pooled_output"], atol=1e-5)
     assert np.abs(first(inputs) - second(inputs)).max() > 0.01
 
 
 @pytest.mark.slow
-def test_running_out_of_memory_names_the_flags_that_help(tmp_path):
-    rows = (f"{'word ' * 510}{row},{row % 2}\n" for row in range(1500))
+def test_running_out_of_memory_names_the_flags_that_help(tiny_bert, tmp_path):
+    rows = (f"{'a ' * 510}{row},{row % 2}\n" for row in range(6000))
     (tmp_path / "long.csv").write_text("text,label\n" + "".join(rows))
-    flags = "--backbone=bert-tiny --max_length=512 --batch_size=1000 --precision=float32"
-    flags += f" --train_file={tmp_path}/long.csv --output_dir={tmp_path}/run"
-    line = f"ulimit -d 3000000; exec {sys.executable} -m after_tf.train {flags}"
-    done = subprocess.run(["bash", "-c", line], capture_output=True, text=True)
+    flags = [f"--backbone={tiny_bert}", "--max_length=512", "--batch_size=4000"]
+    flags += [f"--train_file={tmp_path}/long.csv", f"--output_dir={tmp_path}/run"]
+    limited = ["bash", "-c", 'ulimit -d 3000000; exec "$@"', "bash"]
+    line = [*limited, sys.executable, "-m", "after_tf.train", "--precision=float32", *flags]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=240)
     # A CPU run is killed without a word, so the advice has to come first.
     assert done.returncode and re.search(
         "to be killed.*--accumulation_steps.*--lora_rank", done.stderr

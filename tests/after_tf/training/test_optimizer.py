@@ -6,12 +6,10 @@ import pytest
 import tensorflow as tf
 
 from after_tf.config.run_config import RunConfig
-from after_tf.config.settings import resolve
+from after_tf.config.settings import Facts, resolve
 from after_tf.training.optimizer import AdamW, learning_rate
 
-SETTINGS = resolve(
-    RunConfig(task="demo", max_steps=20, learning_rate=1), rows=9, width=8, longest=9
-)
+SETTINGS = resolve(RunConfig(task="demo", max_steps=20, learning_rate=1), Facts(rows=9))
 
 
 def weights():

@@ -5,7 +5,6 @@ import tensorflow as tf
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
 from after_tf.config.run_config import RunConfig
-from after_tf.data.batches import tokenize, training_batches
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
 from after_tf.training.trainer import Trainer
@@ -22,12 +21,12 @@ def heads(model):
     [("mrpc", 5, 0.1, None, 5e-7), ("demo", 20, -0.5, 1e-4, 5e-6)],
 )
 def test_paper_recipe_gives_the_weights_of_a_pytorch_statement_of_it(
-    request, reference, tmp_path, task, steps, domain_weight, rate, tolerance
+    request, reference, tiny_bert, tmp_path, task, steps, domain_weight, rate, tolerance
 ):
     config = RunConfig(
         task=task,
         data_dir=None if task == "demo" else request.getfixturevalue("data_dir"),
-        backbone="bert-tiny",
+        backbone=tiny_bert,
         recipe="paper",
         dropout=0,
         max_steps=steps,
@@ -36,16 +35,13 @@ def test_paper_recipe_gives_the_weights_of_a_pytorch_statement_of_it(
         output_dir=tmp_path / "run",
     )
     plan = plan_run(config)
-    trainer = Trainer(plan, tf.distribute.get_strategy(), "float32", Progress(quiet=True))
+    trainer = Trainer(plan, tf.distribute.get_strategy(), "float32")
     np.savez(tmp_path / "heads.npz", **heads(trainer.model))
-    encode, train = trainer.model.tokenizer.encode, plan.data.splits["train"]
-    main, auxiliary = tokenize(encode, train.texts), tokenize(encode, plan.auxiliary)
-    batches = training_batches(main, train.labels, auxiliary, batch_size=14, seed=0)
-    for step, (inputs, targets) in enumerate(batches.take(steps)):
-        np.savez(tmp_path / f"batch-{step:02}.npz", **inputs, **targets)
+    for step, batch in enumerate(trainer.loop.batches(0).take(steps)):
+        np.savez(tmp_path / f"batch-{step:02}.npz", **batch)
     before = trainer.model.encoder.get_weights()
 
-    model = trainer.fit()
+    model = trainer.fit(Progress(quiet=True))
 
     reference("paper_recipe.py", plan.checkpoint.folder, tmp_path, domain_weight, rate or 2e-5)
     expected = load_encoder(find_checkpoint(str(tmp_path / "trained"))).get_weights()
