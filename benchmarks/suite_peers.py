@@ -14,7 +14,6 @@ from suite_rows import Answers, is_multi_label, label_table, read_rows
 _WORD = re.compile(r"[\u4e00-\u9fff]|\w+|\S")
 _PROBE_TOKENS = 256
 _PROBE_INVERSE_PENALTY = 100
-_PREFIXES = {"intfloat/e5-small-v2": "query: "}
 
 
 def tfidf(_, texts, labels, test_texts):
@@ -70,10 +69,10 @@ def _embed(backbone, texts):
     from after_tf.backbones.loading import load_encoder, load_tokenizer
     from after_tf.data.batches import INPUTS, by_length, tokenize
 
-    checkpoint, prefix = find_checkpoint(backbone), _PREFIXES.get(backbone, "")
+    checkpoint = find_checkpoint(backbone)
     encoder = load_encoder(checkpoint, pooling="mean")
     tokenizer = load_tokenizer(checkpoint, _PROBE_TOKENS)
-    tokens = tokenize(tokenizer.encode, [[prefix + text for text in texts]])
+    tokens = tokenize(tokenizer.encode, [texts])
     signature = [{name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS}]
     forward, pad = tf.function(encoder, signature, autograph=False), tokens.padder()
     vectors = np.empty((len(texts), encoder.width), np.float32)
