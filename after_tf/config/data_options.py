@@ -56,7 +56,7 @@ class FileOptions(Options):
         None, "The file's encoding, such as cp1250, should it be misread.", needs=OWN_FILE
     )
     group_column: str | int | None = option(
-        None, "Rows with the same value here share a split.", needs=_TO_SPLIT
+        None, "Rows with the same value here share a split.", needs=OWN_FILE
     )
     time_column: str | int | None = option(
         None, "The newest rows by this column are held out.", needs=_TO_SPLIT

@@ -8,7 +8,14 @@ import numpy as np
 from after_tf.data.entities import is_named
 from after_tf.data.findings import Finding, Severity, about_file, about_rows, counted, list_values
 from after_tf.data.task import Split, Task, TaskData
-from after_tf.data.text_hashes import hash_keys, normalise, text_hashes, unit_hashes
+from after_tf.data.text_hashes import (
+    as_read,
+    hash_keys,
+    normalise,
+    row_hashes,
+    text_hashes,
+    unit_hashes,
+)
 from after_tf.errors import InputError
 
 _RARE_ROWS = 5
@@ -60,6 +67,10 @@ def require_variety(task: Task, train: Split) -> None:
     )
 
 
+def least_scored_rows(task: Task) -> int:
+    return 1 if task.task_type.has_classes else 2  # A correlation needs two rows.
+
+
 def truncation_finding(
     split_name: str, split: Split, truncated: np.ndarray, max_length: int
 ) -> Finding | None:
@@ -67,17 +78,22 @@ def truncation_finding(
     cut = np.asarray(truncated, bool)
     severity: Severity = "warning" if cut.sum() >= len(split) / 10 else "note"
     statement = f"cut to the --max_length of {max_length} tokens"
-    return next(_share("truncated", split_name, split, cut, statement, severity), None)
+    return next(about_share("truncated", split_name, split, cut, statement, severity), None)
 
 
 def overlap_finding(task: Task, split: Split, seen_hashes: np.ndarray) -> Finding | None:
     """The rows whose text is among `seen_hashes`, the `unit_hashes` of the training rows."""
     seen = np.isin(unit_hashes(task, split), seen_hashes)
-    statement = "also in the training data, which flatters the scores"
-    return next(_share("training_overlap", "", split, seen, statement), None)
+    where = "also in the training data"
+    if task.is_pair:
+        mirrored = np.isin(row_hashes(as_read(task, split.texts[::-1])), seen_hashes)
+        if (mirrored & ~seen).any():
+            seen, where = seen | mirrored, f"{where}, in one order or the other"
+    statement = f"{where}, which flatters the scores"
+    return next(about_share("training_overlap", "", split, seen, statement), None)
 
 
-def _share(
+def about_share(
     check: str,
     name: str,
     split: Split,
@@ -97,7 +113,7 @@ def _overlaps(splits: Mapping[str, Split], hashes: Mapping[str, np.ndarray]) -> 
     names = sorted(splits, key=lambda name: name != "train")
     for earlier, name in itertools.combinations(names, 2):
         shared, statement = np.isin(hashes[name], hashes[earlier]), f"also in the {earlier} split"
-        for finding in _share("split_overlap", name, splits[name], shared, statement):
+        for finding in about_share("split_overlap", name, splits[name], shared, statement):
             if earlier == "train" and shared.mean() > 0.5:
                 raise InputError(
                     f"{finding.message.removesuffix('.')}, so their score would measure memory. "
@@ -109,14 +125,14 @@ def _overlaps(splits: Mapping[str, Split], hashes: Mapping[str, np.ndarray]) -> 
 
 def _blank_texts(name: str, split: Split) -> Iterator[Finding]:
     blank = np.any([[not text.strip() for text in column] for column in split.texts], axis=0)
-    return _share("empty_text_kept", name, split, blank, "used with an empty text")
+    return about_share("empty_text_kept", name, split, blank, "used with an empty text")
 
 
 def _unnamed_entities(name: str, split: Split) -> Iterator[Finding]:
     unnamed = ~np.array(list(map(is_named, *split.texts)))
     severity: Severity = "warning" if unnamed.sum() > len(split) / 10 else "note"
     statement = "about an entity that the text does not name"
-    return _share("unnamed_entity", name, split, unnamed, statement, severity)
+    return about_share("unnamed_entity", name, split, unnamed, statement, severity)
 
 
 def _repeats(name: str, split: Split, hashes: np.ndarray, task: Task) -> Iterator[Finding]:
@@ -135,7 +151,7 @@ def _repeats(name: str, split: Split, hashes: np.ndarray, task: Task) -> Iterato
         )
     later = first[text_ids] != np.arange(len(split))
     statement = "kept although an earlier row has the same text"
-    yield from _share("duplicate_text", name, split, later, statement, "note")
+    yield from about_share("duplicate_text", name, split, later, statement, "note")
 
 
 def _class_coverage(data: TaskData) -> Iterator[Finding]:
@@ -156,7 +172,7 @@ def _class_coverage(data: TaskData) -> Iterator[Finding]:
             statement = (
                 f"kept with {describe(unseen)}, which no training row has, and will count as errors"
             )
-            yield from _share("unseen_label", name, split, split.has_class(*unseen), statement)
+            yield from about_share("unseen_label", name, split, split.has_class(*unseen), statement)
         if len(absent := np.flatnonzero((counts == 0) & (trained > 0))):
             statement = f"the {name} split has no row with {describe(absent)}"
             yield about_file("label_not_scored", statement, split.source, count=len(absent))
@@ -172,4 +188,4 @@ def _auxiliary_overlaps(
         shared = np.isin(sides, auxiliary).sum(axis=0) > 0
         statement = "also among the auxiliary texts"
         severity: Severity = "note" if name == "train" else "warning"
-        yield from _share("auxiliary_overlap", name, split, shared, statement, severity)
+        yield from about_share("auxiliary_overlap", name, split, shared, statement, severity)

@@ -11,6 +11,7 @@ from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.deployment import sample_deployment
 from after_tf.data.entities import grouped_by_text
+from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import load_files
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import hash_keys
@@ -79,7 +80,12 @@ def require_auxiliary(config: RunConfig) -> None:
 
 
 def load_labelled(config: RunConfig) -> TaskData:
-    data = load_task(config.task, data_dir(config)) if config.task else load_files(config)
+    if config.task:
+        data = load_task(config.task, data_dir(config))
+        _, leaks = leave_out_leaks(data.task, data.splits, carved=())
+        data = dataclasses.replace(data, findings=(*data.findings, *leaks))
+    else:
+        data = load_files(config)
     if config.normalize_tweets is not None:
         task = dataclasses.replace(data.task, normalize_tweets=config.normalize_tweets)
         data = dataclasses.replace(data, task=task)

@@ -11,16 +11,22 @@ from after_tf.config.data_options import FileOptions
 from after_tf.config.option import PathLike, as_list
 from after_tf.data.checks import require_variety
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_values
+from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import scoring_files
 from after_tf.data.own_files.column_kinds import describe_columns, is_positional
 from after_tf.data.own_files.give_aways import find_give_aways
+from after_tf.data.own_files.groups import shared_groups, with_groups
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, name_labels
 from after_tf.data.own_files.label_column import choose_label_column, sure_labels
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
 from after_tf.data.own_files.placement import place_rows
 from after_tf.data.own_files.splitting import split_rows
 from after_tf.data.own_files.task_type import check_type_options, find_label_format
-from after_tf.data.own_files.text_columns import choose_text_columns, resolve_text_columns
+from after_tf.data.own_files.text_columns import (
+    choose_text_columns,
+    resolve_text_columns,
+    same_name,
+)
 from after_tf.data.tables import Table
 from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import text_hashes, unit_hashes
@@ -47,20 +53,15 @@ def load_files(options: FileOptions) -> TaskData:
         options.encoding,
         named,
     )
-    group, time = (
-        None if name is None else table.resolve(str(name))
-        for name in (options.group_column, options.time_column)
-    )
+    group = _group_column(table, options)
+    time = None if options.time_column is None else table.resolve(str(options.time_column))
     task, findings = _describe_task(table, options, {name for name in (group, time) if name})
     files = {"train": read_rows(table, task.text_columns, task.label_column, task)}
-    task = _with_labels(task, files["train"].spellings())
+    names = name_labels(files["train"].spellings()).values()
+    task = dataclasses.replace(task, label_names=tuple(names))
     for name, path in (("dev", options.dev_file), ("test", options.test_file)):
         if path is not None:
             files[name] = _read_held_out(path, task, options)
-    unseen: Counter[str] = Counter()
-    for rows in files.values():
-        unseen.update(scoring_files.unknown_labels(rows, task))
-    task = _with_labels(task, unseen)
     for rows in files.values():
         findings += [*rows.findings, *scoring_files.other_columns(rows, task)]
         findings += _check_spellings(rows, task)
@@ -70,21 +71,39 @@ def load_files(options: FileOptions) -> TaskData:
     require_variety(task, whole)
     hashes = text_hashes(whole)
     findings += find_give_aways(task, train, whole, hashes)
+    placement = None
     if "dev" not in splits:
         units = unit_hashes(task, whole) if task.has_entity or task.normalize_tweets else hashes
         placement = place_rows(train, whole, units, group, time)
+        findings += placement.findings
         if group is not None:
-            whole = dataclasses.replace(whole, groups=placement.units)
+            splits["train"] = dataclasses.replace(whole, groups=placement.units)
+    if group is not None:
+        splits, lacking = with_groups(task, splits, files, group)
+        findings += lacking
+    if placement is not None:
         carved, exceptions = split_rows(
-            task, whole, placement, with_test="test" not in splits, by_time=time is not None
+            task, splits["train"], placement, with_test="test" not in splits, by_time=bool(time)
         )
         splits = carved | {name: split for name, split in splits.items() if name not in carved}
-        findings += [*placement.findings, *exceptions]
+        findings += exceptions
+    splits, leaks = leave_out_leaks(task, splits, carved=splits.keys() - files.keys())
+    findings += [*leaks, *shared_groups(splits)]
 
     counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())
     label_counts = {name: counts[label_key(name)] for name in task.label_names}
     rows_read = sum(len(rows.table) for rows in files.values())
     return TaskData(task, splits, rows_read, label_counts, tuple(findings))
+
+
+def _group_column(table: Table, options: FileOptions) -> str | None:
+    """A training file that is not to be split need not have the column."""
+    if options.group_column is None:
+        return None
+    name = str(options.group_column)
+    if options.dev_file and not is_positional(name):
+        return same_name(table, name) or name
+    return table.resolve(name)
 
 
 def _describe_task(
@@ -133,19 +152,10 @@ def _folder_name(source: str) -> str:
     return re.sub(r"[^\w-]+", "_", stem)[:40].strip("_-") or "data"
 
 
-def _with_labels(task: Task, spellings: Counter[str]) -> Task:
-    names = (*task.label_names, *name_labels(spellings).values())
-    return dataclasses.replace(task, label_names=names)
-
-
 def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> LabelledRows:
     expected = [*task.text_columns, task.label_column]
     table = scoring_files.open_table(path, options.header, options.encoding, expected)
-    rows = scoring_files.match_rows(table, task, None, None)
-    unknown = scoring_files.unknown_labels(rows, task)
-    if unknown and len(unknown) == len(rows.spellings()):
-        raise scoring_files.unknown_label_error(rows, task, unknown)
-    return rows
+    return scoring_files.match_rows(table, task, None, None)
 
 
 def _check_spellings(rows: LabelledRows, task: Task) -> Iterator[Finding]:

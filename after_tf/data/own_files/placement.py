@@ -6,10 +6,9 @@ import numpy as np
 
 from after_tf.data.findings import Finding, about_rows, counted, list_rows
 from after_tf.data.own_files.dates import read_times
-from after_tf.data.own_files.label_cells import is_blank, label_key
+from after_tf.data.own_files.groups import group_hashes
 from after_tf.data.own_files.labelled_rows import LabelledRows
 from after_tf.data.task import Split
-from after_tf.data.text_hashes import hash_keys
 from after_tf.errors import InputError
 
 
@@ -41,9 +40,7 @@ def place_rows(
     unit_name = "different texts"
     if group_column is not None:
         unit_name = f"groups in column {group_column!r}"
-        cells = rows.kept_cells(group_column)
-        blank = np.array([is_blank(cell) for cell in cells])
-        hashes = np.where(blank, hashes, hash_keys(map(label_key, cells)))
+        hashes, blank = group_hashes(rows, group_column, hashes)
         findings += _lacking("missing_group", split, blank, group_column, "split by text")
     distinct, units = np.unique(hashes, return_inverse=True)
     if time_column is None:

@@ -1,10 +1,12 @@
 """Labelled files read against a task that already exists."""
 
+import dataclasses
+import difflib
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from after_tf.data.findings import Finding, about_file, list_rows, list_values
+from after_tf.data.findings import Finding, about_file, about_rows, list_rows, list_values
 from after_tf.data.own_files.label_cells import label_key, name_labels
 from after_tf.data.own_files.label_column import find_label_column
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
@@ -12,6 +14,8 @@ from after_tf.data.own_files.text_columns import find_text_columns
 from after_tf.data.tables import Table, read_table
 from after_tf.data.task import Split, Task
 from after_tf.errors import InputError
+
+_SHOWN_LABELS = 8
 
 
 def read_labelled(
@@ -26,13 +30,11 @@ def read_labelled(
     """The rows of any labelled file, with the task's class indices, and what reading them found.
 
     Raises:
-        InputError: The columns are not obvious, most rows are unusable, or a label is unknown.
+        InputError: The columns are not obvious, or most rows are unusable or of unknown labels.
     """
     expected = [*(text_columns or task.text_columns), label_column or task.label_column]
     table = open_table(path, header, encoding, expected)
     rows = match_rows(table, task, text_columns, label_column)
-    if unknown := unknown_labels(rows, task):
-        raise unknown_label_error(rows, task, unknown)
     findings = (*rows.findings, *other_columns(rows, task))
     return rows.to_split(task), findings
 
@@ -69,8 +71,10 @@ def match_rows(
     """Reads the columns that are named, or else those that answer to the task's."""
     texts = find_text_columns(table, task, text_columns)
     if label_column is None:
-        return read_rows(table, texts, find_label_column(table, task, texts), task)
-    return read_rows(table, texts, table.resolve(str(label_column)), task)
+        label = find_label_column(table, task, texts)
+    else:
+        label = table.resolve(str(label_column))
+    return _without_unknown_labels(read_rows(table, texts, label, task), task)
 
 
 def other_columns(rows: LabelledRows, task: Task) -> tuple[Finding, ...]:
@@ -84,19 +88,41 @@ def other_columns(rows: LabelledRows, task: Task) -> tuple[Finding, ...]:
     return (about_file("columns", statement, rows.table.source),)
 
 
-def unknown_labels(rows: LabelledRows, task: Task) -> dict[str, int]:
-    """The count of each spelling that is none of the task's labels."""
-    known = class_indices(task)
-    return {label: n for label, n in rows.spellings().items() if label_key(label) not in known}
-
-
-def unknown_label_error(rows: LabelledRows, task: Task, unknown: dict[str, int]) -> InputError:
-    known = list_values(task.label_names, 30)
-    if task.label_codes:
-        known += f" (or {list_values(task.label_codes, 30)})"
-    return InputError(
-        f"Column {rows.label_column!r} of {rows.table.source} has labels that the training data "
-        f"lacks: {list_values(list(name_labels(unknown).values()))} "
-        f"({list_rows(rows.rows_with(unknown))}). The known labels are {known}. Rename the labels "
-        "or remove the rows, or check --label_column; `predict` takes a file without labels."
+def _without_unknown_labels(rows: LabelledRows, task: Task) -> LabelledRows:
+    """Leaves out the rows with a label that is no class of the task, unless they are most rows."""
+    known, counts = class_indices(task), rows.spellings()
+    unknown = {label: n for label, n in counts.items() if label_key(label) not in known}
+    if not unknown:
+        return rows
+    numbers, total = rows.rows_with(unknown), len(rows.kept)
+    names = list(name_labels(unknown).values())
+    listed = ", ".join(_with_nearest(name, task) for name in names[:_SHOWN_LABELS])
+    if len(names) > _SHOWN_LABELS:
+        listed += f" and {len(names) - _SHOWN_LABELS:,} more"
+    if len(numbers) > total / 2 or len(unknown) == len(counts):
+        classes = list_values(task.label_names, 30)
+        if task.label_codes:
+            classes += f" (or {list_values(task.label_codes, 30)})"
+        raise InputError(
+            f"Column {rows.label_column!r} of {rows.table.source} has labels that the training "
+            f"data lacks: {listed} ({list_rows(numbers)}). The known labels are {classes}. Rename "
+            "the labels or remove the rows, or check --label_column; `predict` takes a file "
+            "without labels."
+        )
+    statement = (
+        f"{len(numbers):,} of {total:,} rows {'is' if len(numbers) == 1 else 'are'} left out of "
+        f"the score for a label that no training row has: {listed}. Unless that is a misspelling, "
+        "the model cannot get such a row right, so the score is flattered"
     )
+    finding = about_rows("unseen_label", statement, rows.table.source, numbers)
+    left_out = set(numbers)
+    kept = [i for i in rows.kept if rows.table.row_numbers[i] not in left_out]
+    return dataclasses.replace(rows, kept=kept, findings=(*rows.findings, finding))
+
+
+def _with_nearest(label: str, task: Task) -> str:
+    """`'biling' (nearest: 'billing')`, or the label alone if no class is spelt much like it."""
+    names = {label_key(name): name for name in task.label_names}
+    if nearest := difflib.get_close_matches(label_key(label), names, n=1, cutoff=0.5):
+        return f"{list_values([label])} (nearest: {list_values([names[nearest[0]]])})"
+    return list_values([label])

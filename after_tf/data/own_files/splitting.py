@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from after_tf.data.checks import least_scored_rows
 from after_tf.data.findings import Finding, about_file, about_rows, counted
 from after_tf.data.own_files.placement import Placement
 from after_tf.data.task import Split, Task, count_classes
@@ -66,7 +67,7 @@ def _fill_train(task: Task, whole: Split, units: np.ndarray, sides: np.ndarray) 
 def _fill_dev(task: Task, whole: Split, units: np.ndarray, sides: np.ndarray) -> None:
     """Takes the first units of test, then the last that train can spare, until it has enough."""
     sizes = np.bincount(units)
-    least = 1 if task.task_type.has_classes else 2  # A correlation needs two rows.
+    least = least_scored_rows(task)
 
     def is_short(side: int) -> bool:
         return bool(sizes[sides == side].sum() < least)

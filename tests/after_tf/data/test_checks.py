@@ -98,3 +98,9 @@ def test_stored_hashes_show_training_rows_in_another_file():
     seen = text_hashes(split("xy", [0, 1]))
     assert overlap_finding(TASK, split("pY", [0, 1]), seen).rows == (3,)
     assert overlap_finding(TASK, split("pq", [0, 1]), seen) is None
+
+
+def test_stored_hashes_show_a_mirrored_pair():
+    task = dataclasses.replace(TASK, text_columns=("one", "two"))
+    seen = text_hashes(split("xy", [0, 1], "pq"))
+    assert overlap_finding(task, split("xqq", [0, 1, 0], "pyx"), seen).rows == (2, 3)

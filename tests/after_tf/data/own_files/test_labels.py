@@ -124,12 +124,22 @@ def test_meaningless_data_stops(write, load, labels, message):
         load(write(label=labels))
 
 
-def test_a_label_only_in_the_test_file_keeps_its_rows(write, load, found):
-    test = write("test.csv", text=["one more", "and another"], label=["B", "a"])
-    data = load(write(label=["b", "c"] * 20), test_file=test)
-    assert data.task.label_names == ("b", "c", "a")
-    assert data.splits["test"].labels.tolist() == [0, 2]
-    assert found(check_data(data), "unseen_label").rows == (3,)
+@pytest.mark.parametrize("name", ["dev", "test"])
+def test_a_label_that_training_lacks_is_no_class(write, load, found, name):
+    given = write("given.csv", text="vwxyz", label=["Fault", "biling", "billing", "zzz", "fault"])
+    data = load(write(label=["billing", "fault"] * 20), **{f"{name}_file": given})
+    assert data.task.label_names == ("billing", "fault")
+    assert data.splits[name].labels.tolist() == [1, 0, 1]
+    finding = found(check_data(data), "unseen_label")
+    assert (finding.rows, finding.severity) == ((3, 5), "warning")
+    assert "2 of 5 rows are left out" in finding.message
+    assert "'biling' (nearest: 'billing'), 'zzz'." in finding.message
+
+
+def test_one_unknown_label_among_several_leaves_the_row_out(write, load):
+    test = write("test.csv", text="xyz", label=["a|b", "a|bb", "b"])
+    data = load(write(label=["a", "b", "a|b"] * 10), test_file=test, label_separator="|")
+    assert data.splits["test"].labels.tolist() == [[1, 1], [0, 1]]
 
 
 def test_a_test_file_with_no_known_label_is_refused(write, load):
@@ -138,10 +148,12 @@ def test_a_test_file_with_no_known_label_is_refused(write, load):
         load(write(label=["0", "1"] * 20), test_file=test)
 
 
-def test_an_unknown_label_cannot_be_evaluated(write, load):
+def test_unknown_labels_are_not_evaluated_and_refused_in_most_rows(write, load, found):
     task = load(write(label=["a", "b"] * 10)).task
-    with pytest.raises(InputError, match=r"'c' \(row 4\)\. The known labels are 'a', 'b'"):
-        read_labelled(write(label=["A", "b", "c", "a"]), task)
+    split, findings = read_labelled(write(label=["A", "b", "c", "a"]), task)
+    assert (split.row_numbers.tolist(), found(findings, "unseen_label").rows) == ([2, 3, 5], (4,))
+    with pytest.raises(InputError, match=r"'c' \(rows 3, 4\)\. The known labels are 'a', 'b'"):
+        read_labelled(write(label=["A", "c", "c"]), task)
 
 
 def test_only_the_column_that_gives_the_label_away_is_named(write, load, found):

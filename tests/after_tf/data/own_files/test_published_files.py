@@ -33,7 +33,8 @@ def test_hate_speech_needs_no_flags(data_dir, load):
 def test_columns_are_found(data_dir, load, file, texts, label, rows):
     data = load(data_dir / file)
     assert (data.task.text_columns, data.task.label_column) == (texts, label)
-    assert sum(map(len, data.splits.values())) == rows
+    left_out = sum(f.count for f in data.findings if f.check == "leak_left_out")
+    assert sum(map(len, data.splits.values())) + left_out == rows
 
 
 @pytest.mark.parametrize(

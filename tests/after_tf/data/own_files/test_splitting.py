@@ -123,3 +123,29 @@ def test_months_written_with_a_dot_are_ordered_as_dates(write, load):
     months = [f"{month:02}.2023" for month in range(5, 13)] + ["01.2024", "02.2024"]
     splits = load(write(label=["a", "b"] * 5, month=months), time_column="month").splits
     assert [splits[name].row_numbers.tolist() for name in ("dev", "test")] == [[10], [11]]
+
+
+@pytest.mark.parametrize("name", ["dev", "test"])
+def test_given_files_get_groups_and_shared_ones_are_reported(write, load, found, name):
+    train = write(text=TEXTS[:200], label="ab" * 100, shop=[i % 40 for i in range(200)])
+    shop = int(load(train, group_column="shop").splits["train"].texts[0][0].split()[-1]) % 40
+    given = write("given.csv", text=TEXTS[200:204], label="abab", Shop=["x", shop, "X", shop])
+    data = load(train, group_column="shop", **{f"{name}_file": given})
+    first, second, third, fourth = data.splits[name].groups
+    assert first == third != second == fourth
+    assert all(split.groups is not None for split in data.splits.values())
+    finding = found(data.findings, "group_overlap")
+    assert finding.rows == (3, 5)
+    assert "1 group that the train split" in finding.message
+
+
+def test_only_files_with_the_column_get_groups(write, load, found):
+    plain = write(text=TEXTS[:40], label="ab" * 20)
+    shops = write("shops.csv", text=TEXTS[40:80], label="ab" * 20, shop=[1, 2, 3, 4] * 10)
+    for train, dev in ((plain, shops), (shops, plain)):
+        data = load(train, dev_file=dev, group_column="shop")
+        grouped = [split.source for split in data.splits.values() if split.groups is not None]
+        assert grouped == [str(shops)]
+        assert found(data.findings, "missing_group").source == str(plain)
+    with pytest.raises(InputError, match="no column 'shoop'"):
+        load(shops, dev_file=plain, group_column="shoop")
