@@ -22,11 +22,13 @@ SHORT_NAMES = {
     "bert-base-cased": "google-bert/bert-base-cased",
     "bert-base-multilingual-cased": "google-bert/bert-base-multilingual-cased",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "multilingual-minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e5-small": "intfloat/e5-small-v2",
     "e5-base": "intfloat/e5-base-v2",
     "bert-tiny": "google/bert_uncased_L-2_H-128_A-2",
     "distilbert": "distilbert/distilbert-base-uncased",
     "roberta-base": "FacebookAI/roberta-base",
+    "xlm-roberta-base": "FacebookAI/xlm-roberta-base",
     "xlnet-base-cased": "xlnet/xlnet-base-cased",
 }
 

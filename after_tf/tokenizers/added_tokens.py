@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
 import tensorflow as tf
 
 from after_tf.errors import InputError
 from after_tf.tokenizers import characters, rows
+from after_tf.tokenizers.string_table import StringTable
 
 TextToIds = Callable[[tf.Tensor], tf.RaggedTensor]
 
@@ -57,14 +57,9 @@ class AddedTokenFinder:
         self._pattern = "|".join(_literal(token.content) for token in longest_first)
         self._strips = any(token.lstrip or token.rstrip for token in tokens)
         if tokens:
-            contents = tf.constant([token.content for token in tokens])
-            hashes = _hash(contents).numpy()
-            order = np.argsort(hashes, kind="stable")
-            # Without the last hash, a search cannot run past the last token.
-            self._hashes = tf.constant(hashes[order][:-1])
-            self._contents = tf.gather(contents, order)
-            self._ids = tf.gather([token.id for token in tokens], order)
-            self._sides = tf.gather([[token.lstrip, token.rstrip] for token in tokens], order)
+            self._contents = StringTable([token.content for token in tokens])
+            self._ids = tf.constant([token.id for token in tokens])
+            self._sides = tf.constant([[token.lstrip, token.rstrip] for token in tokens])
 
     def tokenize(self, texts: tf.Tensor, tokenize_rest: TextToIds) -> tf.RaggedTensor:
         """The ids of each text, where `tokenize_rest` handles what lies between added tokens."""
@@ -72,12 +67,11 @@ class AddedTokenFinder:
             return tokenize_rest(texts)
         marked = tf.strings.regex_replace(texts, self._pattern, rows.CUT + rb"\0" + rows.CUT)
         pieces = rows.cut(marked)
-        entry = rows.positions(self._hashes, _hash(pieces.values))
-        is_added = tf.equal(tf.gather(self._contents, entry), pieces.values)
+        entry, is_added = self._contents.find(pieces.values)
         between = tf.where(is_added, "", pieces.values)
         if self._strips:
             sides = tf.gather(self._sides, entry) & tf.expand_dims(is_added, 1)
-            between = _strip(between, sides, pieces.row_splits)
+            between = _strip(between, sides, rows.row_ids(pieces))
         rest = tokenize_rest(between)
         entry += tf.size(rest.values, tf.int64)
         ids = rows.spans(
@@ -88,9 +82,8 @@ class AddedTokenFinder:
         return rows.regroup(ids, pieces.row_splits)
 
 
-def _strip(pieces: tf.Tensor, sides: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
+def _strip(pieces: tf.Tensor, sides: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
     """Removes the white space that a neighbour in the same text swallows on its (left, right)."""
-    text = rows.positions(splits, tf.range(1, tf.size(pieces, tf.int64) + 1))
     joined = tf.equal(text[:-1], text[1:])
     count = tf.size(pieces)
     end = tf.pad(joined & sides[1:, 0], [[0, 1]])[:count]
@@ -102,7 +95,3 @@ def _strip(pieces: tf.Tensor, sides: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
 
 def _literal(content: str) -> str:
     return "".join(rf"\x{{{ord(character):X}}}" for character in content)
-
-
-def _hash(strings: tf.Tensor) -> tf.Tensor:
-    return tf.strings.to_hash_bucket_fast(strings, 2**63 - 1)

@@ -7,7 +7,9 @@ answers, so a text has the same ids in training and in any server.
 """
 
 import functools
+import itertools
 import json
+from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
@@ -31,7 +33,18 @@ def members(name: str) -> frozenset[str]:
 
 def pattern(name: str) -> str:
     """A class as it is written between the square brackets of an RE2 pattern."""
-    return "".join(rf"\x{{{points[0]:X}}}-\x{{{points[-1]:X}}}" for points in ranges(name))
+    return "".join(_between(points[0], points[-1]) for points in ranges(name))
+
+
+def pattern_of(characters: Iterable[str]) -> str:
+    """As `pattern`, for any characters."""
+    points = enumerate(sorted(map(ord, characters)))
+    runs = [list(run) for _, run in itertools.groupby(points, lambda pair: pair[1] - pair[0])]
+    return "".join(_between(run[0][1], run[-1][1]) for run in runs)
+
+
+def _between(first: int, last: int) -> str:
+    return rf"\x{{{first:X}}}-\x{{{last:X}}}"
 
 
 @functools.cache

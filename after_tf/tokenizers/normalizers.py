@@ -27,6 +27,14 @@ class XLNetNormalizer:
 
 
 @dataclasses.dataclass
+class ComposingNormalizer:
+    """Unicode's NFC."""
+
+    def __call__(self, texts: tf.Tensor) -> tf.Tensor:
+        return tensorflow_text.normalize_utf8(texts, "NFC")
+
+
+@dataclasses.dataclass
 class BertNormalizer:
     """Drops control characters, unifies spaces, and optionally strips accents and lower-cases.
 

@@ -31,6 +31,11 @@ def positions(ordered: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
     return tf.squeeze(found, 0)
 
 
+def row_ids(rows: tf.RaggedTensor) -> tf.Tensor:
+    """The row of each value."""
+    return positions(rows.row_splits[1:], tf.range(1, tf.size(rows.values, tf.int64) + 1))
+
+
 def spans(values: tf.Tensor, starts: tf.Tensor, limits: tf.Tensor) -> tf.RaggedTensor:
     """Row i is `values[starts[i]:limits[i]]`."""
     splits, indices = tf.raw_ops.RaggedRange(

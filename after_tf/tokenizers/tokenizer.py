@@ -11,17 +11,19 @@ import tensorflow as tf
 from after_tf.errors import InputError
 from after_tf.tokenizers import preparation
 from after_tf.tokenizers.added_tokens import AddedToken, AddedTokenFinder, missing_token
+from after_tf.tokenizers.character_map import CharacterMap
 from after_tf.tokenizers.models.byte_pair import BytePair
 from after_tf.tokenizers.models.sentencepiece import SentencePiece
-from after_tf.tokenizers.models.unigram import Unigram
+from after_tf.tokenizers.models.unigram import Unigram, WordUnigram
 from after_tf.tokenizers.models.wordpiece import WordPiece
-from after_tf.tokenizers.normalizers import BertNormalizer, XLNetNormalizer
+from after_tf.tokenizers.normalizers import BertNormalizer, ComposingNormalizer, XLNetNormalizer
 from after_tf.tokenizers.template import Template
 
-Normalizer = BertNormalizer | XLNetNormalizer
-Model = WordPiece | BytePair | Unigram | SentencePiece
+Normalizer = BertNormalizer | XLNetNormalizer | ComposingNormalizer | CharacterMap
+Model = WordPiece | BytePair | Unigram | WordUnigram | SentencePiece
 
 _PARTS = {part.__name__: part for part in get_args(Normalizer | Model | Template | AddedToken)}
+_SETTINGS = ("max_length", "mask_token", "normalize_tweets", "marks_entity", "prefix")
 
 
 @keras.saving.register_keras_serializable(package="after_tf")
@@ -68,9 +70,6 @@ class Tokenizer(keras.layers.Layer):
         self._normalized_tokens = AddedTokenFinder(
             [self._normalize_token(token) for token in added_tokens if token.normalized]
         )
-        # Keras takes a string in a config for the custom object of that name, and a dictionary
-        # with the keys "class_name" and "config" for an object. A vocabulary can hold any word.
-        self._parts = json.dumps([normalizer, model, template, *added_tokens], default=_describe)
         self.built = True
 
     @property
@@ -84,11 +83,14 @@ class Tokenizer(keras.layers.Layer):
         if not prefix:
             return self
         ids = self.tokenize(tf.constant([prefix.removesuffix(" ")])).values.numpy().tolist()
-        template = dataclasses.replace(
-            self.template, opening=[*self.template.opening, *ids], prefix_length=len(ids)
-        )
-        settings: dict[str, Any] = self.get_config() | {"prefix": prefix}
-        del settings["parts"]
+        opening = [*self.template.opening, *ids]
+        tokenizer = self.with_template(opening=opening, prefix_length=len(ids))
+        tokenizer.prefix = prefix
+        return tokenizer
+
+    def with_template(self, **changes: Any) -> Self:
+        template = dataclasses.replace(self.template, **changes)
+        settings = {name: getattr(self, name) for name in _SETTINGS}
         return type(self)(self.normalizer, self.model, template, self._added_tokens, **settings)
 
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
@@ -117,14 +119,11 @@ class Tokenizer(keras.layers.Layer):
         return self.template.pad(*self.encode(text, text_pair))
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            "parts": self._parts,
-            "max_length": self.max_length,
-            "mask_token": self.mask_token,
-            "normalize_tweets": self.normalize_tweets,
-            "marks_entity": self.marks_entity,
-            "prefix": self.prefix,
-        }
+        # Keras takes a string in a config for the custom object of that name, and a dictionary
+        # with the keys "class_name" and "config" for an object. A vocabulary can hold any word.
+        parts = [self.normalizer, self.model, self.template, *self._added_tokens]
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        return {"parts": json.dumps(parts, default=_describe), **settings}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -11,6 +11,12 @@ from after_tf.errors import InputError
 from after_tf.tokenizers.added_tokens import AddedToken
 
 _MEND = "Use a checkpoint with a standard tokenizer, as `save_pretrained` writes it."
+# By `model_type`, where the files name no class and the vocabulary would be taken for another's.
+_CLASSES: dict[str | None, str] = {
+    "xlm-roberta": "XLMRobertaTokenizer",
+    "mpnet": "MPNetTokenizer",
+    "modernbert": "PreTrainedTokenizer",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +37,20 @@ class TokenizerFiles:
         """Refuses a part of tokenizer.json if one of its fields has another value."""
         if self.pipeline:
             _require(f"the {part} of tokenizer.json", self.pipeline.get(part) or {}, allowed)
+
+    def require_settings(self, **allowed: Collection[Any]) -> None:
+        _require("tokenizer_config.json", self.settings, allowed)
+
+    def require_pipeline(self) -> None:
+        if not self.pipeline:
+            raise InputError("It needs the tokenizer.json that `save_pretrained` writes.")
+
+    def character_map(self) -> str:
+        """SentencePiece's own normalisation in base 64, or nothing."""
+        self.require_pipeline()
+        normalizer = self.pipeline["normalizer"] or {}
+        steps = normalizer.get("normalizers", [normalizer])
+        return "".join(step.get("precompiled_charsmap") or "" for step in steps)
 
     def setting(self, name: str, default: Any, *, part: str, field: str) -> Any:
         """A setting that tokenizer.json repeats.
@@ -108,8 +128,9 @@ def reading(folder: Path, classes: Collection[str], lowercase: bool) -> Iterator
             "truncation_side": [None, "right"],
         }
         _require("tokenizer_config.json", settings, allowed)
-        naming = settings if settings.get("tokenizer_class") else _json(folder / "config.json")
-        class_name = (naming.get("tokenizer_class") or "").removesuffix("Fast")
+        config = _json(folder / "config.json")
+        class_name = settings.get("tokenizer_class") or config.get("tokenizer_class") or ""
+        class_name = class_name.removesuffix("Fast") or _CLASSES.get(config.get("model_type"), "")
         if class_name and class_name not in classes:
             raise InputError(f"It is a {class_name}, which is not supported. {_MEND}")
         files = TokenizerFiles(folder, class_name, settings, _json(folder / "tokenizer.json"))

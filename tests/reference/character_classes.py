@@ -1,9 +1,13 @@
-"""Prints after_tf/tokenizers/characters.json by asking `tokenizers` about every code point."""
+"""Prints after_tf/tokenizers/characters.json by asking `tokenizers` about every code point.
+
+Its argument is the tokenizer.json of xlm-roberta-base.
+"""
 
 import json
+import sys
 from itertools import groupby
 
-from tokenizers import normalizers, pre_tokenizers
+from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 CHARACTERS = [chr(point) for point in range(0x110000) if not 0xD800 <= point <= 0xDFFF]
 
@@ -25,6 +29,7 @@ def main():
     decompose = normalizers.NFD().normalize_str
     bert_words = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
     byte_words = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+    replace = Tokenizer.from_file(sys.argv[1]).normalizer.normalize_str
     classes = {
         "control": ranges(lambda c: not clean(c)),
         "space": ranges(lambda c: not bert_words(c)),
@@ -34,6 +39,7 @@ def main():
         "composed": ranges(lambda c: decompose(c) != c),
         "letter": ranges(lambda c: len(byte_words(f"a{c}")) == 1),
         "number": ranges(lambda c: len(byte_words(f"1{c}")) == 1),
+        "extender": ranges(lambda c: replace(f"e\u0301{c}") != "\xe9" + replace(c)),
     }
     capitals = [c for c in CHARACTERS if lower(c) != c]
     lowercase = " ".join(c + lower(c) for c in capitals)

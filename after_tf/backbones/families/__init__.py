@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from after_tf.backbones.families import bert, distilbert, roberta, xlnet
+from after_tf.backbones.families import bert, distilbert, roberta, xlm_roberta, xlnet
 
 if TYPE_CHECKING:
     from after_tf.backbones.loading import as_encoder, load_encoder, load_tokenizer
@@ -16,6 +16,7 @@ FAMILIES = {
         bert.FAMILY,
         distilbert.FAMILY,
         roberta.FAMILY,
+        xlm_roberta.FAMILY,
         xlnet.FAMILY,
     )
 }

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from after_tf.tokenizers import tokenizer_files
-from after_tf.tokenizers.kinds import bert, roberta, xlnet
+from after_tf.tokenizers.kinds import bert, generic, mpnet, roberta, xlm_roberta, xlnet
 from after_tf.tokenizers.tokenizer import Tokenizer
 
 KINDS = {
@@ -12,6 +12,10 @@ KINDS = {
     "ElectraTokenizer": bert.read,
     "RobertaTokenizer": roberta.read,
     "XLNetTokenizer": xlnet.read,
+    "XLMRobertaTokenizer": xlm_roberta.read,
+    "MPNetTokenizer": mpnet.read,
+    "PreTrainedTokenizer": generic.read,
+    "TokenizersBackend": generic.read,
 }
 
 

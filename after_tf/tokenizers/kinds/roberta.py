@@ -33,8 +33,8 @@ def build(
     )
 
 
-def read(files: TokenizerFiles, max_length: int) -> Tokenizer:
-    files.require("normalizer", type=[None])
+def read_byte_pairs(files: TokenizerFiles) -> tuple[dict[str, int], list[str]]:
+    """The vocabulary and the merges."""
     files.require("pre_tokenizer", type=["ByteLevel"], use_regex=[None, True])
     files.require(
         "model",
@@ -51,6 +51,12 @@ def read(files: TokenizerFiles, max_length: int) -> Tokenizer:
     else:
         vocabulary = json.loads(files.text("vocab.json"))
         merges = files.text("merges.txt").splitlines()
+    return vocabulary, merges
+
+
+def read(files: TokenizerFiles, max_length: int) -> Tokenizer:
+    files.require("normalizer", type=[None])
+    vocabulary, merges = read_byte_pairs(files)
     return build(
         vocabulary,
         merges,

@@ -31,10 +31,9 @@ def build(
 
 
 def read(files: TokenizerFiles, max_length: int) -> Tokenizer:
-    if not files.pipeline:
-        raise InputError("It needs the tokenizer.json that `save_pretrained` writes.")
+    character_map = files.character_map()
     files.require("model", type=[None, "Unigram"], byte_fallback=[None, False])
-    model, steps = files.pipeline["model"], files.pipeline["normalizer"]["normalizers"]
+    model = files.pipeline["model"]
     added = files.added_tokens({piece: id for id, (piece, _) in enumerate(model["vocab"])})
     if files.settings.get("keep_accents") or any(token.normalized for token in added):
         raise InputError("keep_accents and normalized added tokens are not supported.")
@@ -42,7 +41,7 @@ def read(files: TokenizerFiles, max_length: int) -> Tokenizer:
         model["vocab"],
         max_length=max_length,
         unknown_id=model["unk_id"],
-        character_map="".join(step.get("precompiled_charsmap") or "" for step in steps),
+        character_map=character_map,
         lowercase=bool(files.settings.get("do_lower_case")),
         added_tokens=added,
     )
