@@ -7,16 +7,15 @@ score that counts is on other rows: `held_out`. It reads AFTER_TF_DATA_DIR.
 
 import os
 import sys
-import tempfile
 from pathlib import Path
 
+import fitting
 import measuring
+import numpy as np
 import pandas as pd
 from scipy import stats
 
-from after_tf.config.run_config import RunConfig
 from after_tf.data.own_files import read_labelled
-from after_tf.runtime import import_tensorflow
 
 RESULTS = Path(__file__).parent / "results/auxiliary_cost.csv"
 SEEDS, STEPS = 5, 300
@@ -32,33 +31,14 @@ HELD_OUT = {
 }
 
 
-def train(task, seed, options, folder):
-    import tensorflow as tf
-    from after_tf.training.inference import Inference
-
-    from after_tf.data.batches import tokenize
-    from after_tf.training.distribution import hardware
-    from after_tf.training.plan import plan_run
-    from after_tf.training.progress import Progress
-    from after_tf.training.trainer import Trainer
-
-    plan = plan_run(
-        RunConfig(
-            task=task, backbone="minilm", max_steps=STEPS, seed=seed, output_dir=folder, **options
-        )
+def train(task, seed, options):
+    data, predict, dev = fitting.fit(
+        task=task, backbone="minilm", max_steps=STEPS, seed=seed, **options
     )
-    precision = hardware.choose_precision("auto")
-    model = Trainer(plan, tf.distribute.get_strategy(), precision, Progress(quiet=True)).fit()
-    infer = Inference(model)
-
-    def accuracy(splits):
-        answers = (infer(tokenize(model.tokenizer.encode, s.texts)).argmax(1) for s in splits)
-        right = sum((a == s.labels).sum() for a, s in zip(answers, splits, strict=True))
-        return round(right / sum(map(len, splits)), 4)
-
     files = (Path(os.environ["AFTER_TF_DATA_DIR"], name) for name in HELD_OUT[task])
-    held_out = [read_labelled(path, plan.data.task)[0] for path in files]
-    return {"dev": accuracy([plan.data.splits["dev"]]), "held_out": accuracy(held_out)}
+    splits = (read_labelled(path, data.task)[0] for path in files)
+    right = np.concatenate([predict(s.texts).values.argmax(1) == s.labels for s in splits])
+    return {"dev": round(dev["accuracy"], 4), "held_out": round(right.mean(), 4)}
 
 
 def summarize(table):
@@ -74,7 +54,6 @@ def summarize(table):
 
 
 if __name__ == "__main__":
-    import_tensorflow()
     RESULTS.parent.mkdir(exist_ok=True)
     for task in sys.argv[1:] or ARMS:
         for seed in range(SEEDS):
@@ -82,8 +61,7 @@ if __name__ == "__main__":
                 run = {"task": task, "arm": arm, "seed": seed}
                 if RESULTS.exists() and run in pd.read_csv(RESULTS)[list(run)].to_dict("records"):
                     continue
-                with tempfile.TemporaryDirectory() as folder:
-                    row = pd.DataFrame([run | train(task, seed, options, folder)])
+                row = pd.DataFrame([run | train(task, seed, options)])
                 row.to_csv(RESULTS, mode="a", header=not RESULTS.exists(), index=False)
     columns = ["task", "arm", "seeds", "dev", "held out", "against whole, with 95% margin"]
     measuring.print_table(columns, summarize(pd.read_csv(RESULTS)))

@@ -26,7 +26,7 @@ def measure(backbone, texts, scratch):
     config = after_tf.RunConfig(
         task="demo", backbone=backbone, max_steps=1, output_dir=scratch / "run", auxiliary="none"
     )
-    flags = [f"--{name}={value}" for name, value in vars(config).items() if value is not None]
+    flags = [f"--{name}={value}" for name, value in config.given().items()]
     subprocess.run(
         [sys.executable, "-m", "after_tf.train", *flags], check=True, capture_output=True
     )

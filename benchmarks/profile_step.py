@@ -38,17 +38,15 @@ def main(config):
     import_tensorflow()
     import tensorflow as tf
 
-    from after_tf.backbones.packed.summation import fixed_summation_order
-
     tf.config.threading.set_inter_op_parallelism_threads(1)
-    _, trainer = training_tf.make_trainer({"config": config})
-    batches, update = list(trainer.batches().take(STEPS)), trainer.make_step()
+    _, trainer = training_tf.make_trainer(config)
+    batches = list(trainer.loop.batches(0).take(STEPS))
 
     def run():
         for batch in batches:
-            update(*batch, 0, 2e-5)
+            trainer.loop.step(batch, 0, 2e-5)
 
-    with fixed_summation_order(), tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         run()
         with tf.profiler.experimental.Profile(folder):
             whole = measuring.timed(run) / STEPS

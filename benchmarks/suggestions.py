@@ -17,7 +17,7 @@ from after_tf.data.run_data import RunData, load_labelled
 from after_tf.data.subsets import nested_subset
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import read_predictions
-from after_tf.studies.engine.trial import predict_trial, stored_records
+from after_tf.studies.engine.trial import run_trial, stored_records
 
 RESULTS = Path(__file__).parent / "results/suggestions.csv"
 FIRST, MORE, POOL = 500, 500, 6000
@@ -48,9 +48,9 @@ def choices(seed, folder):
 
 def test_scores(rows, seed, folder):
     splits = {"train": DATA.splits["train"].take(np.sort(rows)), "test": DATA.splits["test"]}
-    records = stored_records(RunData(dataclasses.replace(DATA, splits=splits), []), folder)
+    records = stored_records(RunData(dataclasses.replace(DATA, splits=splits)), folder)
     config = after_tf.RunConfig(task="hate_speech", auxiliary="none", seed=seed, **RECIPE)
-    predict_trial(config, records, folder, folder / "test.csv")
+    run_trial(config, records, folder, ["test"], folder / "test.csv")
     scores = score(read_predictions(folder / "test.csv", DATA.task), splits["test"].labels)
     return {name: round(scores[name], 4) for name in ("accuracy", "macro_f1")}
 

@@ -1,7 +1,5 @@
 """The TensorFlow side of training.py: our step, stock KerasNLP's, and the matmul rate."""
 
-import tempfile
-
 import measuring
 import numpy as np
 
@@ -9,32 +7,25 @@ from after_tf.config.run_config import RunConfig
 from after_tf.runtime import import_tensorflow
 
 
-def make_trainer(request):
+def make_trainer(flags):
     import tensorflow as tf
 
     from after_tf.training.plan import plan_run
-    from after_tf.training.progress import Progress
     from after_tf.training.trainer import Trainer
 
-    plan = plan_run(RunConfig(**request["config"], output_dir=tempfile.gettempdir()))
-    strategy = tf.distribute.get_strategy()
-    return plan, Trainer(plan, strategy, plan.config.precision, Progress(quiet=True))
+    plan = plan_run(RunConfig(**flags))
+    return plan, Trainer(plan, tf.distribute.get_strategy(), plan.config.precision)
 
 
 def ours(request):
     """Also leaves its batches in the file `batches`, for the peers."""
-    from after_tf.backbones.packed.summation import fixed_summation_order
-
-    plan, trainer = make_trainer(request)
-    batches, update = list(trainer.batches().take(request["steps"])), trainer.make_step()
-    with fixed_summation_order():
-        results = measuring.time_steps(lambda b: update(*b, 0, 2e-5), batches, len(batches))
-    columns = ({**inputs, **targets} for inputs, targets in batches)
-    np.savez(
-        request["batches"], **{f"{i}/{k}": v for i, c in enumerate(columns) for k, v in c.items()}
-    )
+    plan, trainer = make_trainer(request["config"])
+    batches, step = list(trainer.loop.batches(0).take(request["steps"])), trainer.loop.step
+    results = measuring.time_steps(lambda batch: step(batch, 0, 2e-5), batches, len(batches))
+    arrays = {f"{i}/{name}": v for i, batch in enumerate(batches) for name, v in batch.items()}
+    np.savez(request["batches"], **arrays)
     backbone = trainer.model.encoder.backbone
-    operations = [matrix_operations(backbone, inputs["padding_mask"]) for inputs, _ in batches]
+    operations = [matrix_operations(backbone, batch["padding_mask"]) for batch in batches]
     return results | {
         "examples": plan.settings.batch_size,
         "operations": operations,
