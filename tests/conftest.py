@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shutil
@@ -33,6 +34,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
     slow_files = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: (item.path.name != "test_nights.py", item.path not in slow_files))
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector searching all that the tests have imported, again and again."""
+    gc.freeze()
 
 
 @pytest.fixture
@@ -73,6 +79,21 @@ def tiny_bert(tmp_path_factory):
     is 25%. Longer training adds nothing, as it then knows the 300 training rows by heart.
     """
     return tiny.write_bert(tmp_path_factory.mktemp("backbones") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def verifying_here():
+    """A context in which exports are verified in this process, which spares starting TensorFlow."""
+    import tensorflow as tf
+
+    from after_tf.serving import session_probe, verification
+
+    def respond(saved_model, requests, warmup=()):
+        with tf.compat.v1.Session(graph=tf.Graph()) as session:
+            graph = tf.compat.v1.saved_model.load(session, ["serve"], str(saved_model))
+            return [session_probe.predict(session, graph.signature_def, each) for each in requests]
+
+    return lambda: mock.patch.object(verification, "respond", respond)
 
 
 @pytest.fixture(scope="session")

@@ -47,6 +47,7 @@ def flags(tiny_bert):
         f"--backbone={tiny_bert}",
         f"--max_steps={STEPS}",
         "--learning_rate=3e-3",
+        "--precision=float32",
     ]
 
 
@@ -80,7 +81,7 @@ def test_the_metrics_can_be_recomputed_from_the_predictions(run_dir):
 
 def test_the_run_folder_records_its_settings_and_history(run_dir):
     config = after_tf.load(run_dir).config
-    assert (config["format_version"], config["label_names"], config["steps"]) == (4, LABELS, STEPS)
+    assert (config["format_version"], config["label_names"], config["steps"]) == (5, LABELS, STEPS)
     history = pd.read_json(run_dir / "history.jsonl", lines=True)
     assert history.step.tolist() == list(range(1, STEPS + 1))
     assert history[["task_loss", "domain_loss", "domain_accuracy"]].notna().all(axis=None)
@@ -98,7 +99,7 @@ def test_a_hub_backbones_revision_is_recorded():
 
 @pytest.mark.slow
 def test_killed_twice_a_run_ends_with_the_same_weights_and_history(
-    run_dir, flags, run_command, tmp_path
+    run_dir, flags, run_command, verifying_here, tmp_path
 ):
     flags = [*flags, f"--output_dir={tmp_path}", "--checkpoint_steps=7"]
     state = tmp_path / "checkpoints/state.json"
@@ -114,7 +115,8 @@ def test_killed_twice_a_run_ends_with_the_same_weights_and_history(
         assert process.wait(timeout=30) == -9 and moment()
         refused = run_command("predict", f"--run_dir={tmp_path}", "--text=x", status=2)
         assert "unfinished" in refused.err
-    assert 15 < json.loads(run_command("train", *flags).out)["resumed_from_step"] < STEPS
+    with verifying_here():
+        assert 15 < json.loads(run_command("train", *flags).out)["resumed_from_step"] < STEPS
 
     ours, undisturbed = (after_tf.load(f).load_model() for f in (tmp_path, run_dir))
     for a, b in zip(ours.get_weights(), undisturbed.get_weights(), strict=True):
@@ -219,14 +221,15 @@ def test_export_publishes_the_next_number(run_dir, run_command, tmp_path):
 
 @pytest.mark.slow
 def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(
-    run_dir, flags, run_command, tmp_path
+    run_dir, flags, run_command, verifying_here, tmp_path
 ):
     copy = shutil.copytree(run_dir, tmp_path / "run")
     next(copy.glob("saved_model/variables/*.data-*")).write_bytes(b"")
     run_command("export", f"--run_dir={copy}", f"--serving_dir={tmp_path}/served", status=1)
     assert [path.name for path in (tmp_path / "served").iterdir()] in ([], [".lock"])
     shutil.rmtree(copy / "saved_model")
-    run_command("train", *flags, f"--output_dir={copy}")
+    with verifying_here():
+        run_command("train", *flags, f"--output_dir={copy}")
     assert after_tf.load(copy).predict("I was charged twice").prediction[0] == "billing"
     assert (copy / "history.jsonl").stat().st_mtime == (run_dir / "history.jsonl").stat().st_mtime
     with pytest.raises(after_tf.InputError, match="not a local path"):

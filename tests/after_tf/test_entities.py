@@ -15,7 +15,7 @@ FIRMS = ["acme", "orange", "shell", "delta", "ford", "sony", "dell", "visa"]
 
 
 @pytest.fixture(scope="module")
-def run(tiny_bert, tmp_path_factory):
+def run(tiny_bert, verifying_here, tmp_path_factory):
     folder = tmp_path_factory.mktemp("entities")
     rows = [
         (f"{winner} wins and {loser} loses", firm, "up" if firm == winner else "down")
@@ -33,10 +33,12 @@ def run(tiny_bert, tmp_path_factory):
         backbone=tiny_bert,
         max_steps=150,
         learning_rate=3e-3,
+        precision="float32",
         select_by="last",
         output_dir=folder / "run",
     )
-    return after_tf.fine_tune(config, quiet=True)
+    with verifying_here():
+        return after_tf.fine_tune(config, quiet=True)
 
 
 def test_the_export_takes_text_and_entity_and_normalises_tweets(run):

@@ -21,17 +21,23 @@ def sentence(*words):
     return " ".join(RNG.permutation([*words, *RNG.choice(FILLER, 5)]))
 
 
-def train(backbone, folder, table, **flags):
-    table.to_csv(folder / "tickets.csv", index=False, sep=";", encoding="utf-8-sig")
-    config = after_tf.RunConfig(
-        train_file=folder / "tickets.csv",
-        backbone=backbone,
-        max_steps=150,
-        learning_rate=3e-3,
-        output_dir=folder / "run",
-        **flags,
-    )
-    return after_tf.fine_tune(config, quiet=True)
+@pytest.fixture(scope="module")
+def train(tiny_bert, verifying_here):
+    def train(folder, table, **flags):
+        table.to_csv(folder / "tickets.csv", index=False, sep=";", encoding="utf-8-sig")
+        config = after_tf.RunConfig(
+            train_file=folder / "tickets.csv",
+            backbone=tiny_bert,
+            max_steps=150,
+            learning_rate=3e-3,
+            precision="float32",
+            output_dir=folder / "run",
+            **flags,
+        )
+        with verifying_here():
+            return after_tf.fine_tune(config, quiet=True)
+
+    return train
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +50,8 @@ def tickets():
 
 
 @pytest.fixture(scope="module")
-def run(tickets, tiny_bert, tmp_path_factory):
-    return train(tiny_bert, tmp_path_factory.mktemp("tickets"), tickets, max_length=16)
+def run(tickets, train, tmp_path_factory):
+    return train(tmp_path_factory.mktemp("tickets"), tickets, max_length=16)
 
 
 def test_a_spreadsheet_alone_trains_and_its_rare_class_is_found(run):
@@ -106,23 +112,23 @@ def test_predict_streams_more_rows_than_a_chunk_in_order_and_writes_no_formula(r
         run.predict_file(tmp_path / "in.txt", tmp_path / "in.txt")
 
 
-def test_multi_label(tiny_bert, tmp_path):
+def test_multi_label(train, tmp_path):
     tags = [
         sorted(RNG.choice(["money", "late", "fire"], RNG.integers(1, 3), False)) for _ in range(500)
     ]
     table = pd.DataFrame(
         {"text": [sentence(*t) for t in tags], "tags": ["|".join(t) for t in tags]}
     )
-    run = train(tiny_bert, tmp_path, table, label_separator="|")
+    run = train(tmp_path, table, label_separator="|")
     assert run.metrics["test"]["micro_f1"] > 0.95
     assert json.loads(run.predict(sentence("late", "fire")).prediction[0]) == ["fire", "late"]
 
 
-def test_regression_on_pairs_answers_in_the_units_of_the_file(tiny_bert, tmp_path):
+def test_regression_on_pairs_answers_in_the_units_of_the_file(train, tmp_path):
     sizes = RNG.choice(["small", "large"], 500)
     prices = np.where(sizes == "small", 100_000, 300_000) + RNG.normal(0, 5000, 500).round(2)
     columns = {"sentence1": [sentence() for _ in sizes], "sentence2": list(map(sentence, sizes))}
-    run = train(tiny_bert, tmp_path, pd.DataFrame({**columns, "score": prices}))
+    run = train(tmp_path, pd.DataFrame({**columns, "score": prices}))
     saved = pd.read_csv(run.run_dir / "predictions/test.csv")
     pearson = stats.pearsonr(saved.label, saved.prediction).statistic
     assert run.metrics["test"]["pearson"] == pytest.approx(pearson) and pearson > 0.95

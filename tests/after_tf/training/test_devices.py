@@ -25,11 +25,13 @@ OPTIONS = {
     "batch_size": 299,
     "auxiliary_ratio": 0.1,
     "learning_rate": 1e-4,
+    "clip_norm": 0.02,
     "precision": "float32",
 }
 # Logical devices can be set only before TensorFlow starts, hence a process of its own.
 SCRIPT = """
-import json, sys
+import gc, json, sys
+gc.disable()  # Collecting costs seconds, and the process is short-lived.
 import numpy as np
 import tensorflow as tf
 cpu, = tf.config.list_physical_devices("CPU")
@@ -62,7 +64,7 @@ save("accumulated", trainer("accumulated", 1, accumulation_steps=3).fit(Progress
 save("static", trainer("static", 2, accumulation_steps=2, static_shapes=True).fit(Progress()))
 
 # One replica's only row has a label so far off that its gradient overflows in float16.
-half = trainer("half", 2, "mixed_float16", auxiliary="none", batch_size=2)
+half = trainer("half", 2, "mixed_float16", auxiliary="none", auxiliary_ratio=None, batch_size=2)
 step, optimizer, batch = half.loop.step, half.loop.optimizer, next(iter(half.loop.batches(0)))
 half.model.task_head.bias.assign([30.0, 0, 0, 0])
 optimizer.loss_scale.assign(2.0**24)
@@ -73,6 +75,7 @@ for labels in ([0, 1], [0, 0]):
     result = step(batch | {"task": tf.constant(labels)}, 0, 0.1)
     seen.append([result.finite, copies(optimizer.loss_scale), copies(optimizer._updates)])
 print(json.dumps(seen))
+gc.freeze()
 """
 
 

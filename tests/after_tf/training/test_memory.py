@@ -18,11 +18,12 @@ from after_tf.training.costs import memory_errors
 
 
 @pytest.mark.slow
-def test_lora_learns_and_is_merged_into_the_query_and_value_weights(tmp_path):
+def test_lora_learns_and_is_merged_into_the_query_and_value_weights(verifying_here, tmp_path):
     config = after_tf.RunConfig(
         task="demo", backbone="bert-tiny", lora_rank=4, max_steps=120, output_dir=tmp_path
     )
-    run = after_tf.fine_tune(config, quiet=True)
+    with verifying_here():
+        run = after_tf.fine_tune(config, quiet=True)
     assert run.metrics["dev"]["accuracy"] > 0.55
     history = map(json.loads, (tmp_path / "history.jsonl").read_text().splitlines())
     unmerged = next(r["dev_accuracy"] for r in history if r["step"] == run.metrics["selected_step"])
