@@ -2,9 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from after_tf.config.option import PathLike
 from after_tf.data.drift import Profile
@@ -14,6 +13,18 @@ from after_tf.errors import InputError, RefusedError
 from after_tf.storage import digests, disk, locations
 from after_tf.storage.run_folder import RunFolder
 
+T = TypeVar("T")
+
+
+class Entry(Generic[T]):
+    """An attribute that is the entry of the same name in an artifact's summary."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, artifact: "Artifact", _: type) -> T:
+        return self if artifact is None else artifact.summary[self._name]
+
 
 @dataclasses.dataclass(frozen=True)
 class Artifact:
@@ -22,6 +33,7 @@ class Artifact:
     SUMMARY: ClassVar[str]
 
     uri: PathLike
+    description = Entry[str]()
 
     @classmethod
     def write(cls, folder: Path, **summary: Any) -> Self:
@@ -44,14 +56,12 @@ class Artifact:
     def folder(self) -> Path:
         return locations.fetch(self.uri)
 
-    def describe(self) -> str:
-        return self.summary["description"]
-
 
 class Examples(Artifact):
     """Sharded TFRecords of each split and of the auxiliary text, and the files they came from."""
 
     SUMMARY = "sources.json"
+    files = Entry[list[dict[str, Any]]]()
 
     @locations.downloads()
     def read(self) -> RunData:
@@ -69,10 +79,7 @@ class Statistics(Artifact):
 
 class Hyperparameters(Artifact):
     SUMMARY = "hyperparameters.json"
-
-    @property
-    def best(self) -> dict[str, Any]:
-        return self.summary["best"]
+    best = Entry[dict[str, Any]]()
 
     @property
     def digest(self) -> str:
@@ -80,29 +87,28 @@ class Hyperparameters(Artifact):
 
 
 class Model(Artifact):
-    """A run folder, `run`, as `train` writes it. The digest is that of its SavedModel."""
+    """A run folder, `run`, as `train` writes it. The digest is that of its SavedModel.
+
+    Attributes:
+        origin: A digest of its data and settings, which training it again leaves the same.
+        examples: The digest of its data.
+    """
 
     SUMMARY = "model.json"
     RUN = "run"
+    origin = Entry[str]()
+    examples = Entry[str]()
 
     @property
     def run(self) -> RunFolder:
         return RunFolder(self.folder / self.RUN)
-
-    @property
-    def origin(self) -> str:
-        """A digest of its data and settings, which training it again leaves the same."""
-        return self.summary["origin"]
 
 
 class Verdict(Artifact):
     """Passes unless it has objections."""
 
     SUBJECT: ClassVar[str]
-
-    @property
-    def objections(self) -> Sequence[str]:
-        return self.summary["objections"]
+    objections = Entry[list[str]]()
 
     def require(self) -> None:
         if self.objections:
@@ -115,17 +121,27 @@ class Anomalies(Verdict):
 
 
 class Blessing(Verdict):
+    """Of one `model`, against one state of the `deployment`, each known by its digest.
+
+    Attributes:
+        push: False also without objections, if there is nothing new.
+        best: Whether the `candidate`, the `served` model or the `best` so far is now the best.
+    """
+
     SUMMARY, SUBJECT = "blessing.json", "The model"
+    model = Entry[str]()
+    deployment = Entry[str]()
+    push = Entry[bool]()
+    best = Entry[str]()
 
 
 class InfraBlessing(Verdict):
     SUMMARY, SUBJECT = "infra_blessing.json", "The export"
+    model = Entry[str]()
 
 
 class PushedModel(Artifact):
-    SUMMARY = "pushed_model.json"
+    """`version` is None if there was nothing new to push."""
 
-    @property
-    def version(self) -> int | None:
-        """None if there was nothing new to push."""
-        return self.summary["version"]
+    SUMMARY = "pushed_model.json"
+    version = Entry[int | None]()

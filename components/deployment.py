@@ -1,12 +1,7 @@
-"""What is served and how it came to be, read from the serving folder.
-
-Each pushed version's record also says which model is the best so far and which were rolled back.
-That state therefore changes in the same rename as the served model, and no crash can part them.
-"""
+"""What is served and how it came to be, read from the serving folder."""
 
 import dataclasses
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +12,7 @@ from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder, Version
 from after_tf.storage import digests, locations
 from components.artifacts import Model
+from components.lineage import Lineage
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,24 +79,16 @@ class Deployment:
         raise InputError(f"{self.serving_dir} has no version {number}. Its latest are {numbers}.")
 
     @functools.cached_property
-    def latest_lineage(self) -> dict[str, Any]:
-        """Of the newest version that a pipeline wrote. A version exported by hand has none."""
-        return next(filter(None, map(lineage, reversed(self.versions))), {})
-
-    @property
-    def best(self) -> dict[str, Any] | None:
-        """The `version`, `model` digest and `artifact` of the best model ever blessed."""
-        return self.latest_lineage.get("best")
-
-    @property
-    def withdrawn(self) -> list[str]:
-        """The origins and digests of the models that were rolled back."""
-        return self.latest_lineage.get("withdrawn", [])
+    def lineage(self) -> Lineage:
+        """Of the newest version that a pipeline wrote."""
+        lineages = map(Lineage.of, reversed(self.versions))
+        return next((each for each in lineages if each.by_pipeline), Lineage())
 
     @property
     def digest(self) -> str:
-        served = self.served and self.served.record
-        return digests.of_value([self.served_number, served, self.best, self.withdrawn])
+        record = self.served.record if self.served else None
+        state = self.lineage.to_json()
+        return digests.of_value([self.served_number, record, state["best"], state["withdrawn"]])
 
     def require_whole(self) -> None:
         if not (self.served and self.served.record):
@@ -120,26 +108,18 @@ class Deployment:
         if self.served is None:
             return {}
         served = Contender.of_version(f"the served version {self.served.number}", self.served)
-        if not with_best or not self.best or self.best["model"] == served.digest:
+        best = self.lineage.best
+        if not with_best or best is None or best.model == served.digest:
             return {"served": served}
-        name = f"the best so far, version {self.best['version']}"
+        name = f"the best so far, version {best.version}"
         for version in self.versions:
-            if version.record and version.record["model"] == self.best["model"]:
+            if version.record and version.record["model"] == best.model:
                 return {"served": served, "best": Contender.of_version(name, version)}
-        if kept := self.artifact(self.best["artifact"], Model.SUMMARY):
-            return {"served": served, "best": Contender.of_model(name, Model(kept))}
+        if self.root and best.artifact:
+            kept = locations.locate(self.root) / best.artifact
+            if (kept / Model.SUMMARY).exists():
+                return {"served": served, "best": Contender.of_model(name, Model(kept))}
         raise RefusedError(
-            f"The best model so far, version {self.best['version']}, has been deleted, so nothing "
-            "can be compared with it. Restore it, or set gate.against_best to false for one push."
+            f"The best model so far, version {best.version}, has been deleted, so nothing can be "
+            "compared with it. Restore it, or set gate.against_best to false for one push."
         )
-
-    def artifact(self, name: str | None, summary: str) -> PathLike | None:
-        """Where an artifact that a record names is, if it has been kept."""
-        if self.root is None or name is None:
-            return None
-        path = locations.locate(self.root) / name
-        return path if (path / summary).exists() else None
-
-
-def lineage(version: Version) -> dict[str, Any]:
-    return (version.record or {}).get("pipeline") or {}

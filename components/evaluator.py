@@ -4,17 +4,18 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from after_tf.data.task import Split
+from after_tf.data.task import Split, Task
 from after_tf.errors import InputError, RefusedError
 from after_tf.evaluation.assessment import assess
-from after_tf.evaluation.gate import Gate, hold_out
+from after_tf.evaluation.gate import Gate, HeldOut, hold_out
 from after_tf.evaluation.paired import chance_score
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import locations
 from components.artifacts import Blessing, Examples, Model
 from components.component import Component
-from components.deployment import Contender, Deployment, lineage
+from components.deployment import Contender, Deployment
+from components.lineage import Lineage
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,21 +42,17 @@ class Evaluator(Component):
         task, rivals = candidate.task, deployment.rivals(with_best=gate.against_best)
         if (data.task.label_names, data.task.inputs) != (task.label_names, task.inputs):
             raise InputError(f"{examples.uri} has other labels or texts than {model.uri} takes.")
-        if rivals and (changes := list(gate.check_interface(task, rivals["served"].task))):
-            return {"description": "not scored", "objections": changes}
-        metric = gate.metric_for(task)
         held_out = hold_out(data, [each.trained_on() for each in (candidate, *rivals.values())])
-        if too_few := list(gate.check_rows(held_out, task)):
-            return {"description": "not scored", "objections": too_few}
+        if objections := objections_before_scoring(gate, task, held_out, rivals):
+            return {"description": "not scored", "objections": objections}
 
+        metric = gate.metric_for(task)
         rows, config = held_out.split, model.run.read_config()
         chose = held_out.name == "dev" and config["select_by"] != "last"
         answers = _predict(candidate, rows)
         write_predictions(output / "candidate.csv", rows, answers)
         entry = assess(answers, rows.labels, prior=config["label_prior"], chose_checkpoint=chose)
-        objections = list(
-            gate.check_scores(task, entry, chance_score(answers, rows.labels, metric))
-        )
+        objections += gate.check_scores(task, entry, chance_score(answers, rows.labels, metric))
         said = [f"{metric} {entry[metric]:.3f} on {held_out.describe()}"]
         gains, comparisons = {"candidate": 0.0}, {}
         for role, rival in rivals.items():
@@ -78,13 +75,25 @@ class Evaluator(Component):
         }
 
 
+def objections_before_scoring(
+    gate: Gate, task: Task, held_out: HeldOut, rivals: dict[str, Contender]
+) -> list[str]:
+    """Those of the gate's rules that need no trained model."""
+    if rivals and (changes := list(gate.check_interface(task, rivals["served"].task))):
+        return changes
+    gate.metric_for(task)  # Refuses settings that do not suit the task.
+    return list(gate.check_rows(held_out, task))
+
+
 def _nothing_new(model: Model, deployment: Deployment) -> str | None:
-    served = deployment.served
-    if served and served.record and served.record["model"] == model.digest:
+    served, lineage = deployment.served, deployment.lineage
+    if served is None:
+        return None
+    if served.record and served.record["model"] == model.digest:
         return f"this model is served already, as version {served.number}"
-    if {model.origin, model.digest} & set(deployment.withdrawn):
+    if model.origin in lineage.withdrawn or model.digest in lineage.withdrawn:
         return "this model was rolled back, and its data and settings have not changed"
-    if served and not lineage(served) and deployment.latest_lineage.get("origin") == model.origin:
+    if model.origin == lineage.origin and not Lineage.of(served).by_pipeline:
         return f"this model was pushed, and then replaced by hand with version {served.number}"
     return None
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from after_tf.data.checks import check_data
 from after_tf.data.drift import Drift, DriftLimits, measure_drift
-from after_tf.data.task import TaskData
 from after_tf.errors import InputError
 from after_tf.evaluation.gate import Gate, hold_out
 from components.artifacts import Anomalies, Examples, Statistics
 from components.component import Component
 from components.deployment import Deployment
+from components.evaluator import objections_before_scoring
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +48,9 @@ class ExampleValidator(Component):
             drifts = list(measure_drift(accepted.profile(), statistics.profile()))
         if excessive := self._excessive(drifts):
             objections += [*excessive, "If the data is right, run once with --accept_drift."]
-        objections += self._foreseen(data.labelled, deployment)
+        rivals = deployment.rivals(with_best=self.gate.against_best) if deployment else {}
+        held_out = hold_out(data.labelled, [rival.trained_on() for rival in rivals.values()])
+        objections += objections_before_scoring(self.gate, data.labelled.task, held_out, rivals)
 
         warnings = sum(finding.severity == "warning" for finding in findings)
         compared = "compared with earlier data" if baseline else "no drift to measure"
@@ -67,13 +69,3 @@ class ExampleValidator(Component):
             for drift in drifts
             if self.limits and drift.exceeds(self.limits)
         ]
-
-    def _foreseen(self, data: TaskData, deployment: Deployment | None) -> list[str]:
-        rivals = deployment.rivals(with_best=self.gate.against_best) if deployment else {}
-        if rivals and (
-            changes := list(self.gate.check_interface(data.task, rivals["served"].task))
-        ):
-            return changes
-        self.gate.metric_for(data.task)
-        held_out = hold_out(data, [rival.trained_on() for rival in rivals.values()])
-        return list(self.gate.check_rows(held_out, data.task))

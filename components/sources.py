@@ -48,19 +48,17 @@ class Sources:
         if own:
             changes["auxiliary"] = [str(copies.get(s, s)) for s in config.auxiliary_sources]
 
-        corpora = [CORPORA[name].file for name in given if name in CORPORA]
-        named = [
-            path for path in (*task_files(config.task or ""), *corpora) if not path.is_absolute()
-        ]
-        for path in named if config.data_folder else ():
-            source = locations.locate(config.data_folder or "") / str(path)
+        named = task_files(config.task or "") + [CORPORA[s].file for s in given if s in CORPORA]
+        for path in named:
+            if path.is_absolute() or not config.data_folder:  # It is shipped, or downloaded.
+                continue
+            source = locations.locate(config.data_folder) / str(path)
+            copies[str(source)] = Path(source)
             if locations.is_remote(source):
                 changes["data_dir"] = scratch / "data_dir"
                 copies[str(source)] = scratch / "data_dir" / path
                 if source.exists():
                     locations.copy_file(source, copies[str(source)])
-            else:
-                copies[str(source)] = Path(source)
 
         files = [
             {"uri": uri, "bytes": path.stat().st_size, "sha256": digests.of_file(path)}

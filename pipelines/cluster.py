@@ -60,8 +60,8 @@ class Cluster:
                 raise InputError(f"kubeflow.{key} must be {form}, not {value!r}.")
         if bool(self.project) != bool(self.location):
             raise InputError("Vertex AI needs both kubeflow.project and kubeflow.location.")
-        for key in ("host", "namespace", "token_file", "volumes") if self.on_vertex else ():
-            if getattr(self, key):
+        for key in ("host", "namespace", "token_file", "volumes"):
+            if self.on_vertex and getattr(self, key):
                 raise InputError(
                     f"kubeflow.{key} is for Kubeflow Pipelines, and kubeflow.project for Vertex "
                     "AI. Remove one."
@@ -79,7 +79,8 @@ class Cluster:
     def _check_accelerator(self) -> None:
         if self.accelerator_count < 1 or (self.accelerator_count > 1 and not self.accelerator):
             raise InputError("kubeflow.accelerator_count must be 1 or more, with an accelerator.")
-        if self.accelerator and ("/" in self.accelerator) == self.on_vertex:
+        form = r"[^/]+" if self.on_vertex else r".*/.*"
+        if self.accelerator and not re.fullmatch(form, self.accelerator):
             raise InputError(
                 f"kubeflow.accelerator cannot be {self.accelerator}. Kubeflow Pipelines takes a "
                 "Kubernetes resource, such as nvidia.com/gpu, and Vertex AI (kubeflow.project) a "

@@ -6,27 +6,33 @@ from pathlib import Path
 from typing import Any
 
 import components
-from components.artifacts import Artifact
+from after_tf.errors import RefusedError
+from components.artifacts import Examples, Statistics
 from components.component import Component
 from components.deployment import Deployment
+from components.lineage import Lineage
 from components.sources import Backbone, Sources
-from pipelines.baselines import baselines
 from pipelines.config import PipelineConfig
+from pipelines.store import Store
 
 
 @dataclasses.dataclass(frozen=True)
-class Scene:
-    """What a step can see as it starts."""
+class StepContext:
+    """What a step can see as it starts. `artifacts` are the earlier steps' folders in `store`."""
 
     config: PipelineConfig
+    store: Store
     run_id: str
-    inputs: Mapping[str, Artifact]
+    artifacts: Mapping[str, str]
     scratch: Path
-    made: Mapping[str, str]
 
     @property
     def deployment(self) -> Deployment:
         return Deployment(self.config.serving_dir, self.config.root)
+
+    @property
+    def examples(self) -> Examples:
+        return Examples(self.store.root / self.artifacts["example_gen"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,39 +50,36 @@ class Step:
     name: str
     component: Component
     inputs: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    look_up: Callable[[Scene], Mapping[str, Any]] = lambda _: {}
+    look_up: Callable[[StepContext], Mapping[str, Any]] = lambda _: {}
     after: tuple[str, ...] = ()
     cached: bool = True
     trains: bool = False
 
 
-def define(config: PipelineConfig) -> list[Step]:
-    """The steps, in an order that they can run in."""
+def define(config: PipelineConfig) -> dict[str, Step]:
+    """The steps by name, in an order that they can run in."""
     examples, model = {"examples": "example_gen"}, {"model": "trainer"}
-
-    def training(name: str, component: Component, **inputs: str) -> Step:
-        return Step(
-            name, component, examples | inputs, _backbone, ("example_validator",), trains=True
-        )
-
-    trainer = components.Trainer(config.train)
-    if config.tuner is None:
-        fitting = [training("trainer", trainer)]
-    else:
-        fitting = [
-            training("tuner", components.Tuner(config.train, config.tuner)),
-            training("trainer", trainer, hyperparameters="tuner"),
-        ]
-    return [
+    training: dict[str, Any] = {
+        "look_up": _backbone,
+        "after": ("example_validator",),
+        "trains": True,
+    }
+    tuned = {"hyperparameters": "tuner"} if config.tuner else {}
+    steps = [
         Step("example_gen", components.ExampleGen(config.train), look_up=_sources),
         Step("statistics_gen", components.StatisticsGen(), examples),
         Step(
             "example_validator",
             components.ExampleValidator(config.validator, config.gate),
             examples | {"statistics": "statistics_gen"},
-            _baselines,
+            _earlier_data,
         ),
-        *fitting,
+    ]
+    if config.tuner:
+        tuner = components.Tuner(config.train, config.tuner)
+        steps.append(Step("tuner", tuner, examples, **training))
+    steps += [
+        Step("trainer", components.Trainer(config.train), examples | tuned, **training),
         Step("evaluator", components.Evaluator(config.gate), examples | model, _deployment),
         Step("infra_validator", components.InfraValidator(), model, after=("evaluator",)),
         Step(
@@ -87,29 +90,45 @@ def define(config: PipelineConfig) -> list[Step]:
             cached=False,
         ),
     ]
+    return {step.name: step for step in steps}
 
 
-def _sources(scene: Scene) -> dict[str, Any]:
-    return {"sources": Sources.collect(scene.config.train, scene.scratch)}
+def _sources(context: StepContext) -> dict[str, Any]:
+    return {"sources": Sources.collect(context.config.train, context.scratch)}
 
 
-def _backbone(scene: Scene) -> dict[str, Any]:
-    return {"backbone": Backbone.find(scene.config.train)}
+def _earlier_data(context: StepContext) -> dict[str, Any]:
+    """The baseline is the data of the pipeline's newest version, so a rollback takes it back."""
+    store, deployment = context.store, context.deployment
+    lineage, served = deployment.lineage, deployment.served_number
+    if context.examples.digest in (lineage.examples, lineage.last_examples):
+        return {}  # Data that was blessed stays so, though it may have been rolled back since.
+    arguments: dict[str, Any] = {"deployment": deployment} if deployment.served else {}
+    if not (blessed := lineage.artifacts.get("statistics_gen")):
+        return arguments
+    if context.config.validator is None:
+        store.accept(context.artifacts["statistics_gen"], served)
+    names = (blessed, store.accepted(served))
+    kept = [Statistics(store.root / name) for name in names if name and store.is_whole(name)]
+    if not kept:
+        raise RefusedError(
+            f"The data cannot be checked for drift, as {store.root / blessed}, which describes the "
+            "served model's, is missing or damaged. If the data is right, run once with "
+            "--accept_drift."
+        )
+    return arguments | dict(zip(("baseline", "accepted"), kept, strict=False))
 
 
-def _deployment(scene: Scene) -> dict[str, Any]:
-    deployment = scene.deployment
+def _backbone(context: StepContext) -> dict[str, Any]:
+    return {"backbone": Backbone.find(context.config.train)}
+
+
+def _deployment(context: StepContext) -> dict[str, Any]:
+    deployment = context.deployment
     deployment.require_whole()
     return {"deployment": deployment}
 
 
-def _baselines(scene: Scene) -> dict[str, Any]:
-    return baselines(
-        scene.config, scene.deployment, scene.inputs["examples"], scene.made["statistics_gen"]
-    )
-
-
-def _provenance(scene: Scene) -> dict[str, Any]:
-    examples = components.ExampleGen.OUTPUT(f"{scene.config.root}/{scene.made['example_gen']}")
-    entries = {"run": scene.run_id, "files": examples.summary["files"], "artifacts": scene.made}
-    return {"provenance": entries}
+def _provenance(context: StepContext) -> dict[str, Any]:
+    files = context.examples.files
+    return {"provenance": Lineage(run=context.run_id, files=files, artifacts=context.artifacts)}

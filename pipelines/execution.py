@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import importlib.metadata
-import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,14 +11,15 @@ from typing import Any
 
 import after_tf
 import components
+from after_tf.cli.command import tell
 from after_tf.errors import RefusedError
 from after_tf.runtime import file_errors
 from after_tf.serving.release import timestamp
 from after_tf.storage import digests, locations
-from components.artifacts import Artifact, Verdict
+from components.artifacts import Artifact, InfraBlessing, Verdict
 from pipelines.config import PipelineConfig
-from pipelines.definition import Scene, Step
-from pipelines.store import KEY_LENGTH, Execution, Store
+from pipelines.definition import Step, StepContext
+from pipelines.store import KEY_LENGTH, ArtifactRecord, Execution, Store
 
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy", "chardet")
 
@@ -45,54 +45,60 @@ def execute(
 
     try:
         with file_errors(), store.scratch() as scratch:
-            arguments = {**inputs, **step.look_up(Scene(config, run_id, inputs, scratch, made))}
-            recipe = _recipe(step, arguments, run_id)
-            name = f"artifacts/{step.name}/{digests.of_value(recipe)[:KEY_LENGTH]}"
-            artifact = step.component.OUTPUT(store.root / name)
-            cached = store.is_whole(name) and not _worth_retrying(artifact)
+            context = StepContext(config, store, run_id, made, scratch)
+            arguments = {**inputs, **step.look_up(context)}
+            record = _record(step, arguments, context)
+            name = f"artifacts/{step.name}/{_cache_key(step, record)}"
+            cached = _can_reuse(step, store, name)
             if not cached:
                 log(artifact=name)
-                artifact = _make(step, arguments, store, name)
-                origins = {argument: made.get(source) for argument, source in step.inputs.items()}
-                made_by = {"run": run_id, "created": timestamp(), "input_artifacts": origins}
-                store.commit(name, {"type": type(artifact).__name__, **recipe, **made_by})
+                _make(step, arguments, store, name)
+                store.commit(name, dataclasses.replace(record, created=timestamp()))
             execution = dataclasses.replace(execution, artifact=name)
+            artifact = step.component.OUTPUT(store.root / name)
             if isinstance(artifact, Verdict):
                 artifact.require()
-            log(status="cached" if cached else "done", message=artifact.describe())
+            log(status="cached" if cached else "done", message=artifact.description)
     except Exception as error:
+        status = "refused" if isinstance(error, RefusedError) else "failed"
         with contextlib.suppress(OSError):  # The disk may be what failed.
-            log(
-                status="refused" if isinstance(error, RefusedError) else "failed",
-                message=str(error),
-            )
+            log(status=status, message=str(error))
         raise
-    print(f"{step.name:18} {execution.status:7} {execution.message}", file=sys.stderr)
+    tell(f"{step.name:18} {execution.status:7} {execution.message}")
     return artifact
 
 
-def _make(step: Step, arguments: Mapping[str, Any], store: Store, name: str) -> Artifact:
+def _record(step: Step, arguments: Mapping[str, Any], context: StepContext) -> ArtifactRecord:
+    return ArtifactRecord(
+        type=step.component.OUTPUT.__name__,
+        step=step.name,
+        parameters=step.component.parameters(),
+        inputs={key: value.digest for key, value in arguments.items() if hasattr(value, "digest")},
+        code=_code(),
+        run=context.run_id,
+        input_artifacts={key: context.artifacts.get(source) for key, source in step.inputs.items()},
+    )
+
+
+def _cache_key(step: Step, record: ArtifactRecord) -> str:
+    """A digest of all that decides the artifact."""
+    deciding = ["step", "parameters", "inputs", "code"] + ([] if step.cached else ["run"])
+    return digests.of_value({key: getattr(record, key) for key in deciding})[:KEY_LENGTH]
+
+
+def _can_reuse(step: Step, store: Store, name: str) -> bool:
+    artifact = step.component.OUTPUT(store.root / name)
+    # An export can fail to load for want of memory or disk, which says nothing of tomorrow.
+    return store.is_whole(name) and not (
+        isinstance(artifact, InfraBlessing) and artifact.objections
+    )
+
+
+def _make(step: Step, arguments: Mapping[str, Any], store: Store, name: str) -> None:
     if store.record(name) or not step.component.RESUMES or locations.is_remote(store.root):
         store.discard(name)
     with locations.writing(store.root / name) as folder:
         step.component.run(**arguments, output=folder)
-    return step.component.OUTPUT(store.root / name)
-
-
-def _worth_retrying(artifact: Artifact) -> bool:
-    """An export can fail to load for want of memory or disk, which says nothing of tomorrow."""
-    return isinstance(artifact, components.InfraValidator.OUTPUT) and bool(artifact.objections)
-
-
-def _recipe(step: Step, arguments: Mapping[str, Any], run_id: str) -> dict[str, Any]:
-    """All that decides the artifact. Its digest is the cache key."""
-    recipe = {
-        "step": step.name,
-        "parameters": step.component.parameters(),
-        "inputs": {name: v.digest for name, v in arguments.items() if hasattr(v, "digest")},
-        "code": _code(),
-    }
-    return recipe if step.cached else recipe | {"run": run_id}
 
 
 @functools.cache

@@ -49,7 +49,7 @@ def compile_pipeline(config: PipelineConfig) -> str:
     """The pipeline as KFP's YAML. It holds the configuration, so a change means compiling again."""
     kfp, cluster = require("kfp", "kubeflow"), cluster_of(config)
     _check_shared(config, cluster)
-    steps = {step.name: step for step in define(config)}
+    steps = define(config)
     with tempfile.TemporaryDirectory() as scratch:
 
         def pipeline(accept_drift: bool = False) -> None:

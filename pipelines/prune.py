@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from after_tf.config.option import at_least, option
 from after_tf.errors import InputError
 from after_tf.serving.versions import ServingFolder
-from components.deployment import Deployment, lineage
-from pipelines.baselines import accepted
+from components.deployment import Deployment
+from components.lineage import Lineage
 from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Store
@@ -24,11 +24,13 @@ def prune_artifacts(config: PipelineConfig, keep_runs: int, *, dry_run: bool) ->
                 f"{config.serving_dir} has no versions, though the pipeline has pushed, so there "
                 "is no telling what is served. Nothing was deleted."
             )
-        kept |= {(deployment.best or {}).get("artifact"), accepted(store, deployment)}
+        kept.add(store.accepted(deployment.served_number))
+        if best := deployment.lineage.best:
+            kept.add(best.artifact)
         # After a rollback to any version, drift is measured from its statistics.
-        kept |= {lineage(v).get("artifacts", {}).get("statistics_gen") for v in deployment.versions}
+        kept |= {Lineage.of(each).artifacts.get("statistics_gen") for each in deployment.versions}
         if deployment.served:
-            kept |= set(lineage(deployment.served).get("artifacts", {}).values())
+            kept.update(Lineage.of(deployment.served).artifacts.values())
         for name in store.artifacts():
             if name not in kept:
                 if not dry_run:
@@ -41,8 +43,9 @@ def prune_versions(config: PipelineConfig, keep_versions: int, *, dry_run: bool)
     with serving.locked():
         deployment = Deployment(config.serving_dir)
         # The newest that a pipeline wrote says which is the best, and which were rolled back.
-        kept = [version.number for version in deployment.versions if lineage(version)][-1:]
-        kept += [deployment.best["version"]] if deployment.best else []
+        kept = [each.number for each in deployment.versions if Lineage.of(each).by_pipeline][-1:]
+        if best := deployment.lineage.best:
+            kept.append(best.version)
         for version in deployment.versions[:-keep_versions]:
             if version.record and version.number not in kept:
                 if not dry_run:

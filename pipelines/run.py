@@ -1,10 +1,10 @@
 """Runs the pipeline once, here. Prints what each step did, and the version served, as JSON."""
 
 import dataclasses
-import json
 import sys
 from typing import Any
 
+from after_tf.cli.command import print_json
 from after_tf.config.option import option
 from after_tf.storage import locations
 from components.artifacts import Artifact, PushedModel
@@ -21,7 +21,7 @@ def run_pipeline(config: PipelineConfig) -> dict[str, Any]:
     steps, store, run_id = define(config), Store(config.root), new_run_id()
     made: dict[str, Artifact] = {}
     with store.locked():
-        for step in steps:
+        for step in steps.values():
             inputs = {argument: made[source] for argument, source in step.inputs.items()}
             made[step.name] = execute(step, config, run_id, inputs)
     return {
@@ -45,7 +45,7 @@ class Flags(PipelineFlags):
 def main(config: PipelineConfig, flags: Flags) -> None:
     if flags.accept_drift:
         config = dataclasses.replace(config, validator=None)
-    print(json.dumps(run_pipeline(config), indent=2, ensure_ascii=False))
+    print_json(run_pipeline(config))
 
 
 COMMAND = pipeline_command("run", __doc__, Flags, main)

@@ -1,6 +1,7 @@
 """The pipeline's root: artifacts by the key of what made them, and a record of every run.
 
 artifacts/<step>/<key>/     an artifact, which counts once its artifact.json is there
+artifacts/accepted.json     the statistics of the data whose drift was last accepted
 history/<run>/<step>.json   what became of each step of a run
 """
 
@@ -13,7 +14,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import filelock
 from etils import epath
@@ -24,6 +25,9 @@ from after_tf.storage import digests, disk, locations
 FORMAT_VERSION = 2
 KEY_LENGTH = 16
 _RECORD = "artifact.json"
+_ACCEPTED = "artifacts/accepted.json"
+
+Record = TypeVar("Record", "Execution", "ArtifactRecord")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +45,21 @@ class Execution:
     seconds: float = 0.0
     artifact: str | None = None
     message: str = ""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ArtifactRecord:
+    """What made an artifact. `inputs` has its inputs' digests, and `files` its own files' sizes."""
+
+    type: str
+    step: str
+    parameters: Mapping[str, Any]
+    inputs: Mapping[str, str]
+    code: Mapping[str, str]
+    run: str
+    created: str = ""
+    input_artifacts: Mapping[str, str | None]
+    files: Mapping[str, int] = dataclasses.field(default_factory=dict)
 
 
 class Store:
@@ -77,24 +96,26 @@ class Store:
         finally:
             disk.remove(folder)
 
-    def record(self, artifact: str) -> dict[str, Any] | None:
-        """What made an artifact, if it was finished."""
-        return _read(self.root / artifact / _RECORD)
+    def record(self, artifact: str) -> ArtifactRecord | None:
+        """None unless the artifact was finished."""
+        return _read(ArtifactRecord, self.root / artifact / _RECORD)
 
     def is_whole(self, artifact: str) -> bool:
         """Whether it was finished, and no file of it has been lost or cut since."""
         record, folder = self.record(artifact), self.root / artifact
         return record is not None and all(
             (folder / name).exists() and (folder / name).stat().length == size
-            for name, size in record["files"].items()
+            for name, size in record.files.items()
         )
 
-    def commit(self, artifact: str, record: Mapping[str, Any]) -> None:
+    def commit(self, artifact: str, record: ArtifactRecord) -> None:
         folder = self.root / artifact
-        names = (name for name in locations.files_in(folder) if "/." not in f"/{name}")
-        files = {name: (folder / name).stat().length for name in names}
-        entries = {"format_version": FORMAT_VERSION, **record, "files": files}
-        locations.write_json(folder / _RECORD, entries)
+        sizes = {
+            name: (folder / name).stat().length
+            for name in locations.files_in(folder)
+            if not any(part.startswith(".") for part in name.split("/"))
+        }
+        _write(folder / _RECORD, dataclasses.replace(record, files=sizes))
 
     def discard(self, artifact: str) -> None:
         """First makes it unfinished, so that a crash does not leave half of a finished one."""
@@ -111,17 +132,23 @@ class Store:
             if re.fullmatch(f"[0-9a-f]{{{KEY_LENGTH}}}", key)
         ]
 
+    def accept(self, statistics: str, served: int | None) -> None:
+        locations.write_json(self.root / _ACCEPTED, {"served": served, "statistics": statistics})
+
+    def accepted(self, served: int | None) -> str | None:
+        """The statistics of data whose drift was accepted while that version was served."""
+        path = self.root / _ACCEPTED
+        note = locations.read_json(path) if path.exists() else {}
+        return note["statistics"] if note and note["served"] == served else None
+
     def log(self, run_id: str, execution: Execution) -> None:
-        entries = {"format_version": FORMAT_VERSION, **dataclasses.asdict(execution)}
-        locations.write_json(self.root / "history" / run_id / f"{execution.step}.json", entries)
+        _write(self.root / "history" / run_id / f"{execution.step}.json", execution)
 
     def executions(self, run_id: str) -> list[Execution]:
         """In the order that they began."""
-        found = []
-        for name in self._entries(f"history/{run_id}"):
-            if entries := _read(self.root / "history" / run_id / name):
-                found.append(Execution(**entries))
-        return sorted(found, key=lambda execution: execution.position)
+        folder = f"history/{run_id}"
+        found = (_read(Execution, self.root / folder / name) for name in self._entries(folder))
+        return sorted(filter(None, found), key=lambda execution: execution.position)
 
     def runs(self) -> dict[str, list[Execution]]:
         """Oldest first."""
@@ -136,15 +163,22 @@ class Store:
         return sorted(entry.name for entry in entries if not entry.name.startswith("."))
 
 
-def _read(path: epath.Path) -> dict[str, Any] | None:
+def _write(path: epath.Path, record: Execution | ArtifactRecord) -> None:
+    locations.write_json(path, {"format_version": FORMAT_VERSION, **vars(record)})
+
+
+def _read(kind: type[Record], path: epath.Path) -> Record | None:
     """A record that is damaged counts as never written, so that it stops no later night."""
     try:
-        record = locations.read_json(path) if path.exists() else {}
-        version = int(record.pop("format_version"))
+        entries = locations.read_json(path) if path.exists() else {}
+        version = int(entries.pop("format_version"))
     except (InputError, AttributeError, KeyError, TypeError):
         return None
     disk.require_format(path, version, FORMAT_VERSION)
-    return record
+    try:
+        return kind(**entries)
+    except TypeError:
+        return None
 
 
 def new_run_id() -> str:

@@ -26,7 +26,7 @@ def run_task(
 
 
 def _run(name: str, config: PipelineConfig, inputs: Mapping[str, Any], output: Any) -> None:
-    steps = {step.name: step for step in define(config)}
+    steps = define(config)
     if name not in steps or set(steps[name].inputs) != set(inputs):
         raise InputError("The image has another version of after_tf. Compile again with that one.")
     step = steps[name]
@@ -41,7 +41,7 @@ def _run(name: str, config: PipelineConfig, inputs: Mapping[str, Any], output: A
         made = execute(step, config, run_id, artifacts)
     folder = str(made.uri)
     output.metadata.update(
-        run=run_id, folder=folder, kind=type(made).__name__, description=made.describe()
+        run=run_id, folder=folder, kind=type(made).__name__, description=made.description
     )
     if locations.is_remote(folder) and not (config.kubeflow and config.kubeflow.on_vertex):
         # KFP's launcher fails a task whose output is in a bucket but outside the run's own prefix.

@@ -1,13 +1,14 @@
 """Prints, as JSON, the data files, run and artifacts that a served version came from."""
 
 import dataclasses
-import json
 import sys
 from typing import Any
 
+from after_tf.cli.command import print_json
 from after_tf.config.option import option
 from after_tf.errors import InputError
-from components.deployment import Deployment, lineage
+from components.deployment import Deployment
+from components.lineage import Lineage
 from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Store
@@ -23,16 +24,16 @@ def trace(config: PipelineConfig, number: int | None = None) -> dict[str, Any]:
     version = deployment.version(number)
     if version.record is None:
         raise InputError(f"{version.path} has no record of where it came from.")
-    entries, artifacts = lineage(version), {}
-    for step, name in entries.get("artifacts", {}).items():
-        record = store.record(name) or {}
-        made_by = {key: record[key] for key in _FROM_ARTIFACT if key in record}
+    lineage, artifacts = Lineage.of(version), {}
+    for step, name in lineage.artifacts.items():
+        record = store.record(name)
+        made_by = {key: getattr(record, key) for key in _FROM_ARTIFACT} if record else {}
         artifacts[step] = {"path": str(store.root / name), **made_by}
     return {
         "version": version.number,
         "served": version == deployment.served,
         **{key: version.record[key] for key in _FROM_RECORD},
-        **{key: entries[key] for key in _FROM_LINEAGE if key in entries},
+        **{key: value for key, value in lineage.to_json().items() if key in _FROM_LINEAGE},
         "artifacts": artifacts,
     }
 
@@ -45,7 +46,7 @@ class Flags(PipelineFlags):
 
 
 def main(config: PipelineConfig, flags: Flags) -> None:
-    print(json.dumps(trace(config, flags.version), indent=2, ensure_ascii=False))
+    print_json(trace(config, flags.version))
 
 
 COMMAND = pipeline_command("trace", __doc__, Flags, main)

@@ -7,7 +7,7 @@ examples have `text`, and `text_pair` and `corpus` if `auxiliary_features` lists
 
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,6 @@ DESCRIPTION = "examples.json"
 SHARD_ROWS = 50_000
 _AUXILIARY = "auxiliary"
 _TEXTS = ("text", "text_pair")
-_GROUP: dict[str, tuple[str, Any]] = {"group": ("int64", ())}
 
 
 def write_records(data: RunData, folder: Path) -> None:
@@ -39,14 +38,15 @@ def write_records(data: RunData, folder: Path) -> None:
             "grouped": grouped,
             "shards": _write(folder, name, columns),
         }
-    extras: dict[str, Any] = dict(zip(_TEXTS, data.auxiliary or [[]], strict=False))
+    auxiliary: dict[str, Any] = {"text": []}
+    auxiliary.update(zip(_TEXTS, data.auxiliary, strict=False))
     if data.auxiliary_corpora:
-        extras["corpus"] = np.array(data.auxiliary_corpora)
+        auxiliary["corpus"] = np.array(data.auxiliary_corpora)
     description = {
         "task": labelled.task.to_json(),
         "splits": splits,
-        _AUXILIARY: _write(folder, _AUXILIARY, extras),
-        "auxiliary_features": list(extras)[1:],
+        _AUXILIARY: _write(folder, _AUXILIARY, auxiliary),
+        "auxiliary_features": [key for key in auxiliary if key != "text"],
         "rows_read": labelled.rows_read,
         "label_counts": dict(labelled.label_counts),
         "findings": [dataclasses.asdict(finding) for finding in labelled.findings],
@@ -57,26 +57,23 @@ def write_records(data: RunData, folder: Path) -> None:
 def read_records(folder: Path) -> RunData:
     description = json.loads((folder / DESCRIPTION).read_bytes())
     task = Task.from_json(description["task"])
-    texts = dict.fromkeys(_TEXTS[: len(task.text_columns)], ("string", ()))
-    classes = task.task_type.one_class_a_row
-    shape = [task.num_outputs] if task.task_type.several_labels_a_row else []
-    features = {**texts, "label": ("int64" if classes else "float32", shape), "row": ("int64", [])}
-    splits = {}
+    texts, splits = _TEXTS[: len(task.text_columns)], {}
     for name, entry in description["splits"].items():
-        grouped = entry.get("grouped")
-        columns = _read(folder, entry["shards"], features | (_GROUP if grouped else {}))
-        labels = np.array(columns["label"], np.int32 if classes else np.float32)
-        rows = np.array(columns["row"], np.int64)
-        groups = np.array(columns["group"], np.int64) if grouped else None
-        own = tuple(columns[key] for key in texts)
-        splits[name] = Split(own, labels, entry["source"], rows, groups)
+        keys = [*texts, "label", "row", *(["group"] if entry.get("grouped") else [])]
+        columns = _read(folder, entry["shards"], keys, task)
+        splits[name] = Split(
+            tuple(columns[key] for key in texts),
+            np.array(columns["label"], np.int32 if task.task_type.one_class_a_row else np.float32),
+            entry["source"],
+            np.array(columns["row"], np.int64),
+            np.array(columns["group"], np.int64) if "group" in columns else None,
+        )
     findings = tuple(Finding(**{**f, "rows": tuple(f["rows"])}) for f in description["findings"])
     labelled = TaskData(
         task, splits, description["rows_read"], description["label_counts"], findings
     )
     keys = ["text", *description.get("auxiliary_features", [])]
-    kinds = {key: ("string" if key in _TEXTS else "int64", ()) for key in keys}
-    columns = _read(folder, description[_AUXILIARY], kinds)
+    columns = _read(folder, description[_AUXILIARY], keys, task)
     corpora = list(map(int, columns.get("corpus", [])))
     return RunData(labelled, tuple(columns[key] for key in _TEXTS if columns.get(key)), corpora)
 
@@ -96,23 +93,23 @@ def _write(folder: Path, name: str, columns: Mapping[str, Any]) -> list[str]:
                     feature = example.features.feature[key]
                     if key in _TEXTS:
                         feature.bytes_list.value.append(column[row].encode())
+                    elif column.dtype.kind == "f":
+                        feature.float_list.value.extend(column[row].ravel().tolist())
                     else:
-                        kind = (
-                            feature.float_list if column.dtype.kind == "f" else feature.int64_list
-                        )
-                        kind.value.extend(column[row : row + 1].ravel().tolist())
+                        feature.int64_list.value.extend(column[row].ravel().tolist())
                 writer.write(example.SerializeToString(deterministic=True))
     return shards
 
 
-def _read(
-    folder: Path, shards: Sequence[str], features: Mapping[str, tuple[str, Any]]
-) -> dict[str, list[Any]]:
+def _read(folder: Path, shards: list[str], keys: list[str], task: Task) -> dict[str, list[Any]]:
     import_tensorflow()
     import tensorflow as tf
 
-    spec = {key: tf.io.FixedLenFeature(shape, dtype) for key, (dtype, shape) in features.items()}
-    columns: dict[str, list[Any]] = {key: [] for key in features}
+    spec = {key: tf.io.FixedLenFeature([], "string" if key in _TEXTS else "int64") for key in keys}
+    if "label" in keys and not task.task_type.one_class_a_row:
+        shape = [task.num_outputs] if task.task_type.several_labels_a_row else []
+        spec["label"] = tf.io.FixedLenFeature(shape, "float32")
+    columns: dict[str, list[Any]] = {key: [] for key in keys}
     for path in (folder / shard for shard in shards):
         try:
             for batch in tf.data.TFRecordDataset(str(path)).batch(4096):

@@ -43,8 +43,10 @@ def files_in(folder: epath.Path) -> list[str]:
     """Every file at any depth, relative to the folder, in order."""
     found = []
     for entry in folder.iterdir():
-        inner = files_in(entry) if entry.is_dir() else [""]
-        found += [f"{entry.name}/{name}".removesuffix("/") for name in inner]
+        if entry.is_dir():
+            found += [f"{entry.name}/{name}" for name in files_in(entry)]
+        else:
+            found.append(entry.name)
     return sorted(found)
 
 

@@ -100,7 +100,7 @@ def push(tmp_path):
 def test_small_losses_cannot_add_up(model, worse, judge, push, tmp_path):
     lenient = {"margin": 0.12, "worst_case": 1}
     first = judge(model)
-    assert "there is no test split" in first.describe() and push(model, first) == 1
+    assert "there is no test split" in first.description and push(model, first) == 1
     assert "by more than gate.margin" in judge(worse[0]).objections[0]
     assert push(worse[0], judge(worse[0], **lenient)) == 2
 
@@ -114,7 +114,7 @@ def test_small_losses_cannot_add_up(model, worse, judge, push, tmp_path):
     with pytest.raises(RefusedError, match="has been deleted"):
         judge(worse[1], **lenient)
     assert push(worse[1], judge(worse[1], **lenient, against_best=False)) == 3
-    assert Deployment(tmp_path / "served").best["version"] == 3
+    assert Deployment(tmp_path / "served").lineage.best.version == 3
 
 
 def test_a_blessing_holds_for_one_model_and_one_state_of_serving(model, worse, judge, push):
@@ -131,7 +131,7 @@ def test_a_version_exported_by_hand_is_defended_and_one_of_unknown_origin_too(
 ):
     push(worse[1], judge(worse[1]))
     version = after_tf.load(model.run.path).export(tmp_path / "served")
-    assert "replaced by hand" in judge(worse[1]).describe()
+    assert "replaced by hand" in judge(worse[1]).description
     assert "the served version 2" in judge(worse[0]).objections[0]
     shutil.rmtree(version / "assets.extra")
     with pytest.raises(RefusedError, match="after-tf export"):
@@ -149,7 +149,7 @@ def test_rolling_back_withdraws_a_model_and_its_bar_and_rolling_forward_restores
         push(each, judge(each))
     for number, expected in ((None, worse[0]), (2, model), (None, worse[0])):
         assert model_digest(Path(roll_back(config, number).path)) == expected.digest
-        assert Deployment(served).best["model"] == expected.digest
+        assert Deployment(served).lineage.best.model == expected.digest
     assert push(model, judge(model)) is None
 
     (served / "5/variables/variables.index").unlink()

@@ -58,8 +58,8 @@ def test_values_mean_what_they_look_like(tmp_path, encoding):
 
 
 def test_the_tuner_is_a_step_only_on_request(tmp_path):
-    assert "tuner" not in [step.name for step in define(read(tmp_path, BASE))]
-    steps = {step.name: step for step in define(read(tmp_path, BASE + "tuner: {}"))}
+    assert "tuner" not in define(read(tmp_path, BASE))
+    steps = define(read(tmp_path, BASE + "tuner: {}"))
     assert steps["trainer"].inputs["hyperparameters"] == "tuner"
 
 

@@ -22,6 +22,9 @@ Row = tuple[int, tuple[str, ...], int]
 """Its number in the file, its texts and its class."""
 
 _HELD_OUT_ROWS = 3000
+_METRICS = ("macro_f1", "accuracy")
+_TWEET_CLASSES = ("hate", "offensive", "neither")
+_POLARITY_NAMES = ("very_negative", "negative", "neutral", "positive", "very_positive")
 _POLARITIES = (0.0, 0.3, 0.5, 0.7, 1.0)
 _PULS_PREFIX = 42  # A date and the article's id.
 _SENTIMENTS = ("negative", "neutral", "positive")
@@ -131,35 +134,29 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(text.strip())
 
 
-def _task(name: str, texts: tuple[str, ...], label: str, classes: tuple[str, ...]) -> Task:
-    metrics, codes = ("macro_f1", "accuracy"), tuple(map(str, range(len(classes))))
-    task = Task(name, CLASSIFICATION, texts, label, classes, metrics, codes)
-    return dataclasses.replace(
-        task, has_entity="entity" in texts, normalize_tweets="tweet" in texts
-    )
+def _task(
+    name: str, texts: tuple[str, ...], label: str, classes: tuple[str, ...], **more: Any
+) -> Task:
+    codes = tuple(map(str, range(len(classes))))
+    return Task(name, CLASSIFICATION, texts, label, classes, _METRICS, codes, **more)
 
 
 ONE_FILE_TASKS = (
     OneFileTask(
-        _task("hate_speech", ("tweet",), "class", ("hate", "offensive", "neither")),
+        _task("hate_speech", ("tweet",), "class", _TWEET_CLASSES, normalize_tweets=True),
         Path("hate_speech/labeled_data.csv"),
         _tweets,
         "https://github.com/t-davidson/hate-speech-and-offensive-language",
         ("tdavidson/hate_speech_offensive", "data/train-00000-of-00001.parquet"),
     ),
     OneFileTask(
-        _task(
-            "business_news",
-            ("text", "entity"),
-            "label",
-            ("very_negative", "negative", "neutral", "positive", "very_positive"),
-        ),
+        _task("business_news", ("text", "entity"), "label", _POLARITY_NAMES, has_entity=True),
         Path("business_news/polarity_data.js"),
         _articles,
         "http://puls.cs.helsinki.fi/static/polarity/polarity_data.tar.gz",
     ),
     OneFileTask(
-        _task("sentfin", ("text", "entity"), "label", _SENTIMENTS),
+        _task("sentfin", ("text", "entity"), "label", _SENTIMENTS, has_entity=True),
         Path("business_news/sentfin/SEntFiN.csv"),
         _headlines,
         "https://github.com/pyRis/SEntFiN",
