@@ -24,7 +24,7 @@ from components import Deployment, Evaluator, ExampleGen, InfraValidator, Pusher
 from components.artifacts import InfraBlessing, Model
 from pipelines.config import PipelineConfig
 from pipelines.rollback import roll_back
-from tests.pipelines.team import DEADLINE, HEADER, TRAIN, tickets
+from tests.pipelines.team import DEADLINE, HEADER, TRAIN, exports_verified_here, tickets
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +47,8 @@ def examples(options, tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(options, examples, tmp_path_factory):
     trainer = Trainer(after_tf.RunConfig(**options))
-    return trainer.run(examples=examples, output=tmp_path_factory.mktemp("model"))
+    with exports_verified_here():
+        return trainer.run(examples=examples, output=tmp_path_factory.mktemp("model"))
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +131,8 @@ def test_a_version_exported_by_hand_is_defended_and_one_of_unknown_origin_too(
     model, worse, judge, push, tmp_path
 ):
     push(worse[1], judge(worse[1]))
-    version = after_tf.load(model.run.path).export(tmp_path / "served")
+    with exports_verified_here():
+        version = after_tf.load(model.run.path).export(tmp_path / "served")
     assert "replaced by hand" in judge(worse[1]).description
     assert "the served version 2" in judge(worse[0]).objections[0]
     shutil.rmtree(version / "assets.extra")

@@ -11,8 +11,10 @@ import shutil
 import signal
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 from after_tf.cli.dispatch import dispatch
+from after_tf.storage.disk import plain_name
 from pipelines.__main__ import COMMANDS
 
 DEADLINE = 600
@@ -47,6 +49,22 @@ def tickets(count):
     return rows
 
 
+@contextlib.contextmanager
+def exports_verified_here():
+    """A fresh process costs seconds for each export, and the first night tests that route."""
+    import tensorflow as tf
+
+    from after_tf.serving import session_probe
+
+    def respond(saved_model, requests, warmup):
+        with plain_name(saved_model) as name, tf.compat.v1.Session(graph=tf.Graph()) as session:
+            signatures = tf.compat.v1.saved_model.load(session, ["serve"], name).signature_def
+            return [session_probe.predict(session, signatures, each) for each in requests]
+
+    with mock.patch("after_tf.serving.verification.respond", respond):
+        yield
+
+
 class Team:
     def __init__(self, folder):
         self.folder, self.config = folder, f"--config={folder}/nightly.yaml"
@@ -63,6 +81,7 @@ class Team:
     def save(self, rows):
         (self.folder / "tickets.tsv").write_text(HEADER + "".join(rows))
 
+    @exports_verified_here()
     def command(self, name, *flags, status=0):
         """Runs it in this process."""
         stdout, stderr, found = io.StringIO(), io.StringIO(), 0

@@ -25,7 +25,7 @@ from pipelines.rollback import roll_back
 from pipelines.run import run_pipeline
 from pipelines.task import run_task
 from pipelines.trace import trace
-from tests.pipelines.team import HEADER, TRAIN, tickets
+from tests.pipelines.team import HEADER, TRAIN, exports_verified_here, tickets
 
 NIGHTLY = {
     "root": "root",
@@ -93,7 +93,8 @@ def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, tiny_
     locations.copy_folder(tiny_bert, "gs://acme/backbone")
     config = read_config("gs://acme/nightly.yaml")
 
-    assert run_pipeline(config)["pushed"] == 1
+    with exports_verified_here():
+        assert run_pipeline(config)["pushed"] == 1
     version = [uri for uri in bucket.written if uri.startswith("gs://acme/served/1/")]
     assert len(version) > 4 and version[-1] == "gs://acme/served/1/saved_model.pb"
     served = locations.locate("gs://acme/served")
