@@ -1,11 +1,11 @@
-"""Fine-tunes a text classifier and exports it. Prints the run folder and its metrics as JSON."""
+"""Fine-tunes a text classifier and exports it. Piped, it prints its folder and metrics as JSON."""
 
 import sys
 
 from after_tf.api import fine_tune
 from after_tf.cli.command import Command, Given, print_json, tell
+from after_tf.cli.run_summary import run_lines
 from after_tf.cli.shared_flags import DryRun
-from after_tf.cli.summary import score_line
 from after_tf.config.option import options_of
 from after_tf.config.run_config import RUN_OPTIONS, RunConfig
 from after_tf.training.plan import dry_run
@@ -16,10 +16,9 @@ def main(given: Given) -> None:
     if given.get("dry_run"):
         print_json(dry_run(config))
     elif run := fine_tune(config):  # A worker other than the chief gets none.
-        print_json({"run_dir": str(run.run_dir), **run.metrics})
-        scored = (name for name in run.config["splits"] if name != "train")
-        lines = (score_line(name, run.metrics[name], run.task) for name in scored)
-        tell(*lines, f"Report: {run.run_dir / 'report.html'}")
+        if not sys.stdout.isatty():
+            print_json({"run_dir": str(run.run_dir), **run.metrics})
+        tell(*run_lines(run))
 
 
 EXAMPLE = "after-tf train --train_file=tickets.csv --output_dir=runs/tickets"

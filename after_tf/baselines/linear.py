@@ -25,9 +25,11 @@ def fit_majority(task: Task, rows: Words, labels: np.ndarray, targets: Targets) 
     return lambda rows: predict(np.zeros(len(rows)))
 
 
-def fit_tfidf(task: Task, rows: Words, labels: np.ndarray, targets: Targets) -> Predict:
+def fit_tfidf(
+    task: Task, rows: Words, labels: np.ndarray, targets: Targets, most_weights: int = _MOST_WEIGHTS
+) -> Predict:
     """A linear model of words, pairs of words, and runs of two to five characters."""
-    shared = {"sublinear_tf": True, "max_features": max(_MOST_WEIGHTS // task.num_outputs, 1000)}
+    shared = {"sublinear_tf": True, "max_features": max(most_weights // task.num_outputs, 1000)}
     features = pipeline.make_union(
         TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), **shared),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **shared),

@@ -5,19 +5,22 @@ from typing import Any
 
 from after_tf.cli.command import print_json, tell
 from after_tf.data.task import Task
+from after_tf.reports.wording import lead_first
 
 
 def score_line(name: str, entry: Mapping[str, Any], task: Task) -> str:
     parts = []
-    for metric in task.metrics:
+    for metric in lead_first(entry, task.metrics):
         low, high = entry["intervals"][metric]
-        baseline = entry["baseline"][metric]
-        parts.append(
-            f"{metric} {entry[metric]:.3f} ({low:.3f} to {high:.3f}; baseline {baseline:.3f})"
-        )
+        rivals = f"baseline {entry['baseline'][metric]:.3f}"
+        if "tfidf" in entry:
+            rivals += f", TF-IDF {entry['tfidf'][metric]:.3f}"
+        parts.append(f"{metric} {entry[metric]:.3f} ({low:.3f} to {high:.3f}; {rivals})")
     if "drop" in entry:
         parts.append(f"drop from {entry['drop']['from']} {entry['drop']['value']:.3f}")
     caveat = ", chose the checkpoint" if entry["chose_checkpoint"] else ""
+    if entry.get("cross_validated"):
+        caveat = ", the starting point by cross-validation"
     return f"{name} ({entry['rows']:,} rows{caveat}): {', '.join(parts)}"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from after_tf.evaluation.assessment import Estimate
 from after_tf.reports.model_card import Fact, model_card
-from after_tf.reports.wording import interval, metric_name, number
+from after_tf.reports.wording import interval, lead_first, metric_name, number, scored_splits
 from after_tf.tasks import TASK_TYPES
 
 
@@ -16,6 +16,7 @@ def render_card(
     """`release` holds sentences on why the model was published."""
     card = model_card(config, metrics)
     sections = {
+        "Warnings": [f"{w['message']} {w['advice']}" for w in metrics.get("warnings", ())],
         "Scores, with 95% intervals": list(_scores(config, metrics)),
         "Release": release,
         "Data": _facts(card.data),
@@ -30,13 +31,16 @@ def render_card(
 
 
 def _scores(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[str]:
-    for split in filter(metrics.get, config["splits"]):
-        for metric in config["metrics"]:
-            found, rows = Estimate.of(metrics[split], metric), metrics[split]["rows"]
+    for split in scored_splits(config, metrics):
+        entry = metrics[split]
+        whose = " (the starting point, by cross-validation)" if entry.get("cross_validated") else ""
+        for metric in lead_first(entry, config["metrics"]):
+            found, rows = Estimate.of(entry, metric), entry["rows"]
+            tfidf = f", TF-IDF {number(entry['tfidf'][metric])}" if "tfidf" in entry else ""
             yield (
-                f"{split} {metric_name(metric, TASK_TYPES[config['task_type']])}: "
+                f"{split} {metric_name(metric, TASK_TYPES[config['task_type']])}{whose}: "
                 f"{number(found.value)} ({interval(found.interval)}) on {rows:,} rows; "
-                f"baseline {number(found.baseline)}"
+                f"baseline {number(found.baseline)}{tfidf}"
             )
 
 

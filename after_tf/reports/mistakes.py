@@ -1,6 +1,8 @@
 """Where a model goes wrong: the rows it is surest about, and the classes it confuses."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +57,16 @@ def worst_mistakes(scored: ScoredSplit) -> list[Mistake]:
         )
         for index in wrong[np.argsort(-sizes[wrong], kind="stable")[:_ROWS]]
     ]
+
+
+def worst_classes(per_class: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """The lowest F1 first, and of equals the largest. Those without rows to judge by come last."""
+
+    def rank(name: str) -> tuple[bool, float, int]:
+        scores = per_class[name]
+        return not scores["support"], scores["f1"], -scores["support"]
+
+    return sorted(per_class, key=rank)
 
 
 def confusion_matrix(scored: ScoredSplit) -> np.ndarray:

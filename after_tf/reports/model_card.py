@@ -7,7 +7,15 @@ from typing import Any
 from after_tf.config.settings import variations
 from after_tf.data.task import headline_split
 from after_tf.evaluation.assessment import Estimate
-from after_tf.reports.wording import interval, metric_name, number, public_name
+from after_tf.reports.wording import (
+    CROSS_VALIDATED,
+    interval,
+    leading,
+    metric_name,
+    number,
+    public_name,
+    tfidf_sample,
+)
 from after_tf.tasks import TASK_TYPES
 
 _FEW_ROWS = 200
@@ -68,7 +76,7 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
     method = "multi-task learning" if weight < 0 else "AFTER"
     chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
     how = f"by dev {metric_name(chosen_by, TASK_TYPES[config['task_type']])}"
-    if config["select_by"] == "last":
+    if config["select_by"] == "last" or "dev" not in config["splits"]:
         how = "the last"
     share = f"{config['auxiliary_ratio']:g} for each labelled row"
     if config["crop_auxiliary"]:
@@ -99,13 +107,17 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
 def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[str]:
     split, task_type = headline_split(metrics), TASK_TYPES[config["task_type"]]
     entry = metrics[split]
-    found = Estimate.of(entry, config["metrics"][0])
+    found = Estimate.of(entry, leading(entry, config["metrics"]))
+    if metrics["dev"].get("cross_validated"):
+        yield CROSS_VALIDATED
     if not found.beats(found.baseline):
         yield (
             f"The model is not clearly better than always giving the same answer: {split} "
             f"{metric_name(found.metric, task_type)} is {number(found.value)} "
             f"({interval(found.interval)}) against {number(found.baseline)}."
         )
+    if note := tfidf_sample(config, metrics):
+        yield note
     if entry["chose_checkpoint"]:
         yield (
             "There is no test split. Dev chose the checkpoint, so its scores are likely to be "
@@ -123,7 +135,7 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
         yield f"Labels that occur in {split} and are never found: {missed:,} of {len(classes):,}."
     if classes and (error := entry["calibration"]["error_after"]) > _POOR_CALIBRATION:
         yield f"Probabilities on {split} are off by {error:.2f} on average."
-    if config["class_weights"]:
+    if config["class_weights"] and not config.get("thresholds"):
         yield "Training gave rare labels more weight, so their probabilities tend to run high."
     if task_type.one_class_a_row:
         yield "Every text gets one of the labels, even a text that none of them fits."

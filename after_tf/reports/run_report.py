@@ -9,15 +9,29 @@ from after_tf.data.task import Task, headline_split
 from after_tf.evaluation.assessment import Estimate
 from after_tf.evaluation.calibration import reliability
 from after_tf.reports import plots
-from after_tf.reports.mistakes import confused_pairs, confusion_matrix, worst_mistakes
+from after_tf.reports.mistakes import (
+    confused_pairs,
+    confusion_matrix,
+    worst_classes,
+    worst_mistakes,
+)
 from after_tf.reports.model_card import model_card
 from after_tf.reports.page import render_page
 from after_tf.reports.scored_split import ScoredSplit
-from after_tf.reports.wording import metric_name, public_name, without_folders
+from after_tf.reports.wording import (
+    CROSS_VALIDATED,
+    lead_first,
+    leading,
+    metric_name,
+    public_name,
+    tfidf_sample,
+    without_folders,
+)
 
 __all__ = ["ScoredSplit", "render_run_report"]
 
 _TABULATED_CLASSES = 12
+_WEAKEST_CLASSES = 5
 
 
 def render_run_report(
@@ -47,7 +61,12 @@ def render_run_report(
         title=public_name(task.name),
         backbone=public_name(config["backbone"]),
         task=task,
-        score=Estimate.of(metrics[headline], task.metrics[0]),
+        score=Estimate.of(metrics[headline], leading(metrics[headline], task.metrics)),
+        metric_order=lead_first(metrics[headline], task.metrics),
+        symptoms=metrics["warnings"],
+        weakest=_weakest(metrics[headline].get("per_class", {})),
+        cross_validated=CROSS_VALIDATED if metrics["dev"]["cross_validated"] else None,
+        tfidf_sample=tfidf_sample(config, metrics),
         splits=[_section(name, metrics[name], scored[name]) for name in names],
         curves=_curves(task, history, metrics["selected_step"]),
         domain_weight=config["domain_weight"],
@@ -57,6 +76,13 @@ def render_run_report(
         ],
         card=model_card(config, metrics),
     )
+
+
+def _weakest(per_class: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """A few of the worse half of the classes, to name at the top."""
+    judged = [name for name in worst_classes(per_class) if per_class[name]["support"]]
+    worse = judged[: min(len(judged) // 2, _WEAKEST_CLASSES)]
+    return [name for name in worse if per_class[name]["f1"] < 1]
 
 
 def _section(name: str, entry: Mapping[str, Any], scored: ScoredSplit) -> dict[str, Any]:
@@ -70,6 +96,7 @@ def _section(name: str, entry: Mapping[str, Any], scored: ScoredSplit) -> dict[s
     }
     if not predictions.task.task_type.has_classes:
         return section | {"scatter": plots.scatter(labels, predictions.values)}
+    section["classes"] = worst_classes(entry["per_class"])
     before = reliability(scored.uncalibrated, labels) if scored.uncalibrated else None
     section["reliability"] = plots.reliability_plot(reliability(predictions, labels), before)
     if predictions.task.task_type.one_class_a_row:
@@ -93,7 +120,9 @@ def _curves(task: Task, history: Sequence[Mapping[str, float]], selected: int) -
     }
     recorded = {key for record in history for key in record}
     return {
-        title: plots.curves(history, lines, selected, chance)
+        title: plots.curves(
+            history, {k: v for k, v in lines.items() if k in recorded}, selected, chance
+        )
         for title, (lines, chance) in wanted.items()
         if recorded & lines.keys()
     }

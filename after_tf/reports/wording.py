@@ -1,12 +1,20 @@
 """How numbers, metrics, settings and files are written in reports."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
+from typing import Any
 
 from after_tf.data.findings import Finding
 from after_tf.tasks import TaskType
 
+CROSS_VALIDATED = (
+    "No dev rows were held out. Dev's scores are those of the frozen starting point, before "
+    "fine-tuning, by cross-validation on the training rows. They are usually a little under the "
+    "model's."
+)
+
+_LISTED = 5
 _METRICS = {
     "macro_f1": "macro-F1",
     "micro_f1": "micro-F1",
@@ -22,6 +30,34 @@ def selection(select_by: str, headline: str) -> str:
     if select_by == "last":
         return "the last update"
     return f"the best dev {'loss' if select_by == 'loss' else headline}"
+
+
+def scored_splits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> list[str]:
+    """Those with an entry in metrics.json. Cross-validation gives dev one without a split."""
+    return [name for name in dict.fromkeys(["dev", *config["splits"]]) if name in metrics]
+
+
+def leading(entry: Mapping[str, Any], metrics: Sequence[str]) -> str:
+    """The metric to show first. Older runs' entries name none, and lead with the task's first."""
+    return entry.get("lead_metric", metrics[0])
+
+
+def lead_first(entry: Mapping[str, Any], metrics: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([leading(entry, metrics), *metrics]))
+
+
+def tfidf_sample(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str | None:
+    """A sentence, if TF-IDF was fitted on fewer rows than the model."""
+    fitted, rows = metrics.get("tfidf_train_rows"), config["splits"]["train"]
+    if not fitted or fitted == rows:
+        return None
+    return f"TF-IDF learnt from {fitted:,} of the {rows:,} training rows, and may do better on all."
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few labels, quoted."""
+    shown, more = ", ".join(map(repr, names[:_LISTED])), len(names) - _LISTED
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def metric_name(metric: str, task_type: TaskType) -> str:

@@ -4,15 +4,20 @@ All three come from model.keras as it was saved, so they cannot disagree.
 """
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from after_tf.baselines.run_baselines import Tfidf, constant_loss
 from after_tf.data.findings import Finding
+from after_tf.data.task import Split
 from after_tf.data.text_hashes import as_read, row_hashes, unit_hashes
 from after_tf.evaluation.assessment import assess
+from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.inference.keras_predictor import KerasPredictor, load_model
+from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.serving.saved_model import write_saved_model
 from after_tf.serving.verification import PROBE_TEXTS, verify_export
@@ -25,14 +30,15 @@ _VERIFIED_ROWS = 64
 
 class Results:
     def __init__(self, plan: RunPlan) -> None:
-        self._folder, self._task, self._splits = plan.folder, plan.data.task, plan.data.splits
+        self._folder, self._task = plan.folder, plan.folder.read_task()
+        self._splits, self._targets = plan.data.splits, plan.targets
+        self._tfidf = Tfidf(plan.data.task, plan.targets, plan.settings.max_length)
         self._model = load_model(plan.folder)
         self._predict = KerasPredictor(self._model, self._task)
 
     def export(self) -> None:
-        texts = tuple(
-            [*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in self._splits["dev"].texts
-        )
+        rows = self._splits.get("dev", self._splits["train"])
+        texts = tuple([*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in rows.texts)
         expected = self._predict(texts)
         with disk.staged(self._folder.saved_model) as partial:
             write_saved_model(self._model, self._task, partial)
@@ -41,17 +47,22 @@ class Results:
     def report(self) -> None:
         """Writes the predictions and the report, and last of all metrics.json."""
         folder, config = self._folder, self._folder.read_config()
-        scored = {name: self._score(name) for name in self._splits if name != "train"}
-        metrics: dict[str, Any] = {
-            name: assess(
-                result.predictions,
-                result.split.labels,
-                prior=config["label_prior"],
-                chose_checkpoint=name == "dev" and config["select_by"] != "last",
-                uncalibrated=result.uncalibrated,
-            )
-            for name, result in scored.items()
-        }
+        train, history = self._splits["train"], folder.read_history()
+        held_out = {name: split for name, split in self._splits.items() if name != "train"}
+        scored, tfidf_rows = {}, None
+        if "dev" not in held_out:
+            scored["dev"] = self._starting_point(with_tfidf=not held_out)
+        if held_out:
+            sample = self._tfidf.sample(train)
+            rivals, tfidf_rows = self._tfidf.predictions(sample, *held_out.values()), len(sample)
+            for (name, split), tfidf in zip(held_out.items(), rivals, strict=True):
+                scored[name] = self._score(split, tfidf)
+        metrics: dict[str, Any] = {}
+        for name, result in scored.items():
+            write_predictions(folder.predictions / f"{name}.csv", result.split, result.predictions)
+            metrics[name] = self._entry(name, result, config)
+        untrained = constant_loss(self._task, train.labels, self._targets)
+        symptoms = diagnose(metrics, scored, history, untrained)
         state = Checkpoints(folder.checkpoints).state()
         metrics |= {
             "temperature": self._model.temperature if self._task.task_type.has_classes else None,
@@ -60,27 +71,48 @@ class Results:
             "resumed_from_step": state.resumed_from_step,
             "last_train_loss": state.last_train_loss,
             "train_examples_per_second": state.examples / state.seconds if state.seconds else None,
+            "tfidf_train_rows": tfidf_rows,
+            "warnings": list(map(dataclasses.asdict, symptoms)),
         }
-        history = folder.read_history()
         findings = [Finding(**entry) for entry in disk.read_json(folder.checks)]
         page = render_run_report(config, metrics, history, findings, scored)
         with disk.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
         labelled = (row_hashes(as_read(self._task, split.texts)) for split in self._splits.values())
         for path, hashes in (
-            (folder.training_hashes, unit_hashes(self._task, self._splits["train"])),
+            (folder.training_hashes, unit_hashes(self._task, train)),
             (folder.labelled_hashes, np.concatenate(list(labelled))),
         ):
             with disk.staged(path) as partial, partial.open("wb") as file:
                 disk.write_array(file, np.unique(hashes))
         disk.write_json(folder.metrics, metrics)
 
-    def _score(self, name: str) -> ScoredSplit:
-        split = self._splits[name]
+    def _score(self, split: Split, tfidf: Predictions) -> ScoredSplit:
         outputs = self._predict.outputs(self._predict.tokenize(split.texts))
-        scored = ScoredSplit(split, Predictions.from_outputs(self._task, outputs))
-        write_predictions(self._folder.predictions / f"{name}.csv", split, scored.predictions)
+        scored = ScoredSplit(split, Predictions.from_outputs(self._task, outputs), tfidf=tfidf)
         if not self._task.task_type.has_classes:
             return scored
         before = Predictions.from_outputs(self._task, outputs * self._model.temperature)
         return dataclasses.replace(scored, uncalibrated=before)
+
+    def _starting_point(self, *, with_tfidf: bool) -> ScoredSplit:
+        """Stands in for dev. TF-IDF takes a fit for each fold, so it is left to any other split."""
+        with np.load(self._folder.path / "out_of_fold.npz", allow_pickle=False) as stored:
+            split = self._splits["train"].take(stored["rows"])
+            predictions = Predictions.from_outputs(self._task, stored["outputs"])
+        tfidf = self._tfidf.out_of_fold(split) if with_tfidf else None
+        return ScoredSplit(split, predictions, tfidf=tfidf)
+
+    def _entry(self, name: str, scored: ScoredSplit, config: Mapping[str, Any]) -> dict[str, Any]:
+        held_out, labels = name in self._splits, scored.split.labels
+        entry = assess(
+            scored.predictions,
+            labels,
+            prior=config["label_prior"],
+            chose_checkpoint=name == "dev" and held_out and config["select_by"] != "last",
+            uncalibrated=scored.uncalibrated,
+        )
+        entry["cross_validated"] = not held_out
+        if scored.tfidf:
+            entry["tfidf"] = score(scored.tfidf, labels)
+        return entry

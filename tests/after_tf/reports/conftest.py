@@ -5,7 +5,9 @@ import pytest
 
 from after_tf.data.task import Split, Task
 from after_tf.evaluation.assessment import assess, label_prior
+from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
+from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.run_report import ScoredSplit
 from after_tf.tasks import TASK_TYPES
 
@@ -36,7 +38,19 @@ SETTINGS = {
 def make_run():
     """The arguments of `render_run_report` for a model that gave these logits on every split."""
 
-    def make(task_type, names, logits, labels, texts=None, splits=("dev",), source="a.csv", **more):
+    def make(
+        task_type,
+        names,
+        logits,
+        labels,
+        texts=None,
+        splits=("dev",),
+        source="a.csv",
+        tfidf=None,
+        history=(),
+        constant_loss=1.0,
+        **more,
+    ):
         logits, labels = np.asarray(logits, float), np.asarray(labels)
         texts = texts or ([f"text {i}" for i in range(len(labels))],)
         metric = "pearson" if task_type == "regression" else "accuracy"
@@ -47,6 +61,7 @@ def make_run():
         after, before = (Predictions.from_outputs(task, logits * scale) for scale in (1, 2))
         metrics = {"steps": 4, "selected_step": 2, "temperature": 2.0 if names else None}
         metrics["train_examples_per_second"] = None
+        rival = None if tfidf is None else Predictions.from_outputs(task, np.asarray(tfidf, float))
         for name in splits:
             metrics[name] = assess(
                 after,
@@ -55,6 +70,11 @@ def make_run():
                 chose_checkpoint=name == "dev",
                 uncalibrated=before,
             )
+            metrics[name]["cross_validated"] = False
+            if rival:
+                metrics[name]["tfidf"] = score(rival, labels)
+        scored = dict.fromkeys(splits, ScoredSplit(split, after, before, rival))
+        metrics["warnings"] = list(map(vars, diagnose(metrics, scored, history, constant_loss)))
         config = {
             **task.to_json(),
             **SETTINGS,
@@ -65,9 +85,9 @@ def make_run():
         return {
             "config": json.loads(json.dumps(config)),
             "metrics": json.loads(json.dumps(metrics)),
-            "history": [],
+            "history": history,
             "findings": [],
-            "scored": dict.fromkeys(splits, ScoredSplit(split, after, before)),
+            "scored": scored,
         }
 
     return make

@@ -79,7 +79,7 @@ def shown(make_run, tmp_path_factory):
 
 def test_html_in_texts_labels_and_file_names_stays_text(shown):
     assert shown["texts"] == [*TEXTS[:4], "w" * 500 + "…", "half a pair ?"]
-    assert shown["names"] == list(NAMES)
+    assert shown["names"] == list(NAMES)  # All are equally bad, and the first has the most rows.
     assert shown["checks"] == [f"warning In <u>a.csv, {NAMES[0]} is rare (row 2)."]
     assert shown["strays"] == 0
 

@@ -67,7 +67,7 @@ def test_many_classes_get_a_heat_map_and_the_commonest_confusions(make_run):
 def test_multi_label_counts_outcomes_label_by_label(make_run):
     labels = np.array([[1, 0], [1, 1], [0, 0]], np.float32)
     page = render(make_run("multi_label", ("a", "b"), [[2, -2], [-3, -1], [-2, 1]], labels))
-    assert words(page, ".outcomes tbody tr") == ["a 1 1 0 1", "b 0 1 1 1"]
+    assert words(page, ".outcomes tbody tr") == ["b 0 1 1 1", "a 1 1 0 1"]
     assert words(page, ".mistakes li") == [
         "Row 3 · labelled a b · predicted none · confidence 0.953 text 1",
         "Row 4 · labelled none · predicted b · confidence 0.731 text 2",
