@@ -46,17 +46,25 @@ class Evaluator(Component):
         if objections := objections_before_scoring(gate, task, held_out, rivals):
             return {"description": "not scored", "objections": objections}
 
-        metric = gate.metric_for(task)
         rows, config = held_out.split, model.run.read_config()
         chose = held_out.name == "dev" and config["select_by"] != "last"
         answers = _predict(candidate, rows)
         write_predictions(output / "candidate.csv", rows, answers)
-        entry = assess(answers, rows.labels, prior=config["label_prior"], chose_checkpoint=chose)
+        entry = assess(
+            answers,
+            rows.labels,
+            prior=config["label_prior"],
+            chose_checkpoint=chose,
+            groups=rows.groups,
+        )
+        gate = gate.suited_to(task, entry)
+        metric = gate.metric_for(task)
         objections += gate.check_scores(task, entry, chance_score(answers, rows.labels, metric))
         said = [f"{metric} {entry[metric]:.3f} on {held_out.describe()}"]
         gains, comparisons = {"candidate": 0.0}, {}
         for role, rival in rivals.items():
-            found, against = gate.contest(answers, _predict(rival, rows), rows.labels, rival.name)
+            theirs = _predict(rival, rows)
+            found, against = gate.contest(answers, theirs, rows.labels, rival.name, rows.groups)
             objections += against
             if found:
                 gains[role], comparisons[role] = found.gain, dataclasses.asdict(found)

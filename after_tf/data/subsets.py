@@ -22,11 +22,25 @@ def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
 
 
 def set_aside(task: Task, split: Split, size: int) -> tuple[Split, Split]:
-    """The rest, which keeps every class, and about `size` rows. Copies of a text stay together."""
+    """The rest, which keeps every class, and about `size` rows.
+
+    The rows of a group, or else the copies of a text, stay together.
+    """
     hashes = unit_hashes(task, split)
+    if split.groups is not None:
+        hashes = _group_ranks(split.groups, hashes, size)
     members = [split.has_class(index) for index in range(len(task.label_names))]
     kept = [hashes.max(), *(hashes[rows].max() for rows in members if rows.any())]
     aside = np.isin(hashes, np.sort(hashes[~np.isin(hashes, kept)])[:size])
     if not aside.any():
-        raise InputError(f"{split.source} has too few rows to set some aside. Give --test_file.")
+        units = "rows" if split.groups is None else "groups"
+        raise InputError(f"{split.source} has too few {units} to set some aside. Give --test_file.")
     return split.take(np.flatnonzero(~aside)), split.take(np.flatnonzero(aside))
+
+
+def _group_ranks(groups: np.ndarray, hashes: np.ndarray, size: int) -> np.ndarray:
+    """Each row's group's place in a shuffled order that ends with the groups larger than `size`."""
+    _, first, group, rows = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.lexsort((hashes[first], np.maximum(rows, size))).argsort()[group]

@@ -14,6 +14,8 @@ from after_tf.evaluation.metrics import LOWER_IS_BETTER, direction, score
 from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.scorers import LabelScorer
 
+CLASS_ROWS = 10  # The fewest to judge a class by.
+
 
 @dataclasses.dataclass(frozen=True)
 class Estimate:
@@ -49,18 +51,20 @@ def assess(
     prior: Sequence[float],
     chose_checkpoint: bool,
     uncalibrated: Predictions | None = None,
+    groups: np.ndarray | None = None,
 ) -> dict[str, Any]:
-    """The scores, then `rows`, `chose_checkpoint`, `intervals` and `baseline`.
+    """The scores, then `rows`, `chose_checkpoint`, `intervals`, `baseline` and `lead_metric`.
 
-    Tasks with labels also get `per_class` and `calibration`.
+    Tasks with labels also get `per_class` and `calibration`, and rows in groups get `groups`.
 
     Args:
         prior: `label_prior` of the training rows.
         uncalibrated: The predictions before temperature scaling. Without them `error_before` is
             None.
+        groups: Each row's group. The intervals are then for other groups, not only other rows.
     """
     task = predictions.task
-    found = intervals(predictions, labels)
+    found = intervals(predictions, labels, groups)
     plain = dataclasses.replace(task, thresholds=())
     baseline = Predictions(plain, np.broadcast_to(prior, predictions.values.shape))
     entry: dict[str, Any] = {
@@ -76,7 +80,26 @@ def assess(
             "error_before": reliability(uncalibrated, labels).error if uncalibrated else None,
             "error_after": reliability(predictions, labels).error,
         }
-    return entry
+    if groups is not None:
+        entry["groups"] = len(np.unique(groups))
+    return entry | {"lead_metric": lead_metric(task, entry)}
+
+
+def lead_metric(task: Task, *entries: Mapping[str, Any]) -> str:
+    """The task's headline metric, if the rows of every entry can support it.
+
+    A macro average gives way to accuracy or micro-F1 where most classes have under ten rows. A few
+    rare classes do not displace it, as they are what it is there to show.
+    """
+    metric = task.metrics[0]
+    if metric.startswith("macro_") and any(map(_mostly_small_classes, entries)):
+        return task.task_type.pooled_metric
+    return metric
+
+
+def _mostly_small_classes(entry: Mapping[str, Any]) -> bool:
+    small = [each["support"] < CLASS_ROWS for each in entry["per_class"].values()]
+    return 2 * sum(small) > len(small)
 
 
 def drop(in_domain: Mapping[str, Any], other: Mapping[str, Any], metric: str) -> dict[str, Any]:

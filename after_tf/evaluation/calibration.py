@@ -20,7 +20,7 @@ BINS = 15
 _TEMPERATURES = (0.05, 100.0)
 _PRIOR_DEVIATION = 0.7  # Of log T: a factor of two.
 _SHARES = (0.0, 2.0)  # Of log(weight), in the calibrated logits.
-_SHARE_DEVIATION = 0.5  # Around 1.
+_SHARE_PRIOR = (0.5, 0.5)  # Mean and deviation. The closer a model fits, the less weights move it.
 _CUTS = np.arange(2, 35) / 50
 _POSITIVES_FOR_HALF = 30  # With this many, a label's own best cut counts as much as the shared one.
 
@@ -93,7 +93,7 @@ def fit_temperature(task_type: TaskType, logits: np.ndarray, labels: np.ndarray)
         return 1.0
 
     def cost(log_temperature: float) -> float:
-        return loss(np.exp(-log_temperature)) + _penalty(log_temperature, _PRIOR_DEVIATION)
+        return loss(np.exp(-log_temperature)) + _penalty(log_temperature, 0, _PRIOR_DEVIATION)
 
     best = optimize.minimize_scalar(cost, bounds=np.log(_TEMPERATURES), method="bounded")
     return float(np.exp(best.x))
@@ -109,15 +109,15 @@ def _fit_with_share(
         log_temperature, share = point
         calibrated = logits / np.exp(log_temperature) - share * log_weights
         loss = task_type.calibration_loss(calibrated, labels)
-        priors = _penalty(log_temperature, _PRIOR_DEVIATION) + _penalty(share - 1, _SHARE_DEVIATION)
+        priors = _penalty(log_temperature, 0, _PRIOR_DEVIATION) + _penalty(share, *_SHARE_PRIOR)
         return (priors + (loss(1.0) if loss else 0.0)) / len(labels)
 
     best = optimize.minimize(cost, [0.0, 1.0], bounds=[np.log(_TEMPERATURES), _SHARES])
     return float(np.exp(best.x[0])), float(best.x[1])
 
 
-def _penalty(distance: float, deviation: float) -> float:
-    return (distance / deviation) ** 2 / 2
+def _penalty(value: float, mean: float, deviation: float) -> float:
+    return ((value - mean) / deviation) ** 2 / 2
 
 
 def _best_cuts(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

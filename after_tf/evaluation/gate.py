@@ -14,13 +14,13 @@ from after_tf.data.findings import list_values
 from after_tf.data.task import Split, Task, TaskData, headline_split
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
-from after_tf.evaluation.assessment import Estimate
+from after_tf.evaluation.assessment import CLASS_ROWS, Estimate, lead_metric
 from after_tf.evaluation.metrics import LOWER_IS_BETTER, direction, score
 from after_tf.evaluation.paired import Comparison, compare
 from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.resampling import Bootstrap
 from after_tf.evaluation.scorers import CORRELATIONS
 
-_CLASS_ROWS = 10
 _ROUNDING = 1e-9
 
 
@@ -29,7 +29,7 @@ class Gate:
     """The `gate:` section of a pipeline's configuration.
 
     Attributes:
-        metric: By default the task's headline metric.
+        metric: By default the `lead_metric` of the rows or, with a floor, the task's headline one.
         floor: The worst score accepted.
         class_floors: The lowest `class_metric` accepted, by label or for every label.
         margin: How much worse than the served model, and than the best ever, a model may score.
@@ -78,6 +78,12 @@ class Gate:
             )
         return metric
 
+    def suited_to(self, task: Task, entry: Mapping[str, Any]) -> "Gate":
+        """With a default metric that the entry's rows can support. A floor keeps its meaning."""
+        if self.metric or self.floor is not None:
+            return self
+        return dataclasses.replace(self, metric=lead_metric(task, entry))
+
     def check_interface(self, task: Task, served: Task) -> Iterator[str]:
         """Whether the served model's clients could go on as they are."""
         if (task.task_type, task.inputs) != (served.task_type, served.inputs):
@@ -101,12 +107,17 @@ class Gate:
                 f"Too few rows to judge by: {held_out.describe()}, where gate.min_rows is "
                 f"{self.min_rows}. Label more rows, or give a test_file."
             )
+        elif Bootstrap(len(held_out.split), held_out.split.groups).one_group:
+            yield (
+                f"Too few groups to judge by: the {held_out.describe()} are all of one group. "
+                "Label rows of more groups, or give a test_file."
+            )
         elif floors := self._floors(task):
             counts = held_out.split.class_counts(task.num_outputs)
-            if rare := [n for n in floors if counts[task.label_names.index(n)] < _CLASS_ROWS]:
+            if rare := [n for n in floors if counts[task.label_names.index(n)] < CLASS_ROWS]:
                 yield (
                     f"Too few rows to judge gate.class_floors by: the {held_out.name} split has "
-                    f"under {_CLASS_ROWS} for {list_values(rare)}."
+                    f"under {CLASS_ROWS} for {list_values(rare)}."
                 )
 
     def check_scores(self, task: Task, entry: Mapping[str, Any], chance: float) -> Iterator[str]:
@@ -132,13 +143,18 @@ class Gate:
                 yield f"Its {what}, {value:.3f}, misses its floor, {floor:g}."
 
     def contest(
-        self, candidate: Predictions, other: Predictions, labels: np.ndarray, rival: str
+        self,
+        candidate: Predictions,
+        other: Predictions,
+        labels: np.ndarray,
+        rival: str,
+        groups: np.ndarray | None = None,
     ) -> tuple[Comparison | None, list[str]]:
         """The paired comparison on the labels that both know, and any objections."""
         task, metric = candidate.task, self.metric_for(candidate.task)
-        found = compare(candidate, other, labels, metric)
+        found = compare(candidate, other, labels, metric, groups=groups)
         if set(task.label_names) != set(other.task.label_names):
-            overall = compare(candidate, other, labels, metric, shared_only=False)
+            overall = compare(candidate, other, labels, metric, groups=groups, shared_only=False)
             shared = self._check(rival, f"{metric} on the labels that both know", found)
             return found, [*shared, *self._check(rival, f"{metric} on all labels", overall)]
         objections = list(self._check(rival, metric, found))

@@ -7,9 +7,9 @@ import numpy as np
 
 from after_tf.data.task import count_classes
 from after_tf.errors import InputError
-from after_tf.evaluation.intervals import resamples
 from after_tf.evaluation.metrics import direction, score
 from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.resampling import Bootstrap
 from after_tf.evaluation.scorers import LabelScorer, RegressionScorer
 
 _SHUFFLES = 20
@@ -36,6 +36,7 @@ def compare(
     labels: np.ndarray,
     metric: str,
     *,
+    groups: np.ndarray | None = None,
     shared_only: bool = True,
 ) -> Comparison | None:
     """`labels` are in the first model's terms. Classes are matched by name.
@@ -44,7 +45,7 @@ def compare(
 
     With `shared_only`, the models choose among the classes that both know, on the rows that have
     one, so that a new class can neither hide a loss on the others nor count as one. A macro average
-    is over the classes that occur. Returns None if there are none.
+    is over the classes that occur. Returns None if there are none, or the rows are of one group.
     """
     scorers: list[LabelScorer | RegressionScorer]
     if not first.task.task_type.has_classes:
@@ -55,12 +56,16 @@ def compare(
         names = tuple(itertools.compress(ours, kept))
         rows = np.ones(len(labels), bool) if labels.ndim == 2 else kept[labels]
         labels = labels[:, kept] if labels.ndim == 2 else (np.cumsum(kept) - 1)[labels[rows]]
+        groups = None if groups is None else groups[rows]
         counted = count_classes(labels, len(names)) > 0
         if not counted.any():
             return None
         scorers = [
             LabelScorer(_part(each, names, rows), labels, counted) for each in (first, second)
         ]
+    bootstrap = Bootstrap(len(labels), groups)
+    if bootstrap.one_group:
+        return None
 
     def scores(weights: np.ndarray) -> np.ndarray:
         found = [scorer(weights) for scorer in scorers]
@@ -70,8 +75,8 @@ def compare(
 
     sign = direction(metric)
     a, b = scores(np.ones((len(labels), 1)))[:, 0].tolist()
-    samples = np.hstack([scores(weights) for weights in resamples(len(labels))])
-    low, high = np.quantile(sign * (samples[0] - samples[1]), [0.05, 0.95]).tolist()
+    samples = np.hstack([scores(weights) for weights in bootstrap.weights()])
+    low, high = bootstrap.ends(sign * (samples[0] - samples[1]), 0.05).tolist()
     return Comparison(len(labels), a, b, sign * (a - b), (low, high))
 
 

@@ -33,6 +33,11 @@ class Tally:
             "f1": ratio(2 * self.hits, self.predicted + self.support),
         }
 
+    def trials(self) -> dict[str, np.ndarray]:
+        """The rows that bear on each score of `per_class`."""
+        either = self.predicted + self.support - self.hits
+        return {"precision": self.predicted, "recall": self.support, "f1": either}
+
 
 class LabelScorer:
     """Classification and multi-label metrics. `counted` marks the classes of a macro average."""
@@ -127,7 +132,7 @@ class _Ranking:
 
     def centred(self, weights: np.ndarray) -> np.ndarray:
         tied = self._members @ weights
-        return (tied.cumsum(0) - (tied + len(weights)) / 2)[self._tie]
+        return (tied.cumsum(0) - (tied + tied.sum(0)) / 2)[self._tie]
 
 
 def make_scorer(predictions: Predictions, labels: np.ndarray) -> LabelScorer | RegressionScorer:

@@ -12,7 +12,7 @@ from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
 from after_tf.data.task import headline_split
 from after_tf.errors import InputError
-from after_tf.evaluation.assessment import assess, drop
+from after_tf.evaluation.assessment import assess, drop, lead_metric
 from after_tf.evaluation.predictions import Predict, write_predictions
 from after_tf.storage import disk
 from after_tf.storage.run_folder import RunFolder
@@ -37,10 +37,13 @@ def evaluate_files(
         place = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
         saved = output_dir / f"{path.name.partition('.')[0]}-{place}.csv"
         write_predictions(saved, split, predictions)
-        entry = assess(predictions, split.labels, prior=prior, chose_checkpoint=False)
+        entry = assess(
+            predictions, split.labels, prior=prior, chose_checkpoint=False, groups=split.groups
+        )
+        metric = lead_metric(task, metrics[own], entry)
         overlap = overlap_finding(task, split, seen)
         results[str(path)] = entry | {
-            "drop": {"from": own, **drop(metrics[own], entry, task.metrics[0])},
+            "drop": {"from": own, **drop(metrics[own], entry, metric)},
             "findings": [finding.message for finding in (*findings, overlap) if finding],
             "predictions": str(saved),
         }

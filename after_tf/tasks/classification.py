@@ -13,6 +13,7 @@ class Classification(TaskType):
     name = "classification"
     one_class_a_row = True
     metrics = ("macro_f1", "accuracy")
+    pooled_metric = "accuracy"
     curve_metrics = ("accuracy", "macro_f1")
     constant_answer = "the commonest label"
 

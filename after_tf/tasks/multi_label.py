@@ -15,6 +15,7 @@ class MultiLabel(TaskType):
     name = "multi_label"
     several_labels_a_row = True
     metrics = ("macro_f1", "micro_f1")
+    pooled_metric = "micro_f1"
     curve_metrics = ("micro_f1", "macro_f1")
     metric_names = MappingProxyType({"accuracy": "exact match"})
     constant_answer = "the labels held by at least half"

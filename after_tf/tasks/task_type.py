@@ -24,6 +24,7 @@ class TaskType(abc.ABC):
         has_classes: Whether labels have names and probabilities, or are numbers.
         one_class_a_row, several_labels_a_row: How many of those names a row has.
         metrics: Those of a user's own files, the headline one first.
+        pooled_metric: What stands in for a macro average where classes have too few rows.
         curve_metrics: Those that a learning curve records.
         metric_names: What reports call a metric, where that depends on the type.
         constant_answer: What a model that reads no text answers, in words.
@@ -35,6 +36,7 @@ class TaskType(abc.ABC):
     one_class_a_row: bool = False
     several_labels_a_row: bool = False
     metrics: tuple[str, ...]
+    pooled_metric: str
     curve_metrics: tuple[str, ...]
     metric_names: Mapping[str, str] = MappingProxyType({})
     constant_answer: str
