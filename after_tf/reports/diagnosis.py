@@ -121,7 +121,7 @@ class _Judged:
         behind = direction(self._score.metric) * (self._score.value - rival) < 0
         if not behind or differ.sum() < _telling_rows(2):
             return None
-        found = compare(ours, theirs, split.labels, self._score.metric)
+        found = compare(ours, theirs, split.labels, self._score.metric, groups=split.groups)
         if found is None or found.interval[1] >= 0:
             return None
         return Symptom(

@@ -148,4 +148,5 @@ def _limits(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
         "score much lower, and no group of authors or subjects was scored apart. The model repeats "
         "the errors and biases of its labels and its backbone."
     )
-    yield "Intervals cover the choice of rows, not the variation between training seeds."
+    sampled = "groups" if "groups" in entry else "rows"
+    yield f"Intervals cover the choice of {sampled}, not the variation between training seeds."

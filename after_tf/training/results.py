@@ -111,6 +111,7 @@ class Results:
             prior=config["label_prior"],
             chose_checkpoint=name == "dev" and held_out and config["select_by"] != "last",
             uncalibrated=scored.uncalibrated,
+            groups=scored.split.groups,
         )
         entry["cross_validated"] = not held_out
         if scored.tfidf:
