@@ -41,6 +41,7 @@ setup(
         "openpyxl>=3.1,<4",
         "pandas>=2.2",
         "pyarrow>=17",
+        "pycld2>=0.42,<1",
         "pydantic>=2.9,<3",
         "python-dateutil>=2.9",
         "rich>=13.7",

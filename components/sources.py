@@ -12,6 +12,8 @@ from after_tf.data.catalogue.named_tasks import task_files
 from after_tf.data.tables import limits
 from after_tf.errors import InputError
 from after_tf.storage import digests, locations
+from after_tf.training.auto_backbone import CANDIDATES, choose_backbone
+from components.artifacts import Examples
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,8 +86,15 @@ class Backbone:
     checkpoint: Checkpoint
 
     @classmethod
-    def find(cls, config: RunConfig) -> "Backbone":
+    def find(cls, config: RunConfig, examples: Examples, served: str | None = None) -> "Backbone":
+        """`auto` keeps to the `served` model's backbone, if it is one that `auto` chooses."""
         name = config.backbone_name
+        if config.chooses_backbone:
+            name = (
+                served
+                if served in CANDIDATES
+                else choose_backbone(config, examples.read().labelled).name
+            )
         local = str(locations.fetch(name)) if locations.is_remote(name) else name
         return cls(dataclasses.replace(find_checkpoint(local), name=name))
 

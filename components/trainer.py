@@ -33,7 +33,7 @@ class Trainer(Component):
         hyperparameters: Hyperparameters | None = None,
         backbone: Backbone | None = None,
     ) -> Model:
-        backbone = backbone or Backbone.find(self.config)
+        backbone = backbone or Backbone.find(self.config, examples)
         tuned = hyperparameters.best if hyperparameters else {}
         config = dataclasses.replace(self.config, output_dir=output / Model.RUN, **tuned)
         plan = plan_run(config, examples.read(), backbone.checkpoint)

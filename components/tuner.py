@@ -33,7 +33,7 @@ class Tuner(Component):
     def run(
         self, *, examples: Examples, output: Path, backbone: Backbone | None = None
     ) -> Hyperparameters:
-        backbone = backbone or Backbone.find(self.config)
+        backbone = backbone or Backbone.find(self.config, examples)
         plan = plan_run(self.config, examples.read(), backbone.checkpoint)
         metric = plan.data.task.metrics[0]
 

@@ -120,7 +120,9 @@ def _earlier_data(context: StepContext) -> dict[str, Any]:
 
 
 def _backbone(context: StepContext) -> dict[str, Any]:
-    return {"backbone": Backbone.find(context.config.train)}
+    served = context.deployment.served
+    earlier = served.record["backbone"] if served and served.record else None
+    return {"backbone": Backbone.find(context.config.train, context.examples, earlier)}
 
 
 def _deployment(context: StepContext) -> dict[str, Any]:

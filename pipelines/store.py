@@ -22,7 +22,7 @@ from etils import epath
 from after_tf.errors import InputError, LockedError
 from after_tf.storage import digests, disk, locations
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEY_LENGTH = 16
 _RECORD = "artifact.json"
 _ACCEPTED = "artifacts/accepted.json"

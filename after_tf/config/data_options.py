@@ -71,13 +71,16 @@ class FileOptions(Options):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DataOptions(FileOptions):
-    """Named tasks and unlabelled text."""
+    """Named tasks and other text."""
 
     task: str | None = option(None, "A named task, in place of --train_file: {tasks}.")
     data_dir: PathLike | None = option(
         None,
         "Local copies of named tasks and corpora. Default: $AFTER_TF_DATA_DIR; without it they "
         "are downloaded.",
+    )
+    label_descriptions: PathLike | None = option(
+        None, "A table of label and description, for labels whose names say little."
     )
     auxiliary: str | Sequence[PathLike] | None = option(
         None,

@@ -25,13 +25,46 @@ def _rate(by_width: dict[float, float], text: str) -> Rule:
     return Rule(f"{text}, and ten times that with LoRA", apply)
 
 
+def _by_start(fitted: Any, random: Any, text: str) -> Rule:
+    """One value for a head that starts from the data, and another for a random one."""
+
+    def apply(run: Any) -> Any:
+        value = fitted if run.head_start == "data" else random
+        return value(run) if callable(value) else value
+
+    return Rule(text, apply)
+
+
+def _epochs(run: Any) -> int:
+    """More classes have more to learn, and a handful of rows is gone through in too few updates."""
+    for_classes = min(math.ceil(50 * run.outputs / run.steps_per_epoch), 6)
+    return max(3, for_classes, math.ceil(40 / run.steps_per_epoch))
+
+
+def _dev_is_small(run: Any) -> bool:
+    return run.dev_rows < max(200, 5 * run.outputs)
+
+
+def _train_on(run: Any) -> str:
+    """A frozen backbone tells too little of pairs and entities for its scores to stand in."""
+    spare = run.dev_is_ours and _dev_is_small(run) and run.single_texts and run.select_by == "last"
+    return "train+dev" if spare else "train"
+
+
+def _length(run: Any) -> int:
+    fitting = (length for length in (MAX_LENGTH, 256) if run.long_row <= length)
+    return min(next(fitting, 512), run.longest)
+
+
 def _half_auxiliary(rows: int) -> Rule:
     text = f"{rows}, or {2 * rows} without auxiliary text"
     return Rule(text, lambda run: rows if run.auxiliary_sources else 2 * rows)
 
 
 MAX_LENGTH = 128
-_SHARED = {
+_HANDFUL, _FEW_ROWS = 200, 5000
+_WITH_DEV = ("train+dev", "all")
+_SHARED: dict[str, Any] = {
     "domain_weight": 0.1,
     "max_length": Rule(str(MAX_LENGTH), lambda run: min(MAX_LENGTH, run.longest)),
     "warmup_steps": Rule("a tenth of the run", lambda run: int(run.steps * 0.1)),
@@ -39,10 +72,34 @@ _SHARED = {
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {
         **_SHARED,
+        "head_start": "data",
+        "train_on": _by_start(_train_on, "train", "train+dev where dev would have under 200 rows"),
+        "pooling": _by_start(
+            lambda run: run.trained_pooling or ("first" if run.is_pair else "mean"),
+            "first",
+            "what the checkpoint was trained for; otherwise mean, or first for pairs",
+        ),
+        "max_length": _by_start(
+            _length, _SHARED["max_length"].apply, "128, 256 or 512, to hold most rows whole"
+        ),
+        "frozen_layers": _by_start(lambda run: 0 if run.lora_rank else 1, 0, "1, the embeddings"),
+        "token_dropout": _by_start(
+            lambda run: 0.15 if run.single_texts and run.rows < _FEW_ROWS else 0,
+            0,
+            f"0.15 for single texts, under {_FEW_ROWS:,} rows",
+        ),
+        "keep_start": _by_start(
+            lambda run: 0.5 if run.rows < _HANDFUL and run.select_by == "last" else 0,
+            0,
+            f"0.5 under {_HANDFUL} rows",
+        ),
+        "head_learning_rate": _by_start(1e-3, None, "1e-3"),
+        "tune_thresholds": _by_start(lambda run: run.multi_label, False, "on"),
         "batch_size": 16,
-        "epochs": Rule(
-            "3, or up to 30 to reach 300 updates",
+        "epochs": _by_start(
+            _epochs,
             lambda run: min(max(3, math.ceil(300 / run.steps_per_epoch)), 30),
+            "3, up to 6 to reach 50 updates a class, and enough for 40 updates",
         ),
         "learning_rate": _rate(
             {256: 3e-4, 512: 1e-4, 768: 3e-5, math.inf: 1e-5},
@@ -53,7 +110,13 @@ RECIPES: dict[str, dict[str, Any]] = {
             "up to 12 scorings a run",
             lambda run: max(math.ceil(run.steps / 12), min(run.steps_per_epoch, 50)),
         ),
-        "select_by": "metric",
+        "select_by": _by_start(
+            lambda run: (
+                "last" if _dev_is_small(run) or run.given.train_on in _WITH_DEV else "metric"
+            ),
+            "metric",
+            "metric, or last where dev has under 200 rows",
+        ),
         "balance": 0.5,
         "standardize_scores": True,
         "auxiliary_ratio": 0.5,

@@ -66,8 +66,8 @@ class RunConfig(
 
     backbone: PathLike | None = option(
         None,
-        "{backbones}, a Hugging Face id, a KerasNLP preset or a folder. Default: "
-        "bert-base-uncased (for the demo task, minilm).",
+        "auto, {backbones}, a Hugging Face id, a KerasNLP preset, a folder or a run. Default: auto "
+        "for your own files; bert-base-uncased for a named task, and minilm for demo.",
     )
     output_dir: PathLike | None = option(
         None, "The run folder; the same command resumes it. Default: runs/<task>-<fingerprint>."
@@ -81,7 +81,12 @@ class RunConfig(
             raise InputError("A TPU needs --static_shapes. Leave that flag out.")
 
     @property
+    def chooses_backbone(self) -> bool:
+        return self.backbone == "auto" or bool(self.train_file and not self.backbone)
+
+    @property
     def backbone_name(self) -> str:
+        """For what does not choose one by the data."""
         return os.fspath(
             self.backbone or ("minilm" if self.task == "demo" else "bert-base-uncased")
         )
@@ -93,7 +98,7 @@ class RunConfig(
 
 
 RUN_OPTIONS = options_of(FileOptions, RunConfig)
-FILES = [name for name in RUN_OPTIONS if name.endswith("_file")]
+FILES = [*(name for name in RUN_OPTIONS if name.endswith("_file")), "label_descriptions"]
 ADVERSARY_OPTIONS = [
     name
     for name, each in RUN_OPTIONS.items()

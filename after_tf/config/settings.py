@@ -22,12 +22,23 @@ class Facts:
     """What recipes and options go by, of a run's training rows and its backbone.
 
     Attributes:
+        rows, dev_rows, test_rows: Those of the splits. Test rows that a user gave do not count.
+        dev_is_ours: Whether dev was split off the training file, and not given.
+        long_row: About how many tokens all but a twentieth of the rows fit in.
         longest: The most tokens that the backbone can read.
     """
 
     rows: int
+    dev_rows: int = 0
+    test_rows: int = 0
+    dev_is_ours: bool = False
+    outputs: int = 2
     has_classes: bool = True
+    multi_label: bool = False
     is_pair: bool = False
+    single_texts: bool = True
+    long_row: int = 0
+    trained_pooling: str | None = None
     family: str = "bert"
     layers: int = 12
     width: int = 768
@@ -67,6 +78,13 @@ def resolve(config: RunConfig, facts: Facts) -> Settings:
         raise InputError(
             f"--accumulation_steps cannot be more than the batch size, {run.batch_size}."
         )
+    if run.train_on != "train" and (run.head_start, run.select_by) != ("data", "last"):
+        raise InputError(
+            f"--train_on={run.train_on} leaves no dev rows, so it needs --head_start=data to score "
+            "by, and --select_by=last."
+        )
+    if config.label_descriptions and run.head_start != "data":
+        raise InputError("--label_descriptions does nothing without --head_start=data.")
     if run.warmup_steps >= run.steps:
         raise InputError(f"--warmup_steps must be below the run's {run.steps} updates.")
     return Settings(**{f.name: getattr(run, f.name) for f in dataclasses.fields(Settings)})
@@ -89,7 +107,7 @@ class _Run:
         self._config, self._recipe = config, recipe_for(config.recipe, facts.family)
         if not config.auxiliary_sources:
             self._recipe |= {name: NEUTRAL[name] for name in options_of(AdversaryOptions)}
-        vars(self).update(vars(facts), auxiliary_sources=config.auxiliary_sources)
+        vars(self).update(vars(facts), given=config, auxiliary_sources=config.auxiliary_sources)
 
     def __getattr__(self, name: str) -> Any:
         each, value = RUN_OPTIONS[name], getattr(self._config, name)
@@ -101,7 +119,8 @@ class _Run:
 
     @property
     def steps_per_epoch(self) -> int:
-        return math.ceil(self.rows / self.batch_size)
+        more = {"train": 0, "train+dev": self.dev_rows, "all": self.dev_rows + self.test_rows}
+        return math.ceil((self.rows + more[self.train_on]) / self.batch_size)
 
     @property
     def steps(self) -> int:

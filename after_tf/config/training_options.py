@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Generic
 
+from after_tf.backbones.pooling import POOLINGS
 from after_tf.config.option import (
     COUNT,
     FINITE,
@@ -19,6 +20,7 @@ from after_tf.config.option import (
 from after_tf.config.recipes import RECIPES
 
 AUXILIARY = Check("--auxiliary text", lambda config: config.auxiliary_sources)
+_RATE = Check("at least 0 and below 1", lambda rate: 0 <= rate < 1)
 _PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 
 
@@ -31,6 +33,20 @@ class TrainingOptions(Generic[Unset]):
         "default, or paper for the published hyperparameters. Flags override it.",
         check=one_of(RECIPES),
         phrase="",
+    )
+    head_start: str | Unset = setting(
+        "random",
+        "data fits the head to the frozen backbone and the labels' names before training. With "
+        "random, the other defaults are those for a head that has everything to learn.",
+        check=one_of(("data", "random")),
+        phrase="",
+    )
+    train_on: str | Unset = setting(
+        "train",
+        "The splits of --train_file to learn from: train, train+dev, or all for a final model. "
+        "Without dev rows, dev's scores are the starting point's, by cross-validation.",
+        check=one_of(("train", "train+dev", "all")),
+        phrase="trained on: {value}",
     )
     batch_size: int | Unset = setting(
         None, "Labelled rows an update, over all devices; auxiliary rows come on top.", check=COUNT
@@ -54,6 +70,18 @@ class TrainingOptions(Generic[Unset]):
         "Trains a regression on scores of mean 0 and variance 1.",
         suits=Check("a regression task", lambda facts: not facts.has_classes),
     )
+    tune_thresholds: bool | Unset = setting(
+        False,
+        "Gives each label of a multi-label task the threshold that finds it best, in place of 0.5.",
+        suits=Check("a multi-label task", lambda facts: facts.multi_label),
+        phrase="",
+    )
+    keep_start: float | Unset = setting(
+        0.0,
+        "The final weights are moved this share of the way back to where they started.",
+        check=_RATE,
+        phrase="{value:g} of the starting weights kept",
+    )
     average_weights: bool | Unset = setting(
         False, "Averages the weights over the run's second half.", phrase="weights averaged"
     )
@@ -75,13 +103,22 @@ class TrainingOptions(Generic[Unset]):
 class ModelOptions(Generic[Unset]):
     """The model."""
 
+    pooling: str | Unset = setting(
+        "first",
+        f"How a text's tokens become one vector: {', '.join(POOLINGS)}.",
+        check=one_of(POOLINGS),
+        phrase="{value} pooling",
+    )
     max_length: int | Unset = setting(
         None, "Tokens kept of a text or pair.", check=COUNT, at_most="longest"
     )
     dropout: float | Unset = setting(
         0.1,
         "The dropout rate of the backbone and the heads.",
-        check=Check("at least 0 and below 1", lambda rate: 0 <= rate < 1),
+        check=_RATE,
+    )
+    token_dropout: float | Unset = setting(
+        0.0, "The share of a text's tokens that training hides at random.", check=_RATE
     )
     shared_dropout: bool | Unset = setting(
         False, "Draws one dropout mask for both heads.", needs=AUXILIARY, phrase=""
@@ -91,6 +128,13 @@ class ModelOptions(Generic[Unset]):
         "Lower-cases the input of a cased XLNet.",
         suits=Check("an XLNet backbone", lambda facts: facts.can_lowercase),
         phrase="input lower-cased",
+    )
+    frozen_layers: int | Unset = setting(
+        0,
+        "This many bottom layers stay as they are. The embeddings are the first.",
+        check=at_least(0),
+        at_most="layers",
+        phrase="bottom layers frozen: {value}",
     )
     reinit_layers: int | Unset = setting(
         0,
@@ -152,6 +196,9 @@ class AdversaryOptions(Generic[Unset]):
 class OptimizerOptions(Generic[Unset]):
     """The optimiser."""
 
+    head_learning_rate: float | None = setting(
+        None, "The heads' peak rate, if it is not the backbone's.", check=POSITIVE
+    )
     warmup_steps: int | Unset = setting(
         None, "The updates over which the rate rises to its peak.", check=at_least(0)
     )

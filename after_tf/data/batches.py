@@ -116,12 +116,20 @@ class Stream:
 
 
 def training_batches(
-    streams: Mapping[str, Stream], *, batch_size: int, seed: int, start: int = 0, closing: int = 1
+    streams: Mapping[str, Stream],
+    *,
+    batch_size: int,
+    seed: int,
+    start: int = 0,
+    opening: int = 1,
+    closing: int = 1,
+    token_dropout: float = 0.0,
 ) -> tf.data.Dataset:
     """Endless batches from update number `start`: inputs, targets, and a mask for each stream.
 
     The first stream leads: a batch has `batch_size` of its rows, or fewer at the end of an epoch,
-    and then the others'. A shorter stream is cycled.
+    and then the others'. A shorter stream is cycled. `token_dropout` hides that share of the tokens
+    between a row's `opening` and `closing` ones, and the rest keep their positions.
 
     All are reshuffled each epoch. The order depends on the seed and the update's number alone, so
     a resumed run needs no iterator state, and the leader's rows come in one order in any company.
@@ -152,7 +160,7 @@ def training_batches(
         return tf.data.Dataset.from_tensor_slices(tf.stack(orders, 1)).batch(batch_size)
 
     @tf.autograph.experimental.do_not_convert
-    def assemble(drawn: tf.Tensor) -> dict[str, tf.Tensor]:
+    def assemble(step: tf.Tensor, drawn: tf.Tensor) -> dict[str, tf.Tensor]:
         rows, like = [], []
         for index, part in enumerate(parts):
             wanted = tf.math.ceil(tf.cast(tf.shape(drawn)[0], tf.float64) * part.ratio - 1e-9)
@@ -161,11 +169,18 @@ def training_batches(
             like.append(chosen[:, 0 if part.crop else index])
         taken = tf.concat(rows, 0)
         targets = {name: tf.gather(table, taken) for name, table in tables.items()}
-        return pad(taken, tf.concat(like, 0)) | targets
+        inputs = pad(taken, tf.concat(like, 0))
+        if token_dropout:
+            mask, key = inputs["padding_mask"], tf.stack([tf.constant(~seed, tf.int64), step])
+            places, ends = tf.range(tf.shape(mask)[1]), tf.reduce_sum(mask, 1, keepdims=True)
+            hidden = tf.random.stateless_uniform(tf.shape(mask), key) < token_dropout
+            hidden &= (places >= opening) & (places < ends - closing)
+            inputs["padding_mask"] = tf.where(hidden, 0, mask)
+        return inputs | targets
 
     epoch, skipped = divmod(start, -(-sizes[0] // batch_size))
     drawn = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)
-    return _untuned(drawn.map(assemble).prefetch(2))
+    return _untuned(drawn.enumerate(start).map(assemble).prefetch(2))
 
 
 def _untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:

@@ -49,6 +49,7 @@ def write_records(data: RunData, folder: Path) -> None:
         "auxiliary_features": [key for key in auxiliary if key != "text"],
         "rows_read": labelled.rows_read,
         "label_counts": dict(labelled.label_counts),
+        "label_descriptions": dict(labelled.label_descriptions),
         "findings": [dataclasses.asdict(finding) for finding in labelled.findings],
     }
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
@@ -70,7 +71,12 @@ def read_records(folder: Path) -> RunData:
         )
     findings = tuple(Finding(**{**f, "rows": tuple(f["rows"])}) for f in description["findings"])
     labelled = TaskData(
-        task, splits, description["rows_read"], description["label_counts"], findings
+        task,
+        splits,
+        description["rows_read"],
+        description["label_counts"],
+        findings,
+        description.get("label_descriptions", {}),
     )
     keys = ["text", *description.get("auxiliary_features", [])]
     columns = _read(folder, description[_AUXILIARY], keys, task)

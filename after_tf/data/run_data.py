@@ -11,6 +11,7 @@ from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.deployment import sample_deployment
 from after_tf.data.entities import grouped_by_text
+from after_tf.data.label_descriptions import read_descriptions
 from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import load_files
 from after_tf.data.task import TaskData
@@ -89,6 +90,9 @@ def load_labelled(config: RunConfig) -> TaskData:
     if config.normalize_tweets is not None:
         task = dataclasses.replace(data.task, normalize_tweets=config.normalize_tweets)
         data = dataclasses.replace(data, task=task)
+    if config.label_descriptions:
+        described = read_descriptions(config.label_descriptions, data.task, config.encoding)
+        data = dataclasses.replace(data, label_descriptions=described)
     if not data.task.has_entity:
         return data
     splits = {name: grouped_by_text(data.task, split) for name, split in data.splits.items()}

@@ -1,5 +1,7 @@
 """Parts of a training split."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from after_tf.data.task import Split, Task
@@ -19,6 +21,22 @@ def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
             places[members] = np.arange(len(members)) / len(members)
         order = np.argsort(places, kind="stable")
     return split.take(np.sort(order[:size]))
+
+
+def joined(splits: Sequence[Split]) -> Split:
+    """One after another, under the first's source."""
+    texts = tuple(
+        [text for part in column for text in part]
+        for column in zip(*(s.texts for s in splits), strict=True)
+    )
+    groups = [split.groups for split in splits if split.groups is not None]
+    return Split(
+        texts,
+        np.concatenate([split.labels for split in splits]),
+        splits[0].source,
+        np.concatenate([split.row_numbers for split in splits]),
+        np.concatenate(groups) if len(groups) == len(splits) else None,
+    )
 
 
 def set_aside(task: Task, split: Split, size: int) -> tuple[Split, Split]:

@@ -134,6 +134,7 @@ class TaskData:
         rows_read: The rows of all files, those set aside included. By default, the splits' rows.
         label_counts: How many of those rows have each label. Empty for regression.
         findings: What was assumed or set aside while loading.
+        label_descriptions: What some labels mean, by name.
     """
 
     task: Task
@@ -141,6 +142,7 @@ class TaskData:
     rows_read: int = 0
     label_counts: Mapping[str, int] = dataclasses.field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
+    label_descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         splits, names = self.splits.values(), self.task.label_names

@@ -1,6 +1,6 @@
 """Predicts with a Keras model, on the packed path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
@@ -20,27 +20,37 @@ def load_model(folder: RunFolder) -> AfterModel:
     return keras.saving.load_model(folder.model, compile=False)
 
 
-class KerasPredictor:
-    """It keeps the temperature and the precision that the model has when it is first called."""
+class Forward:
+    """Applies a function of a backbone's inputs to rows, in batches of like length."""
 
-    def __init__(self, model: AfterModel, task: Task) -> None:
-        self.model, self._task = model, task
-        self._forward = tf.function(
-            lambda inputs: model(inputs)["task"],
+    def __init__(self, function: Callable[..., tf.Tensor], width: int) -> None:
+        self._width = width
+        self._function = tf.function(
+            lambda inputs: function(inputs),
             input_signature=[{name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS}],
             autograph=False,
         )
 
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        pad, found = tokens.padder(), np.empty((len(tokens), self._width), np.float32)
+        for rows in by_length(tokens.lengths):
+            found[rows] = self._function(pad(rows)).numpy()
+        return found
+
+
+class KerasPredictor:
+    """It keeps the temperature and the precision that the model has when it is first called.
+
+    Attributes:
+        outputs: Gives the task head's, for tokenized rows.
+    """
+
+    def __init__(self, model: AfterModel, task: Task) -> None:
+        self.model, self.task = model, task
+        self.outputs = Forward(lambda inputs: model(inputs)["task"], task.num_outputs)
+
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
-        return Predictions.from_outputs(self._task, self.outputs(self.tokenize(columns)))
+        return Predictions.from_outputs(self.task, self.outputs(self.tokenize(columns)))
 
     def tokenize(self, columns: Sequence[Sequence[str]]) -> Tokens:
         return tokenize(self.model.tokenizer.encode, columns)
-
-    def outputs(self, tokens: Tokens) -> np.ndarray:
-        """The task head's."""
-        pad = tokens.padder()
-        outputs = np.empty((len(tokens), self._task.num_outputs), np.float32)
-        for rows in by_length(tokens.lengths):
-            outputs[rows] = self._forward(pad(rows)).numpy()
-        return outputs

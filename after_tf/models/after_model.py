@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from after_tf.backbones.loading import as_encoder
+from after_tf.models.centring import Centring
 from after_tf.models.gradient_reversal import GradientReversal
 from after_tf.models.objectives.domain_adversary import DomainAdversary
 from after_tf.models.objectives.objective import Objective, WeightedSum
@@ -36,6 +37,7 @@ class AfterModel(keras.Model):
         tokenizer: Saved with the model, so that the file needs nothing else. Not applied.
         num_domains: More than 2 where auxiliary rows have domains 1, 2 and so on.
         shared_dropout: Draws one mask for both heads.
+        centred: Whether the heads read the summary through a `Centring`.
         objectives: What it is trained for, by `fit` and by `after-tf train` alike. By default the
             task's loss and the domain's. They are not saved with it.
     """
@@ -52,6 +54,7 @@ class AfterModel(keras.Model):
         tokenizer: keras.layers.Layer | None = None,
         num_domains: int = 2,
         shared_dropout: bool = False,
+        centred: bool = False,
         objectives: Sequence[Objective] = (),
         **kwargs: Any,
     ) -> None:
@@ -65,6 +68,7 @@ class AfterModel(keras.Model):
         self.dropout, self.shared_dropout = dropout, shared_dropout
         self.temperature = temperature
         self.seed_generator = keras.random.SeedGenerator(seed)
+        self.centring: Any = Centring(self.encoder.width) if centred else None
         self.task_head = self._head(num_outputs, "task_head")
         self.reversal = GradientReversal(domain_weight, dtype="float32")
         self.domain_head = self._head(num_domains, "domain_head")
@@ -87,19 +91,24 @@ class AfterModel(keras.Model):
     ) -> dict[str, tf.Tensor]:
         """`seed`, two integers, fixes every dropout mask. `strength` multiplies lambda."""
         if not training:
-            for_task = for_domain = self.encoder(inputs)
+            for_task = for_domain = self.features(inputs)
         else:
             seed = tf.cast(self.seed_generator.next() if seed is None else seed, tf.int32)
             seeds = tf.random.split(seed, 3)
-            summary = self.encoder(inputs, training=True, seed=seeds[0])
+            features = self.features(inputs, training=True, seed=seeds[0])
             for_task, for_domain = (
-                tf.nn.experimental.stateless_dropout(summary, self.dropout, seeds[index])
+                tf.nn.experimental.stateless_dropout(features, self.dropout, seeds[index])
                 for index in (1, 1 if self.shared_dropout else 2)
             )
         return {
             "task": self.task_head(for_task) / self.temperature,
             "domain": self.domain_head(self.reversal(for_domain, strength=strength)),
         }
+
+    def features(self, inputs: Mapping[str, tf.Tensor], **arguments: Any) -> tf.Tensor:
+        """What the heads read. The `arguments` are the encoder's."""
+        summary = self.encoder(inputs, **arguments)
+        return summary if self.centring is None else self.centring(summary)
 
     def compute_loss(
         self,
@@ -143,6 +152,7 @@ class AfterModel(keras.Model):
             "temperature": self.temperature,
             "num_domains": self.domain_head.units,
             "shared_dropout": self.shared_dropout,
+            "centred": self.centring is not None,
         }
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any
 from after_tf.storage import digests, disk
 from after_tf.storage.run_folder import RunFolder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 EXTRAS = "assets.extra"
 RECORD = f"{EXTRAS}/version.json"
 MODEL_CARD = f"{EXTRAS}/model_card.md"

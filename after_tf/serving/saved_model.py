@@ -13,7 +13,7 @@ from after_tf.serving.signatures import TEXT_SIGNATURE, TOKEN_SIGNATURE
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        logits = model.task_head(model.encoder(inputs)) / model.temperature
+        logits = model.task_head(model.features(inputs)) / model.temperature
         return task.task_type.export_outputs(logits, task.label_names, task.thresholds)
 
     token_names = ["token_ids", "padding_mask"]

@@ -30,6 +30,8 @@ def of_data(data: RunData) -> dict[str, str]:
         name: of_columns([*split.texts, split.labels.tolist()])
         for name, split in data.labelled.splits.items()
     }
+    if data.labelled.label_descriptions:
+        found["label_descriptions"] = of_value(data.labelled.label_descriptions)
     if data.auxiliary:
         found["auxiliary"] = of_columns(data.auxiliary)
     return found

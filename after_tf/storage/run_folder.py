@@ -28,6 +28,7 @@ class RunFolder:
         self.report = path / "report.html"
         self.training_hashes = path / "training_hashes.npy"
         self.labelled_hashes = path / "labelled_hashes.npy"
+        self.out_of_fold = path / "out_of_fold.npz"
         self.evaluations = path / "evaluations"
         self.history = path / "history.jsonl"
         self.tensorboard = path / "tensorboard"

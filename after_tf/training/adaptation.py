@@ -1,5 +1,6 @@
 """From a backbone and unlabelled text to a folder that is a backbone too."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -97,6 +98,7 @@ def _train(
     from after_tf.training.distribution import hardware
     from after_tf.training.loop import Loop
 
+    config = dataclasses.replace(config, head_start="random")  # There is no task head to fit.
     settings, progress = resolve(config, backbone_facts(checkpoint, len(train))), Progress()
     model = MaskedLanguageModel(checkpoint, settings.dropout)
     tokenizer = load_tokenizer(checkpoint, settings.max_length)

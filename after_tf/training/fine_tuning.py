@@ -4,13 +4,15 @@ import dataclasses
 import gc
 from collections.abc import Iterator
 
+import numpy as np
+
 from after_tf.data.batches import truncated_rows
 from after_tf.data.checks import truncation_finding
 from after_tf.data.findings import Finding
-from after_tf.evaluation.calibration import fit_temperature
 from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.storage import disk
 from after_tf.training import costs
+from after_tf.training.calibrating import calibrated
 from after_tf.training.distribution import hardware
 from after_tf.training.distribution.workers import Workers
 from after_tf.training.plan import RunPlan
@@ -23,7 +25,7 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
     """The caller holds the folder's lock."""
     folder = plan.folder
     if not folder.model.exists():
-        _calibrate_and_save(plan, train(plan, progress))
+        _save(plan, train(plan, progress))
         gc.collect()
     progress.say("Exporting the selected model, verifying the export and scoring.")
     results = Results(plan)
@@ -34,7 +36,7 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
 
 
 def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
-    """Says what is to be trained, records it in the folder, and trains or resumes it."""
+    """Says what is to be trained, records it in the folder, trains it and calibrates it."""
     folder = plan.folder
     strategy = hardware.make_strategy(plan.config.strategy)
     if folder.config.exists():
@@ -56,15 +58,20 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     dev = trainer.tokens.get("dev")
     for line in costs.advise(plan, trainer.streams, dev, precision, weights, workers):
         progress.say(line)
-    return KerasPredictor(trainer.fit(progress), plan.data.task)
+    trained = KerasPredictor(trainer.fit(progress), plan.data.task)
+    if trainer.start and "dev" not in plan.data.splits:
+        with disk.staged(folder.out_of_fold) as partial, partial.open("wb") as file:
+            np.savez(file, rows=trainer.start.rows, outputs=trainer.start.out_of_fold)
+    return calibrated(plan, trained, trainer.start)
 
 
-def _calibrate_and_save(plan: RunPlan, trained: KerasPredictor) -> None:
-    folder, dev = plan.folder, plan.data.splits["dev"]
+def _save(plan: RunPlan, trained: KerasPredictor) -> None:
+    folder = plan.folder
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         disk.remove(outdated)
-    outputs = trained.outputs(trained.tokenize(dev.texts))
-    trained.model.temperature = fit_temperature(plan.data.task.task_type, outputs, dev.labels)
+    disk.write_json(
+        folder.config, disk.read_json(folder.config) | {"thresholds": trained.task.thresholds}
+    )
     with disk.staged(folder.model) as partial:
         trained.model.save(partial)
 

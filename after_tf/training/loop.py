@@ -11,7 +11,7 @@ from after_tf.models.objectives.objective import Tensors
 from after_tf.storage.run_folder import RunFolder
 from after_tf.training import costs
 from after_tf.training.distribution.workers import Workers
-from after_tf.training.optimizer import AdamW, learning_rate
+from after_tf.training.optimizer import HEADS, AdamW, learning_rate
 from after_tf.training.progress import Progress
 from after_tf.training.resuming import TrainingState
 from after_tf.training.step import StepResult, Trainable, TrainStep
@@ -40,7 +40,15 @@ class Loop:
         self._encoder, self._workers = model.encoder, Workers(strategy)
         self._encoder.dtype_policy = precision
         scale_loss = precision == "mixed_float16"
-        self.optimizer = AdamW(weights, settings, scale_loss, model.encoder.depths(weights))
+        own = dict(
+            zip(
+                map(id, model.encoder.weights),
+                model.encoder.depths(model.encoder.weights),
+                strict=True,
+            )
+        )
+        depths = [own.get(id(weight), HEADS) for weight in weights]
+        self.optimizer = AdamW(weights, settings, scale_loss, depths)
         self.step = TrainStep(
             model,
             self.optimizer,
@@ -55,6 +63,8 @@ class Loop:
         self, folder: RunFolder, progress: Progress, dev: Validation | None = None
     ) -> TrainingState:
         """Trains from wherever the folder left off, and leaves the selected model in float32."""
+        keep, weights = self._settings.keep_start, self.optimizer.weights
+        at_start = [weight.numpy() for weight in weights] if keep else []
         supervisor = Supervisor(
             folder, self._settings, self.optimizer, progress, dev, self._hardware.checkpoint_steps
         )
@@ -63,6 +73,8 @@ class Loop:
                 for result, rate in self._updates(start):
                     supervisor.after_update(result, rate)
         supervisor.restore_best()
+        for weight, first in zip(weights, at_start, strict=False):  # As Wortsman et al. (2022).
+            weight.assign(keep * first + (1 - keep) * weight.numpy())
         self._encoder.dtype_policy = "float32"
         return supervisor.state
 

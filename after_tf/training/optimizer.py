@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from after_tf.config.settings import Settings
 
+HEADS = -1
 _BETA_1, _BETA_2 = 0.9, 0.999
 _FIRST_LOSS_SCALE, _LOSS_SCALE_PATIENCE = 2.0**15, 1000
 _SLANTED_RATIO = 32
@@ -37,9 +38,9 @@ class AdamW:
     Create it in the strategy's scope. With `scale_loss`, for float16, gradients arrive multiplied
     by `loss_scale`, which halves on overflow and doubles after a long stretch without one.
 
-    `depths` says how many layers each weight lies below the heads, for Howard and Ruder's (2018)
-    layer-wise rates and gradual unfreezing. A frozen weight's moments are kept up all the same, so
-    that its first step is like any other.
+    `depths` has `HEADS`, or how many layers each weight lies below them, for Howard and Ruder's
+    (2018) layer-wise rates and gradual unfreezing. A frozen weight's moments are kept up all the
+    same, so that its first step is like any other.
     """
 
     def __init__(
@@ -105,6 +106,8 @@ class AdamW:
     def _rate_at(self, depth: int, rate: tf.Tensor) -> tf.Tensor:
         """The top layer learns with the heads, from the start and at the full rate."""
         settings, below = self._settings, max(depth - 1, 0)
+        if depth == HEADS and settings.head_learning_rate:
+            return rate * (settings.head_learning_rate / settings.learning_rate)
         rate *= settings.layer_decay**below
         if not (settings.gradual_unfreezing and below):
             return rate

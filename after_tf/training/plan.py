@@ -25,12 +25,15 @@ from after_tf.data.run_data import (
     require_auxiliary,
 )
 from after_tf.data.shaping import crop_like, shape_like
+from after_tf.data.subsets import joined
 from after_tf.data.task import TaskData
 from after_tf.storage import digests
 from after_tf.storage.disk import local_path
 from after_tf.storage.run_folder import FORMAT_VERSION, RunFolder, task_entries
 from after_tf.tasks.targets import Targets
+from after_tf.training.auto_backbone import CANDIDATES, choose_backbone
 
+_BYTES_A_TOKEN = 4
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy")
 
 
@@ -41,6 +44,7 @@ class RunPlan:
     Attributes:
         auxiliary: A list of texts, two lists for pairs, or none.
         domains: Each auxiliary row's: 1 or, with separate domains, its corpus's number from 1 up.
+        backbone_reason: Why the backbone was chosen, unless it was named.
         identity: The entries of config.json that must be equal for a folder to be resumed. Paths
             and devices are not among them, so a run can move.
     """
@@ -53,6 +57,7 @@ class RunPlan:
     findings: tuple[Finding, ...]
     targets: Targets
     checkpoint: Checkpoint
+    backbone_reason: str | None
     identity: dict[str, Any]
     folder: RunFolder
 
@@ -68,6 +73,7 @@ class RunPlan:
             "precision": precision,
             "epochs": self.settings.steps / self.settings.steps_per_epoch,
             "backbone": self.checkpoint.name,
+            "backbone_reason": self.backbone_reason,
             "backbone_revision": self.checkpoint.revision,
             "auxiliary": list(self.config.auxiliary_sources),
             "auxiliary_rows": len(self.domains),
@@ -94,9 +100,17 @@ def plan_run(
     run_data = run_data or load_run_data(config)
     data = run_data.labelled
     findings = check_data(data, run_data.auxiliary_texts)
-    checkpoint = checkpoint or find_checkpoint(config.backbone_name)
-    settings = settle(config, data, checkpoint)
+    stored, reason = _stored_config(config), None
+    if checkpoint is None:
+        earlier = stored.get("backbone")
+        kept = earlier if earlier in (*CANDIDATES, config.backbone_name) else None
+        choice = choose_backbone(config, data, kept)
+        checkpoint, reason = find_checkpoint(choice.name), choice.reason
+    # The recipe's other values depend on the start, so a folder keeps the one that it has.
+    start = config.head_start or stored.get("head_start")
+    settings = settle(dataclasses.replace(config, head_start=start), data, checkpoint)
     identity = identify(settings, run_data, checkpoint)
+    data = _as_trained(data, config, settings)
     name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
     domains = np.ones(len(run_data.auxiliary[0]) if run_data.auxiliary else 0, np.int32)
     if settings.separate_domains:
@@ -110,6 +124,7 @@ def plan_run(
         findings,
         data.targets(balance=settings.balance, standardize=settings.standardize_scores),
         checkpoint,
+        reason,
         identity,
         RunFolder(local_path(config.output_dir or Path("runs", name))),
     )
@@ -117,15 +132,48 @@ def plan_run(
 
 def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Settings:
     """The settings, once the flags are known to suit this task and backbone."""
-    task, rows = data.task, len(data.splits["train"])
-    facts = backbone_facts(checkpoint, rows)
-    facts = dataclasses.replace(facts, has_classes=task.task_type.has_classes, is_pair=task.is_pair)
-    return resolve(config, facts)
+    task, sizes = data.task, {name: len(split) for name, split in data.splits.items()}
+    texts = (
+        data.splits["train"].take(np.arange(0, sizes["train"], sizes["train"] // 2000 + 1)).texts
+    )
+    lengths = np.sum([[len(text.encode(errors="replace")) for text in each] for each in texts], 0)
+    facts = dataclasses.replace(
+        backbone_facts(checkpoint, sizes["train"]),
+        dev_rows=sizes.get("dev", 0),
+        test_rows=0 if config.test_file else sizes.get("test", 0),
+        dev_is_ours=bool(config.train_file and not config.dev_file and "dev" in sizes),
+        outputs=task.num_outputs,
+        has_classes=task.task_type.has_classes,
+        multi_label=task.task_type.several_labels_a_row,
+        is_pair=task.is_pair,
+        single_texts=len(task.text_columns) == 1,
+        long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
+    )
+    return resolve(dataclasses.replace(config, backbone=checkpoint.name), facts)
+
+
+def _stored_config(config: RunConfig) -> dict[str, Any]:
+    folder = RunFolder(local_path(config.output_dir or ""))
+    return folder.read_config() if config.output_dir and folder.config.exists() else {}
+
+
+def _as_trained(data: TaskData, config: RunConfig, settings: Settings) -> TaskData:
+    """With the splits that --train_on names as one."""
+    names = {
+        "train": [],
+        "train+dev": ["dev"],
+        "all": ["dev"] if config.test_file else ["dev", "test"],
+    }
+    splits = dict(data.splits)
+    if added := [splits.pop(name) for name in names[settings.train_on] if name in splits]:
+        splits["train"] = joined([splits["train"], *added])
+    return dataclasses.replace(data, splits=splits)
 
 
 def backbone_facts(checkpoint: Checkpoint, rows: int) -> Facts:
     return Facts(
         rows=rows,
+        trained_pooling=checkpoint.pooling,
         family=checkpoint.family,
         layers=checkpoint.num_layers,
         width=checkpoint.width,
@@ -175,6 +223,7 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
         "rows_read": data.rows_read,
         "label_counts": dict(data.label_counts),
         "splits": {name: len(split) for name, split in splits.items()},
+        "backbone": dataclasses.asdict(choose_backbone(config, data)),
         "auxiliary": list(config.auxiliary_sources),
         "checks": [dataclasses.asdict(finding) for finding in check_data(data)],
     }

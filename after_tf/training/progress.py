@@ -85,13 +85,14 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     method = "; ".join([method, *variations(plan.identity)])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"
+    why = f" ({plan.backbone_reason})" if plan.backbone_reason else ""
     kept = selection(settings.select_by, task.metrics[0])
     columns = ("; entity: " if task.has_entity else ", ").join(task.text_columns)
     return (
         f"Task      {task.name} ({task.task_type}): {rows}\n"
         f"Columns   text: {columns}; label: {task.label_column}\n"
         f"Method    {method}\n"
-        f"Backbone  {plan.checkpoint.name}, {settings.max_length} tokens, {precision}, "
+        f"Backbone  {plan.checkpoint.name}{why}, {settings.max_length} tokens, {precision}, "
         f"{counted(replicas, 'device', 'devices')}\n"
         f"Recipe    {settings.recipe}: {settings.steps:,} updates of {settings.batch_size} "
         f"labelled rows ({settings.steps / settings.steps_per_epoch:.2f} epochs), learning rate "

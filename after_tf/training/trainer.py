@@ -19,6 +19,7 @@ from after_tf.training.distribution import hardware
 from after_tf.training.loop import Loop
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress
+from after_tf.training.starting_point import start_from_data
 from after_tf.training.supervisor import Validation
 
 
@@ -55,6 +56,7 @@ class Trainer:
             self.model = _classifier(plan, tokenizer)
             width = self._static_width()
             self.loop = Loop(self.model, self._batches, settings, plan.config, precision, width)
+        self.start = start_from_data(self.model, plan) if settings.head_start == "data" else None
         self._predictor = KerasPredictor(self.model, task)
 
     def fit(self, progress: Progress) -> AfterModel:
@@ -67,10 +69,15 @@ class Trainer:
         return self.model
 
     def _batches(self, start: int) -> tf.data.Dataset:
-        settings, closing = self._plan.settings, self.model.tokenizer.closing
-        size, seed = settings.batch_size, settings.seed
+        settings, template = self._plan.settings, self.model.tokenizer.template
         return training_batches(
-            self.streams, batch_size=size, seed=seed, start=start, closing=closing
+            self.streams,
+            batch_size=settings.batch_size,
+            seed=settings.seed,
+            start=start,
+            opening=len(template.opening),
+            closing=len(template.closing),
+            token_dropout=settings.token_dropout,
         )
 
     def _static_width(self) -> int | None:
@@ -92,11 +99,16 @@ class Trainer:
 
 def _classifier(plan: RunPlan, tokenizer: Tokenizer) -> AfterModel:
     settings, task = plan.settings, plan.data.task
-    encoder = load_encoder(plan.checkpoint, dropout=settings.dropout, seed=settings.seed)
+    encoder = load_encoder(
+        plan.checkpoint, dropout=settings.dropout, seed=settings.seed, pooling=settings.pooling
+    )
     if settings.reinit_layers:
         encoder.reset_top(settings.reinit_layers, settings.seed)
     if settings.lora_rank:
         enable_lora(encoder, settings.lora_rank, settings.seed)
+    for weight, depth in zip(encoder.weights, encoder.depths(encoder.weights), strict=True):
+        if depth > len(encoder.blocks) + 1 - settings.frozen_layers:
+            weight.trainable = False
     return AfterModel(
         encoder,
         task.num_outputs,
@@ -107,5 +119,6 @@ def _classifier(plan: RunPlan, tokenizer: Tokenizer) -> AfterModel:
         tokenizer=tokenizer,
         num_domains=1 + int(plan.domains.max(initial=1)),
         shared_dropout=settings.shared_dropout,
+        centred=settings.head_start == "data",
         objectives=objectives(plan),
     )

@@ -30,6 +30,7 @@ def tune(
         if getattr(config, name) is not None and getattr(space, f"{name}s"):
             raise InputError(f"--{name} does nothing beside --{name}s. Give one of them.")
     study = Study("tune", config, options, hold_out=True)
+    config = study.config  # With the backbone that it chose.
     if config.learning_rate:
         space = dataclasses.replace(space, learning_rates=[config.learning_rate])
     values = space.values(config, study.settle(config).learning_rate)

@@ -33,6 +33,8 @@ def load_splits(
             "A study shares out whole runs. In place of --strategy=multi_worker, start the same "
             "command on each machine, with one shared --output_dir."
         )
+    if config.train_on:
+        raise InputError("--train_on does nothing in a study, which needs its held-out rows.")
     data = load_labelled(config)
     splits, findings = dict(data.splits), list(data.findings)
     read = functools.partial(

@@ -20,6 +20,7 @@ from after_tf.studies.engine.options import StudyOptions
 from after_tf.studies.engine.runner import Job, Runner
 from after_tf.studies.engine.splits import load_splits
 from after_tf.studies.engine.trial import run_fingerprint, run_trial, stored_records
+from after_tf.training.auto_backbone import choose_backbone
 from after_tf.training.plan import settle
 
 
@@ -38,8 +39,9 @@ class Study:
     def __init__(
         self, kind: str, config: RunConfig, options: StudyOptions, *, hold_out: bool
     ) -> None:
-        self.config, self.options = config, options
         self.data, self.shifted = load_splits(config, options, hold_out=hold_out)
+        config = dataclasses.replace(config, backbone=choose_backbone(config, self.data).name)
+        self.config, self.options = config, options
         findings = check_data(self.data)
         self._samples: dict[tuple[Any, ...], RunData] = {}
         self.find_checkpoint = functools.cache(find_checkpoint)

@@ -26,7 +26,7 @@ _RECORDED = ("domain_weight", "learning_rate", "batch_size", "steps", "precision
 
 def run_fingerprint(config: RunConfig, data: RunData, checkpoint: Checkpoint) -> str:
     """Rows of results.csv hold this and not their settings, so a new option must not change it."""
-    identity = identify(settle(config, data.labelled, checkpoint), data, checkpoint)
+    identity = identify(settle(_keeping_dev(config), data.labelled, checkpoint), data, checkpoint)
     neutral = NEUTRAL | {"has_entity": False, "normalize_tweets": False}
     hashed = [
         (name, value)
@@ -34,6 +34,11 @@ def run_fingerprint(config: RunConfig, data: RunData, checkpoint: Checkpoint) ->
         if name in _ALWAYS_HASHED or (name, value) not in neutral.items()
     ]
     return f"run-{digests.of_columns([hashed])[:10]}"
+
+
+def _keeping_dev(config: RunConfig) -> RunConfig:
+    """A study says itself which rows train, and scores the others."""
+    return dataclasses.replace(config, train_on="train")
 
 
 def stored_records(data: RunData, folder: Path) -> Path:
@@ -63,7 +68,7 @@ def _trial(
     from after_tf.training.fine_tuning import train
     from after_tf.training.progress import Progress
 
-    config = dataclasses.replace(RunConfig(**fields), output_dir=Path(folder, "run"))
+    config = dataclasses.replace(_keeping_dev(RunConfig(**fields)), output_dir=Path(folder, "run"))
     data = read_records(Path(records))
     plan = plan_run(config, data if config.auxiliary_sources else RunData(data.labelled))
 

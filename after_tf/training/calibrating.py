@@ -1,0 +1,54 @@
+"""Makes a trained model's probabilities mean what they say, with or without dev rows."""
+
+import dataclasses
+
+import numpy as np
+
+from after_tf.evaluation.calibration import Calibration, calibrate
+from after_tf.inference.keras_predictor import KerasPredictor
+from after_tf.training.plan import RunPlan
+from after_tf.training.starting_point import StartingPoint
+
+_COMPARED_ROWS = 200
+
+
+def calibrated(
+    plan: RunPlan, trained: KerasPredictor, start: StartingPoint | None
+) -> KerasPredictor:
+    """Changes the model's bias and temperature. The result's task has the thresholds."""
+    task, weights, tune = plan.data.task, plan.targets.class_weights, plan.settings.tune_thresholds
+    if not task.task_type.has_classes:
+        return trained
+    if dev := plan.data.splits.get("dev"):
+        outputs = trained.outputs(trained.tokenize(dev.texts))
+        found = calibrate(task, outputs, dev.labels, weights, tune_thresholds=tune)
+    elif start:
+        temperature = _sharpening(plan, trained, start)
+        # The start added log(weight) to the bias, and that much is taken out again.
+        found = Calibration.of_weights(task, weights, temperature, share=1 / temperature)
+        if tune:
+            labels = plan.data.splits["train"].labels[start.rows]
+            cuts = calibrate(task, start.out_of_fold, labels, None, tune_thresholds=True).thresholds
+            found = dataclasses.replace(found, thresholds=cuts)
+    else:
+        return trained
+    model = trained.model
+    model.task_head.bias.assign_sub(np.array(found.shift, np.float32))
+    model.temperature = found.temperature
+    return KerasPredictor(model, dataclasses.replace(task, thresholds=found.thresholds))
+
+
+def _sharpening(plan: RunPlan, trained: KerasPredictor, start: StartingPoint) -> float:
+    """The starting point was calibrated by cross-validation, and training has since spread the
+    logits. It spreads those of new rows by about the square root of what it does to its own."""
+    chosen = np.random.default_rng(0).permutation(len(start.rows))[:_COMPARED_ROWS]
+    texts = plan.data.splits["train"].take(start.rows[chosen]).texts
+    before, after = start.fitted[chosen], trained.outputs(trained.tokenize(texts))
+    ratio = _spread(after) / max(_spread(before), 1e-6)
+    return float(np.sqrt(np.clip(ratio, 1, 16)))
+
+
+def _spread(logits: np.ndarray) -> float:
+    """Of what depends on the row, less what every class shares."""
+    varying = logits - logits.mean(0)
+    return float((varying - varying.mean(1, keepdims=True)).std())
