@@ -6,10 +6,8 @@ py_library(
     name = "base",
     srcs = [
         "after_tf/__init__.py",
-        "after_tf/config.py",
         "after_tf/errors.py",
         "after_tf/runtime.py",
-        "after_tf/tweets.py",
     ],
     imports = ["."],
 )
@@ -30,33 +28,30 @@ py_library(
         deps = [":base"] + deps,
     )
     for name, deps in {
-        "backbones": [],
-        "cli": [
+        "backbones": [":tokenizers"],
+        "baselines": [":inference"],
+        "cli": [":data"],
+        "config": [
             ":backbones",
-            ":data",
-            ":studies",
+            ":tasks",
         ],
-        "data": [],
-        "embeddings": [
-            ":backbones",
-            ":runs",
-        ],
+        "data": [":config"],
         "evaluation": [":data"],
-        "models": [":backbones"],
+        "inference": [":serving"],
+        "models": [":data"],
         "reports": [":evaluation"],
-        "runs": [":data"],
         "serving": [
             ":evaluation",
             ":models",
-            ":runs",
+            ":storage",
         ],
-        "studies": [
-            ":embeddings",
-            ":training",
-        ],
+        "storage": [":data"],
+        "studies": [":training"],
+        "tasks": [],
+        "tokenizers": [],
         "training": [
+            ":baselines",
             ":reports",
-            ":serving",
         ],
     }.items()
 ]
@@ -87,6 +82,7 @@ COMMANDS = [
         deps = [
             ":after_tf_api",
             ":cli",
+            ":studies",
         ],
     )
     for name in COMMANDS
@@ -127,10 +123,12 @@ py_binary(
         args = [path for path in glob([pattern]) if "/test_" in path],
         data = glob([
             pattern,
+            "tests/*.py",
             "tests/reference/*",
+            "tools/*.py",
         ]) + [
+            "docs/options.md",
             "pyproject.toml",
-            "tests/conftest.py",
         ],
         main = "tests/run_pytest.py",
         deps = [
@@ -140,16 +138,20 @@ py_binary(
     )
     for name, pattern in {
         "backbones": "tests/after_tf/backbones/**/*.py",
+        "baselines": "tests/after_tf/baselines/**",
         "commands": "tests/after_tf/*.py",
         "components": "tests/components/*.py",
         "data": "tests/after_tf/data/**/*.py",
-        "embeddings": "tests/after_tf/embeddings/**",
         "evaluation": "tests/after_tf/evaluation/**/*.py",
+        "inference": "tests/after_tf/inference/*.py",
         "models": "tests/after_tf/models/**/*.py",
         "pipelines": "tests/pipelines/*.py",
         "reports": "tests/after_tf/reports/**/*.py",
         "serving": "tests/after_tf/serving/**/*.py",
+        "stored": "tests/stored/**",
         "studies": "tests/after_tf/studies/*.py",
+        "tasks": "tests/after_tf/tasks/*.py",
+        "tokenizers": "tests/after_tf/tokenizers/*.py",
         "training": "tests/after_tf/training/**/*.py",
     }.items()
 ]

@@ -3,6 +3,8 @@
 import importlib
 from typing import Any
 
+from after_tf.runtime import import_tensorflow
+
 __version__ = "0.4.0"
 
 # Imported on first use, so that `--help` and usage errors do not wait for TensorFlow.
@@ -21,4 +23,6 @@ __all__ = list(_PUBLIC)
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'after_tf' has no attribute {name!r}")
+    if _PUBLIC[name].startswith("models."):
+        import_tensorflow()
     return getattr(importlib.import_module(f"after_tf.{_PUBLIC[name]}"), name)

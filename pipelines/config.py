@@ -95,7 +95,7 @@ def _explain(fault: Any) -> str:
     if fault["type"] == "missing":
         return f"{key} is required."
     if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"]).replace(" --", " train.").replace("--", "train.", 1)
+        return str(fault["ctx"]["error"]).replace("--", f"{place[0]}." if place else "train.")
     if fault["type"] == "dataclass_type":
         return f"{key} must be a section of keys and values."
     if key == "gate.class_floors":

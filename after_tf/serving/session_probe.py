@@ -7,12 +7,14 @@ under other releases of TensorFlow.
 """
 
 import gc
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 if __name__ == "__main__":
     gc.disable()  # Collecting costs seconds, and the process is short-lived.
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # TensorFlow imports Keras, whatever it is set to.
 
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (Registers the text ops.)
