@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from after_tf.backbones.families import FAMILIES
-from after_tf.backbones.families.family import Family, Sizes
+from after_tf.backbones.families.family import KERAS_NLP_SIZES, Family
+from after_tf.backbones.runs import MODEL_FILE, describe_run
 from after_tf.backbones.sentence_encoders import USAGE_FILES, Usage, published_usage, read_usage
 from after_tf.backbones.weight_files import HDF5_FILE, read_hdf5, read_safetensors
 from after_tf.errors import InputError
@@ -23,12 +24,14 @@ SHORT_NAMES = {
     "bert-base-multilingual-cased": "google-bert/bert-base-multilingual-cased",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "multilingual-minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
     "e5-small": "intfloat/e5-small-v2",
     "e5-base": "intfloat/e5-base-v2",
     "bert-tiny": "google/bert_uncased_L-2_H-128_A-2",
     "distilbert": "distilbert/distilbert-base-uncased",
     "roberta-base": "FacebookAI/roberta-base",
     "xlm-roberta-base": "FacebookAI/xlm-roberta-base",
+    "modernbert-base": "answerdotai/ModernBERT-base",
     "xlnet-base-cased": "xlnet/xlnet-base-cased",
 }
 
@@ -38,7 +41,7 @@ XLNET_FAULT = (
 )
 
 _HUB_SECONDS = 20
-_PRESET_SIZES = Sizes(layers="num_layers", width="hidden_dim", positions="max_sequence_length")
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 TOKENIZER_FILES = [
     "tokenizer.json",
     "tokenizer_config.json",
@@ -61,7 +64,7 @@ _FILES = [
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
-    """A folder in the Hugging Face or the KerasNLP preset layout.
+    """A folder in the Hugging Face or the KerasNLP preset layout, or a finished run's.
 
     Attributes:
         revision: The hub's commit, or the fingerprint of any other folder.
@@ -75,6 +78,7 @@ class Checkpoint:
     config: dict[str, Any]
     architecture: Family
     usage: Usage = dataclasses.field(default_factory=Usage)
+    is_run: bool = False
 
     @property
     def family(self) -> str:
@@ -144,23 +148,39 @@ class Checkpoint:
 
 
 def find_checkpoint(name: str, families: Mapping[str, Family] = FAMILIES) -> Checkpoint:
-    """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it."""
+    """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it.
+
+    A short name or an id may end in `@revision`: a commit, a tag or a branch.
+    """
     folder, commit = Path(name).expanduser(), None
+    repository, _, revision = name.partition("@")
+    repository = SHORT_NAMES.get(repository, repository)
     if name in SHORT_NAMES and (folder / "config.json").exists():
         raise InputError(
             f"--backbone={name} is both a short name and a folder here. Write ./{name} for the "
             f"folder, or {SHORT_NAMES[name]} for the published model."
         )
-    if name in SHORT_NAMES or (not folder.is_dir() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)):
-        folder = _download(SHORT_NAMES.get(name, name), families)
+    if name in SHORT_NAMES or (not folder.is_dir() and _HUB_ID.fullmatch(repository)):
+        folder = _download(repository, revision or None, families)
         commit = folder.name
     elif not folder.is_dir():
         folder = _download_preset(name, families)
+    elif _is_run(folder):
+        config, family, usage = describe_run(folder)
+        fingerprint = _fingerprint(folder, [MODEL_FILE], usage.prefix)
+        return Checkpoint(name, folder, fingerprint, fingerprint, config, family, usage, True)
     config, family = _read_config(name, folder, families)
     files = [*_FILES, HDF5_FILE] if _needs_hdf5(folder, family) else _FILES
     usage = read_usage(folder)
     fingerprint = _fingerprint(folder, files, usage.prefix)
     return Checkpoint(name, folder, commit or fingerprint, fingerprint, config, family, usage)
+
+
+def _is_run(folder: Path) -> bool:
+    try:
+        return "backbone_fingerprint" in json.loads((folder / "config.json").read_bytes())
+    except (OSError, ValueError, TypeError):
+        return (folder / MODEL_FILE).exists()
 
 
 def _read_config(
@@ -185,18 +205,27 @@ def _preset_family(name: str, config: dict[str, Any]) -> Family:
     class_name = config["class_name"]
     if class_name == "XLNetBackbone":
         raise InputError(XLNET_FAULT)
-    for key in (_PRESET_SIZES.layers, _PRESET_SIZES.width, _PRESET_SIZES.positions, "dropout"):
+    for key in (
+        KERAS_NLP_SIZES.layers,
+        KERAS_NLP_SIZES.width,
+        KERAS_NLP_SIZES.positions,
+        "dropout",
+    ):
         if key not in config.get("config", {}):
             raise InputError(
                 f"The backbone {name} is a {class_name}, which has no {key}. Choose a text "
                 "encoder, such as BERT or ELECTRA."
             )
     packed = any(family.keras_nlp_class == class_name for family in FAMILIES.values())
-    return Family(class_name.removesuffix("Backbone").lower(), _PRESET_SIZES, supports_lora=packed)
+    return Family(
+        class_name.removesuffix("Backbone").lower(), KERAS_NLP_SIZES, supports_lora=packed
+    )
 
 
-def _download(repository: str, families: Mapping[str, Family]) -> Path:
+def _download(repository: str, revision: str | None, families: Mapping[str, Family]) -> Path:
     import huggingface_hub
+
+    name = f"{repository}@{revision}" if revision else repository
 
     # The hub's client lets its HTTP library's errors through, and on a network that drops packets
     # snapshot_download would wait for ever.
@@ -209,18 +238,21 @@ def _download(repository: str, families: Mapping[str, Family]) -> Path:
     def fetch(patterns: list[str]) -> Path:
         try:
             folder = huggingface_hub.snapshot_download(
-                repository, allow_patterns=patterns, local_files_only=not reachable
+                repository,
+                revision=revision,
+                allow_patterns=patterns,
+                local_files_only=not reachable,
             )
         except Exception as error:
             raise InputError(
-                f"The backbone {repository} is not a folder here and could not be downloaded from "
+                f"The backbone {name} is not a folder here and could not be downloaded from "
                 "Hugging Face. Check the name and the connection, or download it elsewhere and "
                 "pass its folder as --backbone."
             ) from error
         return Path(folder)
 
     # Other types are refused before their weights are fetched.
-    _, family = _read_config(repository, fetch(["config.json"]), families)
+    _, family = _read_config(name, fetch(["config.json"]), families)
     # Offline, a copy without the usage's files serves only if they would tell nothing new.
     needs_usage = reachable or not published_usage(repository)
     folder = fetch([*_FILES, *USAGE_FILES] if needs_usage else _FILES)

@@ -65,6 +65,10 @@ class Encoder(keras.layers.Layer):
         """Each layer's output for every real token, row after row, of rows padded at the end."""
         raise NotImplementedError
 
+    def add_adapters(self, rank: int) -> None:
+        """Gives the query and value projections LoRA's factors, and freezes all else."""
+        raise NotImplementedError
+
     def freeze_unused_pooler(self) -> None:
         """It would have no gradient."""
         if not POOLINGS[self.pooling].uses_pooler:
@@ -111,8 +115,15 @@ class KerasNLPEncoder(Encoder):
         self.reads_segments = "segment_ids" in backbone.input
         if not hasattr(backbone, "pooled_dense"):
             self.new_pooler = new_pooler(self.width)
+        self.add_own_weights()
         self.freeze_unused_pooler()
         self.built = True
+
+    def add_own_weights(self) -> None:
+        """Any that the backbone has no place for."""
+
+    def add_adapters(self, rank: int) -> None:
+        self.backbone.enable_lora(rank)
 
     @property
     def pooler(self) -> keras.layers.Dense:

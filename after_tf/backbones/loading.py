@@ -6,6 +6,8 @@ Importing this registers every class of either that a model.keras can hold.
 import keras
 import keras_nlp
 
+import after_tf.backbones.packed.modernbert_encoder
+import after_tf.backbones.packed.mpnet_encoder
 import after_tf.backbones.packed.xlnet_encoder
 import after_tf.tokenizers.migration  # noqa: F401
 from after_tf.backbones.checkpoint import Checkpoint
@@ -14,6 +16,7 @@ from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.families import FAMILIES
 from after_tf.backbones.packed.packed_encoder import PackedEncoder
 from after_tf.backbones.padded_encoder import PaddedEncoder, require_text_encoder
+from after_tf.backbones.runs import load_run_encoder, load_run_tokenizer
 from after_tf.tokenizers.kinds import read_tokenizer
 from after_tf.tokenizers.presets import read_preset_tokenizer
 from after_tf.tokenizers.tokenizer import Tokenizer
@@ -23,6 +26,8 @@ def load_encoder(
     checkpoint: Checkpoint, *, dropout: float = 0.1, seed: int = 0, pooling: str = "first"
 ) -> Encoder:
     """The pretrained encoder. `seed` draws the pooler where the checkpoint has none."""
+    if checkpoint.is_run:
+        return load_run_encoder(checkpoint.folder, dropout, pooling)
     family = checkpoint.architecture
     if family.build is None:
         return _load_preset(checkpoint, dropout, seed, pooling)
@@ -38,6 +43,8 @@ def load_encoder(
 
 def load_tokenizer(checkpoint: Checkpoint, max_length: int, lowercase: bool = False) -> Tokenizer:
     """`lowercase` counts only where `checkpoint.can_lowercase`. Elsewhere the files decide."""
+    if checkpoint.is_run:
+        return load_run_tokenizer(checkpoint.folder, max_length)
     if checkpoint.is_preset:
         return read_preset_tokenizer(checkpoint.folder, max_length)
     lowercase = lowercase and checkpoint.can_lowercase

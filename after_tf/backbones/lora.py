@@ -1,4 +1,4 @@
-"""LoRA (Hu et al., 2021) through KerasNLP, which adapts the query and value projections."""
+"""LoRA (Hu et al., 2021), which adapts the query and value projections."""
 
 import keras
 
@@ -7,7 +7,7 @@ from after_tf.backbones.encoder import Encoder
 
 def enable_lora(encoder: Encoder, rank: int, seed: int) -> None:
     """Freezes the backbone but for its pooler. Saving the model merges the adapters into it."""
-    encoder.backbone.enable_lora(rank)
+    encoder.add_adapters(rank)
     encoder.pooler.trainable = True
     encoder.freeze_unused_pooler()
     # KerasNLP draws the first factor unseeded, and scales it as if the heads were inputs too.

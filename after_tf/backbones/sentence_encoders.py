@@ -37,7 +37,8 @@ def read_usage(folder: Path) -> Usage:
     in_hub_cache = folder.parent.name == "snapshots"
     known = published_usage(folder.parents[1].name if in_hub_cache else folder.name) or Usage()
     prompt = _default_prompt(folder)
-    return Usage(_pooling(folder) or known.pooling, known.prefix if prompt is None else prompt)
+    pooling = _pooling(folder) or known.pooling or _classifier_pooling(folder)
+    return Usage(pooling, known.prefix if prompt is None else prompt)
 
 
 def write_usage(usage: Usage, folder: Path, width: int) -> None:
@@ -66,6 +67,16 @@ def _pooling(folder: Path) -> str | None:
         (mode,) = [config["pooling_mode"]] if "pooling_mode" in config else flags
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
+    return _named(mode)
+
+
+def _classifier_pooling(folder: Path) -> str | None:
+    """ModernBERT's config.json names the pooling that its authors fine-tune with."""
+    config = json.loads((folder / "config.json").read_bytes())
+    return _named(config.get("classifier_pooling"))
+
+
+def _named(mode: str | None) -> str | None:
     return next((name for name, pooling in POOLINGS.items() if mode in pooling.modes), None)
 
 

@@ -3,7 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from after_tf.backbones.families import bert, distilbert, roberta, xlm_roberta, xlnet
+from after_tf.backbones.families import (
+    bert,
+    distilbert,
+    modernbert,
+    mpnet,
+    roberta,
+    xlm_roberta,
+    xlnet,
+)
 
 if TYPE_CHECKING:
     from after_tf.backbones.loading import as_encoder, load_encoder, load_tokenizer
@@ -17,6 +25,8 @@ FAMILIES = {
         distilbert.FAMILY,
         roberta.FAMILY,
         xlm_roberta.FAMILY,
+        mpnet.FAMILY,
+        modernbert.FAMILY,
         xlnet.FAMILY,
     )
 }

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from after_tf.backbones.conversion import WORDS
+
 if TYPE_CHECKING:
     from after_tf.backbones.conversion import Converter
     from after_tf.backbones.encoder import Encoder
@@ -15,12 +17,19 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class HeadNames:
-    """What a checkpoint calls the parts of its masked-LM head."""
+    """What a checkpoint calls the parts of its masked-LM head.
+
+    Attributes:
+        words: The encoder's table that the decoder may be tied to.
+        has_biases: Whether `dense` and `norm` have.
+    """
 
     dense: str
     norm: str
     decoder: str
     bias: str
+    words: str = WORDS
+    has_biases: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +47,9 @@ class Sizes:
     reserved_positions: int = 0
 
 
+KERAS_NLP_SIZES = Sizes(layers="num_layers", width="hidden_dim", positions="max_sequence_length")
+
+
 @dataclasses.dataclass(frozen=True)
 class Family:
     """A run is planned before TensorFlow starts, so only its functions may import that.
@@ -51,6 +63,7 @@ class Family:
         write_back: Puts among the tensors any variable that `build` had to derive from them.
         pooler: The name of the dense layer that summarises a row, which a checkpoint may lack.
         keras_nlp_class: The KerasNLP backbone of this architecture, if it can run packed.
+        encoder_class: The name of its encoder's class, if it has its own.
         can_lowercase: Whether a recipe may lower-case the input of a cased model.
         reads_hdf5: Whether tf_model.h5 is read where there are no safetensors.
     """
@@ -64,6 +77,7 @@ class Family:
     pooler: str | None = None
     masked_lm: HeadNames | None = None
     keras_nlp_class: str | None = None
+    encoder_class: str | None = None
     supports_lora: bool = True
     can_lowercase: bool = False
     reads_hdf5: bool = False

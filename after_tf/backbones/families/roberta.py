@@ -13,21 +13,26 @@ from after_tf.backbones.families import bert
 from after_tf.backbones.families.family import Family, HeadNames, Sizes
 
 
-def _build(source: Converter, dropout: float, pooling: str) -> Any:
+def new_backbone(source: Converter, dropout: float, positions: np.ndarray) -> Any:
+    """A `RobertaBackbone` whose position table is filled."""
     import keras_nlp
 
+    backbone = keras_nlp.models.RobertaBackbone(
+        **bert.backbone_arguments(source.config),
+        dropout=dropout,
+        max_sequence_length=len(positions),
+        dtype="float32",
+    )
+    source.assign(backbone.embeddings.position_embedding.position_embeddings, positions)
+    return backbone
+
+
+def _build(source: Converter, dropout: float, pooling: str) -> Any:
     from after_tf.backbones.packed.packed_encoder import PackedEncoder
 
     config = source.config
     table = source.tensor(POSITIONS)[config.get("pad_token_id", 1) + 1 :]
-    backbone = keras_nlp.models.RobertaBackbone(
-        **bert.backbone_arguments(config),
-        dropout=dropout,
-        max_sequence_length=len(table),
-        dtype="float32",
-    )
-    positions = backbone.embeddings.position_embedding.position_embeddings
-    source.assign(positions, table + source.tensor(SEGMENTS)[0])
+    backbone = new_backbone(source, dropout, table + source.tensor(SEGMENTS)[0])
     epsilon = config.get("layer_norm_eps", 1e-12)
     return PackedEncoder(backbone, source.activation("hidden_act"), epsilon, pooling=pooling)
 

@@ -47,6 +47,7 @@ FAMILY = Family(
     build=_build,
     variables=_variables,
     pooler="sequence_summary.summary",
+    encoder_class="XLNetEncoder",
     supports_lora=False,
     can_lowercase=True,
     # Its own repositories date from before safetensors, and their other file is a pickle.

@@ -1,4 +1,4 @@
-"""The arithmetic of a BERT-like encoder on packed tokens, over a KerasNLP backbone's weights."""
+"""The arithmetic of an encoder on packed tokens: what all share, and that of the BERT-like."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
@@ -35,91 +35,33 @@ class _Route:
 
 @dataclasses.dataclass(frozen=True)
 class _Attention:
+    """`query_tokens` and `key_tokens` hold the token of each [row, slot]."""
+
     queries: _Route
     keys: _Route
     bias: tf.Tensor
+    query_tokens: tf.Tensor
+    key_tokens: tf.Tensor
 
 
-class ForwardPass:
+class PackedPass:
     """One pass over one batch. `keys` yields a dropout key per use, and is None in inference."""
 
     def __init__(
-        self,
-        backbone: Any,
-        activation: str,
-        dtype: str,
-        packing: Packing,
-        keys: Iterator[tf.Tensor] | None,
+        self, width: int, heads: int, dtype: str, packing: Packing, keys: Iterator[tf.Tensor] | None
     ) -> None:
-        self.backbone, self.activation, self.dtype = backbone, activation, dtype
-        self.packing, self.keys = packing, keys
-        self.hidden, heads = self.backbone.hidden_dim, self.backbone.num_heads
-        self.head_size = self.hidden // heads
+        self.width, self.heads, self.head_size = width, heads, width // heads
+        self.dtype, self.packing, self.keys = dtype, packing, keys
 
         rows = _Route.build(packing.slot_tokens, packing.token_slots, heads)
         owners = packing.slot_examples
-        self.among_rows = _Attention(
-            rows, rows, kernels.attention_bias(owners[:, :, None] == owners[:, None, :])
-        )
-        examples = tf.range(tf.size(packing.first_tokens))
-        self.from_first_tokens = _Attention(
-            _Route.build(examples[:, None], examples, heads),
-            _Route.build(packing.example_tokens, packing.token_cells, heads),
-            kernels.attention_bias(packing.example_mask[:, None, :]),
-        )
+        bias = kernels.attention_bias(owners[:, :, None] == owners[:, None, :])
+        self.among_rows = _Attention(rows, rows, bias, packing.slot_tokens, packing.slot_tokens)
 
-    def embed(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
-        backbone, per_token = self.backbone, self.packing.per_token
-        positions = getattr(backbone, "embeddings", backbone).position_embedding
-        x = look_up(read(backbone.token_embedding.embeddings), per_token(inputs["token_ids"]))
-        x += look_up(read(positions.position_embeddings), self.packing.positions)
-        if hasattr(backbone, "segment_embedding"):
-            segments = read(backbone.segment_embedding.embeddings)
-            x += look_up(segments, per_token(inputs["segment_ids"]))
-        norm = backbone.embeddings_layer_norm
-        kernel = self._kernel(
-            kernels.normalize_embeddings,
-            fused=True,
-            rate=backbone.dropout,
-            epsilon=norm.epsilon,
-            dtype=self.dtype,
-        )
-        return kernel(x, read(norm.gamma), read(norm.beta), self._key())
-
-    def layer(self, layer: Any, x: tf.Tensor, first_tokens_only: bool = False) -> tf.Tensor:
-        """A post-norm Transformer layer, for every token or for each example's first."""
-        for_queries, for_keys, for_values, x = [x] * 4 if self.keys is None else fork(x, 4)
-        plan = self.among_rows
-        if first_tokens_only:
-            plan = self.from_first_tokens
-            for_queries, x = (tf.gather(t, self.packing.first_tokens) for t in (for_queries, x))
-        fused = not first_tokens_only  # Most of that layer is too small to be worth compiling.
-        attention = layer._self_attention_layer
-        queries = self._split_heads(attention._query_dense, for_queries, plan.queries)
-        keys = self._split_heads(attention._key_dense, for_keys, plan.keys)
-        values = self._split_heads(attention._value_dense, for_values, plan.keys)
-        weigh = self._kernel(
-            kernels.attention_weights, fused, rate=self.backbone.dropout, scale=self.head_size**-0.5
-        )
-        weights = weigh(tf.matmul(queries, keys, transpose_b=True), plan.bias, self._key())
-        mixed = self._move(weights @ values, plan.queries.to_tokens, plan.queries.to_slots)
-        mixed = tf.reshape(mixed, [-1, self.hidden])
-        x = self._close(attention._output_dense, layer._self_attention_layer_norm, mixed, x, fused)
-
-        widen = layer._feedforward_intermediate_dense
-        activate = self._kernel(kernels.activate, True, activation=self.activation)
-        wide = activate(self._project(widen, x), read(widen.bias))
-        narrow = layer._feedforward_output_dense
-        return self._close(narrow, layer._feedforward_layer_norm, wide, x, fused)
-
-    def _close(
-        self, dense: Any, norm: Any, x: tf.Tensor, residual: tf.Tensor, fused: bool
-    ) -> tf.Tensor:
-        kernel = self._kernel(
-            kernels.add_and_normalize, fused, rate=self.backbone.dropout, epsilon=norm.epsilon
-        )
-        bias, scale, offset = read(dense.bias), read(norm.gamma), read(norm.beta)
-        return kernel(self._project(dense, x), bias, residual, scale, offset, self._key())
+    def distances(self, plan: _Attention) -> tf.Tensor:
+        """[rows, queries, keys] How many positions each key lies after each query."""
+        queries = tf.gather(self.packing.positions, plan.query_tokens)
+        return tf.gather(self.packing.positions, plan.key_tokens)[:, None, :] - queries[:, :, None]
 
     def _project(self, dense: Any, x: tf.Tensor) -> tf.Tensor:
         kernel = read(dense._kernel)
@@ -128,11 +70,14 @@ class ForwardPass:
             kernel += dense.lora_alpha / dense.lora_rank * change
         return x @ tf.cast(tf.reshape(kernel, [x.shape[-1], -1]), self.dtype)
 
-    def _split_heads(self, dense: Any, x: tf.Tensor, route: _Route) -> tf.Tensor:
-        bias = tf.cast(tf.reshape(read(dense.bias), [-1]), self.dtype)
-        projected = tf.nn.bias_add(self._project(dense, x), bias)
-        projected = tf.reshape(projected, [-1, self.backbone.num_heads, self.head_size])
-        return self._move(projected, route.to_slots, route.to_tokens)
+    def _to_slots(self, x: tf.Tensor, route: _Route) -> tf.Tensor:
+        return self._move(x, route.to_slots, route.to_tokens)
+
+    def _to_tokens(self, x: tf.Tensor, route: _Route) -> tf.Tensor:
+        return tf.reshape(self._move(x, route.to_tokens, route.to_slots), [-1, self.width])
+
+    def _fork(self, x: tf.Tensor, count: int) -> list[tf.Tensor]:
+        return [x] * count if self.keys is None else fork(x, count)
 
     def _move(self, x: tf.Tensor, there: tf.Tensor, back: tf.Tensor) -> tf.Tensor:
         def gather(x: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
@@ -155,6 +100,106 @@ class ForwardPass:
 
     def _key(self) -> tf.Tensor | None:
         return None if self.keys is None else next(self.keys)
+
+
+class ForwardPass(PackedPass):
+    """That of a post-norm KerasNLP backbone."""
+
+    def __init__(
+        self,
+        backbone: Any,
+        activation: str,
+        dtype: str,
+        packing: Packing,
+        keys: Iterator[tf.Tensor] | None,
+    ) -> None:
+        super().__init__(backbone.hidden_dim, backbone.num_heads, dtype, packing, keys)
+        self.backbone, self.activation = backbone, activation
+        examples = tf.range(tf.size(packing.first_tokens))
+        self.from_first_tokens = _Attention(
+            _Route.build(examples[:, None], examples, self.heads),
+            _Route.build(packing.example_tokens, packing.token_cells, self.heads),
+            kernels.attention_bias(packing.example_mask[:, None, :]),
+            packing.first_tokens[:, None],
+            packing.example_tokens,
+        )
+
+    def learned_biases(
+        self, by_distance: Callable[[tf.Tensor], tf.Tensor], first_tokens_only: bool
+    ) -> list[tf.Tensor]:
+        """For each layer, the mask plus `by_distance`. Only the last may be for first tokens."""
+        count, biases = len(self.backbone.transformer_layers), []
+        uses = [(self.among_rows, count)]
+        if first_tokens_only:
+            uses = [(self.among_rows, count - 1), (self.from_first_tokens, 1)]
+        for plan, layers in uses:
+            if layers:
+                biases += self._fork(plan.bias + by_distance(self.distances(plan)), layers)
+        return biases
+
+    def embed(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        backbone, per_token = self.backbone, self.packing.per_token
+        positions = getattr(backbone, "embeddings", backbone).position_embedding
+        x = look_up(read(backbone.token_embedding.embeddings), per_token(inputs["token_ids"]))
+        x += look_up(read(positions.position_embeddings), self.packing.positions)
+        if hasattr(backbone, "segment_embedding"):
+            segments = read(backbone.segment_embedding.embeddings)
+            x += look_up(segments, per_token(inputs["segment_ids"]))
+        norm = backbone.embeddings_layer_norm
+        kernel = self._kernel(
+            kernels.normalize_embeddings,
+            fused=True,
+            rate=backbone.dropout,
+            epsilon=norm.epsilon,
+            dtype=self.dtype,
+        )
+        return kernel(x, read(norm.gamma), read(norm.beta), self._key())
+
+    def layer(
+        self, layer: Any, x: tf.Tensor, first_tokens_only: bool, learned_bias: tf.Tensor | None
+    ) -> tf.Tensor:
+        """A post-norm Transformer layer, for every token or for each example's first."""
+        for_queries, for_keys, for_values, x = self._fork(x, 4)
+        plan = self.among_rows
+        if first_tokens_only:
+            plan = self.from_first_tokens
+            for_queries, x = (tf.gather(t, self.packing.first_tokens) for t in (for_queries, x))
+        fused = not first_tokens_only  # Most of that layer is too small to be worth compiling.
+        attention = layer._self_attention_layer
+        queries = self._split_heads(attention._query_dense, for_queries, plan.queries)
+        keys = self._split_heads(attention._key_dense, for_keys, plan.keys)
+        values = self._split_heads(attention._value_dense, for_values, plan.keys)
+        weigh = self._kernel(
+            kernels.attention_weights,
+            fused,
+            rate=self.backbone.dropout,
+            scale=self.head_size**-0.5,
+            learns_bias=learned_bias is not None,
+        )
+        bias = plan.bias if learned_bias is None else learned_bias
+        weights = weigh(tf.matmul(queries, keys, transpose_b=True), bias, self._key())
+        mixed = self._to_tokens(weights @ values, plan.queries)
+        x = self._close(attention._output_dense, layer._self_attention_layer_norm, mixed, x, fused)
+
+        widen = layer._feedforward_intermediate_dense
+        activate = self._kernel(kernels.activate, True, activation=self.activation)
+        wide = activate(self._project(widen, x), read(widen.bias))
+        narrow = layer._feedforward_output_dense
+        return self._close(narrow, layer._feedforward_layer_norm, wide, x, fused)
+
+    def _close(
+        self, dense: Any, norm: Any, x: tf.Tensor, residual: tf.Tensor, fused: bool
+    ) -> tf.Tensor:
+        kernel = self._kernel(
+            kernels.add_and_normalize, fused, rate=self.backbone.dropout, epsilon=norm.epsilon
+        )
+        bias, scale, offset = read(dense.bias), read(norm.gamma), read(norm.beta)
+        return kernel(self._project(dense, x), bias, residual, scale, offset, self._key())
+
+    def _split_heads(self, dense: Any, x: tf.Tensor, route: _Route) -> tf.Tensor:
+        bias = tf.cast(tf.reshape(read(dense.bias), [-1]), self.dtype)
+        projected = tf.nn.bias_add(self._project(dense, x), bias)
+        return self._to_slots(tf.reshape(projected, [-1, self.heads, self.head_size]), route)
 
 
 def look_up(table: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:

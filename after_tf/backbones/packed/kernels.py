@@ -93,11 +93,49 @@ def attention_bias(visible: tf.Tensor) -> tf.Tensor:
 
 
 def attention_weights(
-    scores: tf.Tensor, bias: tf.Tensor, key: tf.Tensor | None, *, rate: float, scale: float
+    scores: tf.Tensor,
+    bias: tf.Tensor,
+    key: tf.Tensor | None,
+    *,
+    rate: float,
+    scale: float,
+    learns_bias: bool = False,
 ) -> tf.Tensor:
-    """Softmax over `scores` [rows, heads, queries, keys]."""
-    weights = tf.nn.softmax(_float32(scores) * scale + tf.stop_gradient(bias))
+    """Softmax over `scores` [rows, heads, queries, keys]. A mere mask needs no gradient."""
+    if not learns_bias:
+        bias = tf.stop_gradient(bias)
+    weights = tf.nn.softmax(_float32(scores) * scale + bias)
     return tf.cast(dropout(weights, key, rate), scores.dtype)
+
+
+def attention_shares(scores: tf.Tensor, bias: tf.Tensor, *, scale: float) -> tf.Tensor:
+    """The same without dropout."""
+    return attention_weights(scores, bias, None, rate=0, scale=scale)
+
+
+def normalize(x: tf.Tensor, scale: tf.Tensor, *, epsilon: float, dtype: str) -> tf.Tensor:
+    """A layer norm without an offset."""
+    return tf.cast(layer_norm(x, scale, tf.zeros([]), epsilon), dtype)
+
+
+def add_dropped(
+    x: tf.Tensor, residual: tf.Tensor, key: tf.Tensor | None, *, rate: float
+) -> tf.Tensor:
+    return dropout(_float32(x), key, rate) + residual
+
+
+def gate(x: tf.Tensor, *, activation: str) -> tf.Tensor:
+    """The first half of each row, activated, times the second (Shazeer, 2020)."""
+    first, second = tf.split(_float32(x), 2, -1)
+    return tf.cast(ACTIVATIONS[activation](first) * second, x.dtype)
+
+
+def rotate(x: tf.Tensor, cosines: tf.Tensor, sines: tf.Tensor) -> tf.Tensor:
+    """Rotary positions (Su et al., 2021), which pair the two halves of each row."""
+    first, second = tf.split(_float32(x), 2, -1)
+    cosines, sines = tf.stop_gradient(cosines), tf.stop_gradient(sines)
+    turned = [first * cosines - second * sines, second * cosines + first * sines]
+    return tf.cast(tf.concat(turned, -1), x.dtype)
 
 
 @functools.cache

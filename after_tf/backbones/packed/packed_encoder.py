@@ -1,17 +1,44 @@
 """One forward pass, without padding, for every BERT-like KerasNLP backbone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from after_tf.backbones.encoder import Inputs, KerasNLPEncoder, dropout_keys
+from after_tf.backbones.encoder import Encoder, Inputs, KerasNLPEncoder, dropout_keys
 from after_tf.backbones.packed.forward_pass import ForwardPass, look_up
 from after_tf.backbones.packed.packing import Packing, packing_of
 
 
+class PackedStates(Encoder):
+    """An encoder whose layers give one flat list of tokens, with a row's summary token first."""
+
+    activation: str
+    layer_norm_epsilon: float
+
+    def summary_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tf.Tensor:
+        states, _ = self._run(inputs, seed, first_tokens_only=True)
+        return tf.cast(states[-1], tf.float32)
+
+    def row_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        states, packing = self._run(inputs, seed)
+        rows = look_up(tf.cast(states[-1], tf.float32), packing.example_tokens)
+        return rows, packing.example_mask
+
+    def layer_states(self, inputs: Inputs, seed: tf.Tensor | None = None) -> list[tf.Tensor]:
+        states, _ = self._run(inputs, seed)
+        return [tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32) for x in states]
+
+    def _run(
+        self, inputs: Inputs, seed: tf.Tensor | None, first_tokens_only: bool = False
+    ) -> tuple[list[tf.Tensor], Packing]:
+        """Each layer's output. With `first_tokens_only`, the last layer gives no others."""
+        raise NotImplementedError
+
+
 @keras.saving.register_keras_serializable(package="after_tf")
-class PackedEncoder(KerasNLPEncoder):
+class PackedEncoder(KerasNLPEncoder, PackedStates):
     """Takes a padded batch, and does arithmetic on its real tokens only.
 
     Args:
@@ -42,31 +69,28 @@ class PackedEncoder(KerasNLPEncoder):
             layer._self_attention_layer_norm.epsilon = self.layer_norm_epsilon
             layer._feedforward_layer_norm.epsilon = self.layer_norm_epsilon
 
-    def summary_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tf.Tensor:
-        states, _ = self._run(inputs, seed, first_tokens_only=True)
-        return tf.cast(states[-1], tf.float32)
-
-    def row_states(self, inputs: Inputs, seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
-        states, packing = self._run(inputs, seed)
-        rows = look_up(tf.cast(states[-1], tf.float32), packing.example_tokens)
-        return rows, packing.example_mask
-
-    def layer_states(self, inputs: Inputs, seed: tf.Tensor | None = None) -> list[tf.Tensor]:
-        states, _ = self._run(inputs, seed)
-        return [tf.cast(x[: tf.reduce_sum(inputs["padding_mask"])], tf.float32) for x in states]
+    @property
+    def word_embeddings(self) -> keras.Variable:
+        return self.backbone.token_embedding.embeddings
 
     def _run(
         self, inputs: Inputs, seed: tf.Tensor | None, first_tokens_only: bool = False
     ) -> tuple[list[tf.Tensor], Packing]:
-        """Each layer's output. With `first_tokens_only`, the last layer computes no others."""
         keys = None if seed is None else dropout_keys(3 * len(self.blocks) + 1, seed)
         packing = packing_of(inputs, few_shapes=seed is not None)
         forward = ForwardPass(self.backbone, self.activation, self.compute_dtype, packing, keys)
         states = [forward.embed(inputs)]
-        for layer in self.blocks:
+        biases = self._learned_biases(forward, first_tokens_only)
+        for layer, bias in zip(self.blocks, biases, strict=True):
             is_last = layer is self.blocks[-1]
-            states.append(forward.layer(layer, states[-1], first_tokens_only and is_last))
+            states.append(forward.layer(layer, states[-1], first_tokens_only and is_last, bias))
         return states[1:], packing
+
+    def _learned_biases(
+        self, forward: ForwardPass, first_tokens_only: bool
+    ) -> Sequence[tf.Tensor | None]:
+        """What each layer adds to its attention's scores, if that is more than the mask."""
+        return [None] * len(self.blocks)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -106,6 +106,28 @@ def pack(
     )
 
 
+def by_position(packing: Packing, padded_width: tf.Tensor, cells: tf.Tensor) -> Packing:
+    """With each token in the cell of its position, so that a hole in a mask stays a gap.
+
+    `cells` must exceed the last position by two or more, which leaves the filler its cell.
+    """
+    total = tf.reduce_sum(tf.cast(packing.example_mask, tf.int32))
+    tokens, count = tf.range(tf.size(packing.source)), tf.size(packing.first_tokens)
+    starts = packing.source // tf.maximum(padded_width, 1) * cells
+    token_cells = tf.where(tokens < total, starts + packing.positions, cells - 1)
+    # The extra row is the filler's when the batch is empty.
+    filled = tf.tensor_scatter_nd_update(
+        tf.fill([(count + 1) * cells], total), token_cells[:, None], tf.minimum(tokens, total)
+    )
+    example_tokens = tf.reshape(filled, [count + 1, cells])[:-1]
+    return dataclasses.replace(
+        packing,
+        example_tokens=example_tokens,
+        example_mask=example_tokens < total,
+        token_cells=token_cells,
+    )
+
+
 def _round_up(value: tf.Tensor, step: tf.Tensor | int) -> tf.Tensor:
     return (value + step - 1) // step * step
 

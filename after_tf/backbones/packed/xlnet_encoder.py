@@ -16,7 +16,7 @@ import tensorflow as tf
 from after_tf.backbones.encoder import Encoder, Inputs, dropout_keys, new_pooler
 from after_tf.backbones.packed import kernels
 from after_tf.backbones.packed.forward_pass import look_up, read
-from after_tf.backbones.packed.packing import Packing, packing_of
+from after_tf.backbones.packed.packing import Packing, by_position, packing_of
 from after_tf.backbones.packed.summation import fork
 from after_tf.tokenizers.kinds.xlnet import SUMMARY_SEGMENT
 
@@ -121,7 +121,10 @@ class XLNetEncoder(Encoder):
         mask = tf.cast(inputs["padding_mask"], tf.int32)
         columns = tf.range(tf.shape(mask)[1])
         # Positions are relative, so moving a row's padding to its end changes nothing.
-        order = (columns + tf.argmax(mask, 1, tf.int32)[:, None]) % tf.maximum(tf.size(columns), 1)
+        # A packing that was made beforehand is of rows that have it there already.
+        is_static, starts = "packing" in inputs, tf.argmax(mask, 1, tf.int32)[:, None]
+        starts = tf.zeros_like(starts) if is_static else starts
+        order = (columns + starts) % tf.maximum(tf.size(columns), 1)
         ids, segments, mask = (
             tf.gather(tf.cast(x, tf.int32), order, batch_dims=1)
             for x in (inputs["token_ids"], inputs["segment_ids"], mask)
@@ -129,6 +132,8 @@ class XLNetEncoder(Encoder):
         packing = packing_of({**inputs, "padding_mask": mask}, few_shapes=False)
         lengths = tf.reduce_sum(tf.cast(packing.example_mask, tf.int32), 1)
         last_tokens = packing.first_tokens + lengths - 1
+        cells = tf.size(columns) + 1 if is_static else tf.reduce_max(packing.positions) + 2
+        packing = by_position(packing, tf.size(columns), cells)
         segments = tf.where(
             packing.example_tokens == last_tokens[:, None],
             SUMMARY_SEGMENT,

@@ -22,6 +22,11 @@ if os.environ.get("AFTER_TF_EXHAUSTIVE"):
         "bert-base-cased",
         "distilbert/distilbert-base-uncased",
         "roberta-base",
+        "e5-small",
+        "multilingual-minilm",
+        "xlm-roberta-base",
+        "mpnet",
+        "modernbert-base",
     ]
 MASK = np.arange(40) < np.array([[17], [3], [40]])
 INPUTS = {
@@ -58,13 +63,16 @@ def edit_config(folder, **changes):
 def test_hidden_states_and_poolings_agree_with_transformers(transformers_outputs, name):
     checkpoint, expected = transformers_outputs[name]
     encoder = load_encoder(checkpoint)
-    inputs = {key: tf.constant(INPUTS[key].astype("int32")) for key in encoder.backbone.input}
-    hidden = encoder.backbone(inputs)
-    if isinstance(hidden, dict):
-        hidden, pooled = hidden["sequence_output"], expected["pooled"]
+    inputs = {key: tf.constant(value.astype("int32")) for key, value in INPUTS.items()}
+    if checkpoint.architecture.keras_nlp_class:
+        hidden = encoder.backbone({key: inputs[key] for key in encoder.backbone.input})
+        hidden = (hidden["sequence_output"] if isinstance(hidden, dict) else hidden).numpy()[MASK]
     else:
-        pooled = encoder.pooler(expected["hidden"][:, 0].astype("float32"))
-    np.testing.assert_allclose(hidden.numpy()[MASK], expected["hidden"][MASK], atol=1e-4)
+        hidden = encoder.layer_states(inputs)[-1]
+    pooled = encoder.pooler(expected["hidden"][:, 0].astype("float32"))
+    if checkpoint.architecture.pooler:
+        pooled = expected["pooled"]
+    np.testing.assert_allclose(hidden, expected["hidden"][MASK], atol=1e-4)
     np.testing.assert_allclose(encoder(inputs), pooled, atol=1e-4)
     mean = expected["hidden"].mean(1, where=MASK[..., None])
     np.testing.assert_allclose(load_encoder(checkpoint, pooling="mean")(inputs), mean, atol=1e-4)
@@ -169,6 +177,15 @@ def test_a_hub_checkpoint_and_its_copy_have_one_fingerprint(tmp_path):
     published = find_checkpoint("bert-tiny")
     copy = find_checkpoint(str(shutil.copytree(published.folder, tmp_path / "copy")))
     assert published.fingerprint == copy.fingerprint != published.revision
+
+
+@pytest.mark.slow
+def test_a_revision_is_fetched_or_refused_by_name():
+    published = find_checkpoint("bert-tiny")
+    pinned = find_checkpoint(f"{SHORT_NAMES['bert-tiny']}@{published.revision}")
+    assert (pinned.revision, pinned.fingerprint) == (published.revision, published.fingerprint)
+    with pytest.raises(InputError, match="A-2@absent"):
+        find_checkpoint("bert-tiny@absent")
 
 
 def test_a_folder_with_a_short_name_is_not_passed_over(tiny_folder, monkeypatch):

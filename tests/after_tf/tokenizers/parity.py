@@ -26,7 +26,7 @@ class Case:
 
 @functools.cache
 def download(checkpoint):
-    files = ["config.json", "tokenizer*.json", "vocab.*", "merges.txt"]
+    files = ["config.json", "tokenizer*.json", "special_tokens_map.json", "vocab.*", "merges.txt"]
     return Path(snapshot_download(checkpoint, allow_patterns=files))
 
 

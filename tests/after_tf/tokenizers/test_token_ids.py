@@ -21,6 +21,7 @@ pytestmark = pytest.mark.slow
 
 UNCASED, CASED = "google-bert/bert-base-uncased", "google-bert/bert-base-cased"
 ROBERTA = "FacebookAI/roberta-base"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CHECKPOINTS = [
     UNCASED,
     ROBERTA,
@@ -29,8 +30,13 @@ CHECKPOINTS = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "google/bert_uncased_L-2_H-128_A-2",
     "distilbert/distilbert-base-uncased",
+    MULTILINGUAL,
+    "sentence-transformers/all-mpnet-base-v2",
+    "answerdotai/ModernBERT-base",
 ]
 EXHAUSTIVE = bool(os.environ.get("AFTER_TF_EXHAUSTIVE"))
+if EXHAUSTIVE:
+    CHECKPOINTS.append("FacebookAI/xlm-roberta-base")
 ON_REAL_DATA = CHECKPOINTS if EXHAUSTIVE else [UNCASED, ROBERTA]
 TIES = [(UNCASED, 12), (UNCASED, 13), (ROBERTA, 13)]
 
@@ -44,6 +50,7 @@ AWKWARD = [
     *["[SEP]", "[sep]", "[CLS", "[UNK]", "[MASK]", "[PAD]", "[unused1]", "##", "##ing"],
     *["<s>", "</s>", "<unk>", "<pad>", "<mask>", " <mask> ", "<MASK>", "Ġ", "<|endoftext|>"],
     *["'s", "'S", "'ll", "'", "it’s", "12", "3.14", "$", "—", "...", "the", "The", "\\", "\\0"],
+    *["น้ำใจดีมาก", "555555", "ههههههه", "....", "好好好", "ا\u0654", "e\u0323\u0302", "ｶﾞ", "ª", "▁"],
 ]
 
 
@@ -93,9 +100,21 @@ def real_cases(data_dir):
     plain = [text for text in texts if text.isascii() and text.isprintable()]
     others = [text for text in texts if not (text.isascii() and text.isprintable())]
     texts, pairs = sample(plain, 2000) + sample(others, 2000), sample(pairs, 1000)
+    foreign, folder = other_languages(data_dir), download(MULTILINGUAL)
+    yield ("other languages", "texts"), Case(folder, foreign)
+    yield ("other languages", "pairs"), Case(folder, foreign, foreign[::-1], 40)
     for checkpoint in ON_REAL_DATA:
         yield ("texts", checkpoint), Case(download(checkpoint), texts)
         yield ("pairs", checkpoint), Case(download(checkpoint), *zip(*pairs, strict=True), 40)
+
+
+def other_languages(data_dir):
+    """German, Chinese and Arabic."""
+    texts = []
+    for name in ("germeval2018/train", "eprstmt/unlabelled", "umsab/train_ar"):
+        with gzip.open(data_dir / f"suite/{name}.csv.gz", "rt", encoding="utf-8") as file:
+            texts += sample([row["text"] for row in csv.DictReader(file)], 500)
+    return texts
 
 
 def made_up_cases(folder):
@@ -194,6 +213,11 @@ def test_real_text_gets_the_reference_ids(real, checkpoint):
 @pytest.mark.parametrize("checkpoint", ON_REAL_DATA)
 def test_real_pairs_are_cut_as_the_reference_cuts_them(real, checkpoint):
     assert_same_ids(*real["pairs", checkpoint])
+
+
+@pytest.mark.parametrize("name", ["texts", "pairs"])
+def test_other_languages_get_the_reference_ids(real, name):
+    assert_same_ids(*real["other languages", name])
 
 
 @pytest.mark.parametrize("checkpoint", CHECKPOINTS)

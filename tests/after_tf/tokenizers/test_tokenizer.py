@@ -184,6 +184,36 @@ def test_files_that_cannot_be_matched_are_refused(tmp_path, name, content, messa
     assert str(tmp_path) in str(refusal.value)
 
 
+def generic_pipeline(*single):
+    def steps(*names):
+        return [{"Token": {"id": name, "type_id": 0}} for name in names]
+
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁ab", "c"]
+    return {
+        "normalizer": {"type": "Precompiled"},
+        "pre_tokenizer": {
+            "type": "Sequence",
+            "pretokenizers": [{"type": "WhitespaceSplit"}, {"type": "Metaspace"}],
+        },
+        "model": {"unk_id": 3, "vocab": [[piece, -1.0] for piece in pieces]},
+        "post_processor": {
+            "type": "TemplateProcessing",
+            "single": steps(*single),
+            "pair": steps("<s>", "A", "</s>", "</s>", "B", "</s>"),
+            "special_tokens": {"<s>": {"ids": [0]}, "</s>": {"ids": [2]}},
+        },
+    }
+
+
+def test_a_tokenizer_of_no_class_is_read_only_if_its_frame_is_known(tmp_path):
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "TokenizersBackend"}')
+    (tmp_path / "tokenizer.json").write_text(json.dumps(generic_pipeline("<s>", "A", "</s>")))
+    assert lists(read_tokenizer(tmp_path, 8)(tf.constant(["abc"])))["token_ids"] == [[0, 4, 5, 2]]
+    (tmp_path / "tokenizer.json").write_text(json.dumps(generic_pipeline("A", "</s>")))
+    with pytest.raises(InputError, match="post_processor"):
+        read_tokenizer(tmp_path, 8)
+
+
 def test_a_folder_without_a_vocabulary_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"neither tokenizer\.json nor vocab\.txt"):
         read_tokenizer(tmp_path, 8)
