@@ -97,7 +97,7 @@ class Results:
 
     def _starting_point(self, *, with_tfidf: bool) -> ScoredSplit:
         """Stands in for dev. TF-IDF takes a fit for each fold, so it is left to any other split."""
-        with np.load(self._folder.path / "out_of_fold.npz", allow_pickle=False) as stored:
+        with np.load(self._folder.out_of_fold, allow_pickle=False) as stored:
             split = self._splits["train"].take(stored["rows"])
             predictions = Predictions.from_outputs(self._task, stored["outputs"])
         tfidf = self._tfidf.out_of_fold(split) if with_tfidf else None

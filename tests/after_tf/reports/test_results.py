@@ -73,7 +73,7 @@ def test_without_held_out_rows_dev_is_the_starting_point_and_says_so(options, tm
     config = folder.read_config() | {"splits": {"train": 40}}
     folder.config.write_text(json.dumps(config))
     rows = np.arange(10, 40)
-    np.savez(folder.path / "out_of_fold.npz", rows=rows, outputs=np.tile([2.0, 0], (30, 1)))
+    np.savez(folder.out_of_fold, rows=rows, outputs=np.tile([2.0, 0], (30, 1)))
     data = dataclasses.replace(plan.data, splits={"train": plan.data.splits["train"]})
     Results(dataclasses.replace(plan, data=data, folder=folder)).report()
 

@@ -1,0 +1,145 @@
+"""What a run does with no flag set."""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import after_tf
+from after_tf import InputError, RunConfig
+from after_tf.data.batches import Stream, Tokens, training_batches
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.data.run_data import load_labelled
+from after_tf.training.auto_backbone import choose_backbone
+from after_tf.training.plan import dry_run, plan_run
+from after_tf.training.progress import Progress
+
+TRAIN, DEV = DEMO_FOLDER / "train.tsv", DEMO_FOLDER / "dev.tsv"
+
+
+def write(path, texts, repeats=1):
+    rows = [(f"{text} {n}", "ab"[n % 2]) for n, text in enumerate(texts * repeats)]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(path, index=False)
+    return RunConfig(train_file=path, dev_file=path)
+
+
+@pytest.mark.parametrize(
+    ("text", "repeats", "expected"),
+    [
+        ("The parcel has still not arrived at my house", 20, "e5-base"),
+        ("The parcel has still not arrived at my house", 4000, "e5-small"),
+        ("Das Paket ist immer noch nicht bei mir angekommen", 20, "multilingual-minilm"),
+        ("พัสดุของฉันยังมาไม่ถึงเลย \x07", 20, "multilingual-minilm"),
+    ],
+)
+def test_auto_goes_by_language_and_size_and_says_why(
+    text, repeats, expected, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    config = write(tmp_path / "a.csv", [text], repeats)
+    chosen = dry_run(config)["backbone"]
+    assert chosen["name"] == expected and "English" in chosen["reason"]
+    assert choose_backbone(config, load_labelled(config), "minilm").name == "minilm"
+
+
+def test_a_named_backbone_or_task_is_left_alone():
+    assert dry_run(RunConfig(task="demo"))["backbone"] == {"name": "minilm", "reason": None}
+    assert dry_run(RunConfig(train_file=TRAIN, backbone="mpnet"))["backbone"]["name"] == "mpnet"
+
+
+@pytest.mark.parametrize(
+    ("flags", "splits"),
+    [
+        ({}, {"train", "test"}),
+        ({"train_on": "all"}, {"train"}),
+        ({"train_on": "all", "test_file": DEV}, {"train", "test"}),
+        ({"dev_file": DEV}, {"train", "dev"}),
+        ({"select_by": "loss"}, {"train", "dev", "test"}),
+        ({"head_start": "random"}, {"train", "dev", "test"}),
+        ({"recipe": "paper"}, {"train", "dev", "test"}),
+    ],
+)
+def test_small_data_loses_no_row_to_dev_and_no_row_is_on_two_sides(flags, splits, tiny_bert):
+    config = RunConfig(train_file=TRAIN, backbone=tiny_bert, **flags)
+    plan, loaded = plan_run(config), load_labelled(config)
+    assert set(plan.data.splits) == splits
+    assert sum(map(len, plan.data.splits.values())) == sum(map(len, loaded.splits.values()))
+    rows, size = len(plan.data.splits["train"]), plan.settings.batch_size
+    assert plan.settings.steps_per_epoch == -(-rows // size)
+
+
+def test_the_length_follows_the_data(tmp_path, tiny_bert):
+    lengths = []
+    for words in (10, 150, 600):
+        config = write(tmp_path / "a.csv", ["word " * words], 20)
+        lengths.append(
+            plan_run(dataclasses.replace(config, backbone=tiny_bert)).settings.max_length
+        )
+    assert lengths == [128, 256, 512]
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "message"),
+    [
+        ("label,description\nbiling,Money\n", {}, "describes 'biling', but the labels are"),
+        ("label,description\nbilling,Money\nBilling,Cash\n", {}, "twice"),
+        ("label,description\nbilling,Money\n", {"head_start": "random"}, "does nothing"),
+    ],
+)
+def test_descriptions_that_cannot_be_used_are_refused(table, flags, message, tmp_path, tiny_bert):
+    (path := tmp_path / "labels.csv").write_text(table)
+    with pytest.raises(InputError, match=message):
+        plan_run(RunConfig(train_file=TRAIN, backbone=tiny_bert, label_descriptions=path, **flags))
+
+
+def test_token_dropout_hides_its_share_of_a_rows_own_tokens_and_resumes_exactly():
+    lengths = np.full(50, 44)
+    streams = {"labelled": Stream(Tokens(np.ones(2200, "int32"), lengths, lengths), {})}
+    flags = {"batch_size": 50, "seed": 0, "opening": 3, "token_dropout": 0.25}
+    first, second = (b["padding_mask"] for b in training_batches(streams, **flags).take(2))
+    assert np.all(first[:, :3]) and np.all(first[:, -1]) and np.any(first != second)
+    assert np.mean(first[:, 3:-1]) == pytest.approx(0.75, abs=0.03)
+    resumed = next(iter(training_batches(streams, **flags, start=1)))
+    np.testing.assert_array_equal(resumed["padding_mask"], second)
+
+
+@pytest.mark.slow
+def test_the_embeddings_stay_and_the_kept_share_of_the_start_is_kept(make_trainer, tmp_path):
+    moves = []
+    for keep in (0, 0.75):
+        run = make_trainer(
+            train_file=TRAIN, max_steps=4, keep_start=keep, output_dir=tmp_path / str(keep)
+        )
+        encoder = run.model.encoder
+        watched = [encoder.backbone.token_embedding.embeddings, encoder.blocks[0].weights[0]]
+        before = [weight.numpy() for weight in watched]
+        run.fit(Progress(quiet=True))
+        moves.append([weight.numpy() - old for weight, old in zip(watched, before, strict=True)])
+    assert not moves[0][0].any() and np.abs(moves[0][1]).max() > 1e-4
+    np.testing.assert_allclose(moves[1][1], moves[0][1] / 4, atol=1e-7)
+
+
+@pytest.mark.slow
+def test_three_rows_a_class_and_their_descriptions_make_a_good_model(tmp_path, verifying_here):
+    """On a real sentence encoder, with codes for labels."""
+    train, dev = (pd.read_csv(path, sep="\t") for path in (TRAIN, DEV))
+    codes = {name: f"c{index}" for index, name in enumerate(sorted(set(train.label)))}
+    train.groupby("label").head(3).replace(codes).to_csv(tmp_path / "train.csv", index=False)
+    dev.replace(codes).to_csv(tmp_path / "test.csv", index=False)
+    described = [(code, name.replace("_", " ")) for name, code in codes.items()]
+    pd.DataFrame(described, columns=["label", "description"]).to_csv(tmp_path / "labels.csv")
+    config = RunConfig(
+        train_file=tmp_path / "train.csv",
+        test_file=tmp_path / "test.csv",
+        label_descriptions=tmp_path / "labels.csv",
+        backbone="minilm",
+        max_steps=4,
+        output_dir=tmp_path / "run",
+    )
+    with verifying_here():
+        run = after_tf.fine_tune(config, quiet=True)
+    assert run.config["splits"] == {"train": 12, "test": 100}
+    assert run.metrics["dev"]["cross_validated"] and run.metrics["dev"]["rows"] == 12
+    assert run.metrics["test"]["accuracy"] > 0.7
+    assert "label_descriptions" in run.config["data_fingerprints"]
