@@ -12,6 +12,7 @@ from after_tf.evaluation.paired import chance_score
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import locations
+from after_tf.storage.run_folder import dev_chose
 from components.artifacts import Blessing, Examples, Model
 from components.component import Component
 from components.deployment import Contender, Deployment
@@ -47,7 +48,7 @@ class Evaluator(Component):
             return {"description": "not scored", "objections": objections}
 
         rows, config = held_out.split, model.run.read_config()
-        chose = held_out.name == "dev" and config["select_by"] != "last"
+        chose = held_out.name == "dev" and dev_chose(config)
         answers = _predict(candidate, rows)
         write_predictions(output / "candidate.csv", rows, answers)
         entry = assess(

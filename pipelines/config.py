@@ -47,6 +47,8 @@ class PipelineConfig:
             raise InputError(
                 "train.output_dir has no place in a pipeline, which writes under root."
             )
+        if self.train.train_on == "all" and not self.train.test_file:
+            raise InputError("train.train_on: all leaves the gate no rows. Give train.test_file.")
         if self.train.strategy == "multi_worker":
             raise InputError("A pipeline trains on one machine, so train.strategy cannot be that.")
         for name in ("root", "serving_dir"):

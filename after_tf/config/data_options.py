@@ -61,6 +61,9 @@ class FileOptions(Options):
     time_column: str | int | None = option(
         None, "The newest rows by this column are held out.", needs=_TO_SPLIT
     )
+    keep_leaks: bool = option(
+        False, "Keeps near-copies of training rows in the splits made of your file.", needs=OWN_FILE
+    )
     normalize_tweets: bool | None = option(
         None,
         "Replaces links by URL and @names by MENTION, in the export too. Default: on for "

@@ -25,16 +25,6 @@ def _rate(by_width: dict[float, float], text: str) -> Rule:
     return Rule(f"{text}, and ten times that with LoRA", apply)
 
 
-def _by_start(fitted: Any, random: Any, text: str) -> Rule:
-    """One value for a head that starts from the data, and another for a random one."""
-
-    def apply(run: Any) -> Any:
-        value = fitted if run.head_start == "data" else random
-        return value(run) if callable(value) else value
-
-    return Rule(text, apply)
-
-
 def _epochs(run: Any) -> int:
     """More classes have more to learn, and a handful of rows is gone through in too few updates."""
     for_classes = min(math.ceil(50 * run.outputs / run.steps_per_epoch), 6)
@@ -45,10 +35,14 @@ def _dev_is_small(run: Any) -> bool:
     return run.dev_rows < max(200, 5 * run.outputs)
 
 
+def _select_by(run: Any) -> str:
+    return "last" if _dev_is_small(run) or TRAINED_SPLITS.get(run.given.train_on) else "metric"
+
+
 def _train_on(run: Any) -> str:
     """A frozen backbone tells too little of pairs and entities for its scores to stand in."""
     spare = run.dev_is_ours and _dev_is_small(run) and run.single_texts and run.select_by == "last"
-    return "train+dev" if spare else "train"
+    return "train+dev" if spare and not run.given.evaluation_steps else "train"
 
 
 def _length(run: Any) -> int:
@@ -62,8 +56,9 @@ def _half_auxiliary(rows: int) -> Rule:
 
 
 MAX_LENGTH = 128
-_HANDFUL, _FEW_ROWS = 200, 5000
-_WITH_DEV = ("train+dev", "all")
+_HANDFUL = 200
+TRAINED_SPLITS = {"train": (), "train+dev": ("dev",), "all": ("dev", "test")}
+"""Those that each value of --train_on adds to train."""
 _SHARED: dict[str, Any] = {
     "domain_weight": 0.1,
     "max_length": Rule(str(MAX_LENGTH), lambda run: min(MAX_LENGTH, run.longest)),
@@ -73,33 +68,27 @@ RECIPES: dict[str, dict[str, Any]] = {
     "default": {
         **_SHARED,
         "head_start": "data",
-        "train_on": _by_start(_train_on, "train", "train+dev where dev would have under 200 rows"),
-        "pooling": _by_start(
-            lambda run: run.trained_pooling or ("first" if run.is_pair else "mean"),
-            "first",
+        "train_on": Rule("train+dev where dev would be too small to choose by", _train_on),
+        "select_by": Rule("metric, or last if dev has under 200 rows or 5 a class", _select_by),
+        "pooling": Rule(
             "what the checkpoint was trained for; otherwise mean, or first for pairs",
+            lambda run: run.trained_pooling or ("first" if run.is_pair else "mean"),
         ),
-        "max_length": _by_start(
-            _length, _SHARED["max_length"].apply, "128, 256 or 512, to hold most rows whole"
+        "max_length": Rule("128, 256 or 512, to hold most rows whole", _length),
+        "frozen_layers": Rule("1, the embeddings", lambda run: 0 if run.lora_rank else 1),
+        "token_dropout": Rule(
+            f"0.15 for single texts, under {_HANDFUL} rows",
+            lambda run: 0.15 if run.single_texts and run.rows < _HANDFUL else 0,
         ),
-        "frozen_layers": _by_start(lambda run: 0 if run.lora_rank else 1, 0, "1, the embeddings"),
-        "token_dropout": _by_start(
-            lambda run: 0.15 if run.single_texts and run.rows < _FEW_ROWS else 0,
-            0,
-            f"0.15 for single texts, under {_FEW_ROWS:,} rows",
-        ),
-        "keep_start": _by_start(
-            lambda run: 0.5 if run.rows < _HANDFUL and run.select_by == "last" else 0,
-            0,
+        "keep_start": Rule(
             f"0.5 under {_HANDFUL} rows",
+            lambda run: 0.5 if run.rows < _HANDFUL and run.select_by == "last" else 0,
         ),
-        "head_learning_rate": _by_start(1e-3, None, "1e-3"),
-        "tune_thresholds": _by_start(lambda run: run.multi_label, False, "on"),
+        "head_learning_rate": 1e-3,
+        "tune_thresholds": Rule("on", lambda run: run.multi_label),
         "batch_size": 16,
-        "epochs": _by_start(
-            _epochs,
-            lambda run: min(max(3, math.ceil(300 / run.steps_per_epoch)), 30),
-            "3, up to 6 to reach 50 updates a class, and enough for 40 updates",
+        "epochs": Rule(
+            "3, up to 6 to reach 50 updates a class, and enough for 40 updates", _epochs
         ),
         "learning_rate": _rate(
             {256: 3e-4, 512: 1e-4, 768: 3e-5, math.inf: 1e-5},
@@ -109,13 +98,6 @@ RECIPES: dict[str, dict[str, Any]] = {
         "evaluation_steps": Rule(
             "up to 12 scorings a run",
             lambda run: max(math.ceil(run.steps / 12), min(run.steps_per_epoch, 50)),
-        ),
-        "select_by": _by_start(
-            lambda run: (
-                "last" if _dev_is_small(run) or run.given.train_on in _WITH_DEV else "metric"
-            ),
-            "metric",
-            "metric, or last where dev has under 200 rows",
         ),
         "balance": 0.5,
         "standardize_scores": True,
@@ -135,6 +117,22 @@ RECIPES: dict[str, dict[str, Any]] = {
         "standardize_scores": False,
     },
 }
+_FOR_RANDOM_HEAD: dict[str, Any] = {
+    "train_on": "train",
+    "select_by": "metric",
+    "pooling": "first",
+    "max_length": _SHARED["max_length"],
+    "frozen_layers": 0,
+    "token_dropout": 0,
+    "keep_start": 0,
+    "head_learning_rate": None,
+    "tune_thresholds": False,
+    "epochs": Rule(
+        "3, or up to 30 to reach 300 updates",
+        lambda run: min(max(3, math.ceil(300 / run.steps_per_epoch)), 30),
+    ),
+}
+"""What `default` has in place of its own values with --head_start=random."""
 _FOR_FAMILY: dict[tuple[str, str], dict[str, Any]] = {
     ("paper", "xlnet"): {
         "batch_size": _half_auxiliary(13),
@@ -147,5 +145,6 @@ _FOR_FAMILY: dict[tuple[str, str], dict[str, Any]] = {
 }
 
 
-def recipe_for(name: str, family: str) -> dict[str, Any]:
-    return RECIPES[name] | _FOR_FAMILY.get((name, family), {})
+def recipe_for(name: str, family: str, head_start: str | None = None) -> dict[str, Any]:
+    for_start = _FOR_RANDOM_HEAD if (name, head_start) == ("default", "random") else {}
+    return RECIPES[name] | for_start | _FOR_FAMILY.get((name, family), {})

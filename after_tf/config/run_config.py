@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from after_tf.config.data_options import DataOptions, FileOptions
 from after_tf.config.option import COUNT, POSITIVE, PathLike, one_of, option, options_of, setting
+from after_tf.config.recipes import RECIPES
 from after_tf.config.training_options import (
     AUXILIARY,
     AdversaryOptions,
@@ -67,7 +68,8 @@ class RunConfig(
     backbone: PathLike | None = option(
         None,
         "auto, {backbones}, a Hugging Face id, a KerasNLP preset, a folder or a run. Default: auto "
-        "for your own files; bert-base-uncased for a named task, and minilm for demo.",
+        "for your own files; bert-base-uncased for a named task or the paper recipe, and "
+        "minilm for demo.",
     )
     output_dir: PathLike | None = option(
         None, "The run folder; the same command resumes it. Default: runs/<task>-<fingerprint>."
@@ -77,18 +79,39 @@ class RunConfig(
         super().__post_init__()
         if self.reinit_layers and self.lora_rank:
             raise InputError("--lora_rank would freeze the layers that --reinit_layers draws anew.")
+        fitted = (self.head_start or RECIPES[self.recipe].get("head_start")) == "data"
+        if self.label_descriptions and not fitted:
+            raise InputError("--label_descriptions does nothing without --head_start=data.")
+        chooses = self.evaluation_steps or (self.select_by or "last") != "last"
+        if self.train_on not in (None, "train") and (
+            chooses or not fitted or (self.recipe == "paper" and not self.select_by)
+        ):
+            raise InputError(
+                f"--train_on={self.train_on} leaves no dev rows, so it needs --head_start=data to "
+                "score by, --select_by=last and no --evaluation_steps."
+            )
         if self.strategy == "tpu" and self.static_shapes is False:
             raise InputError("A TPU needs --static_shapes. Leave that flag out.")
 
     @property
     def chooses_backbone(self) -> bool:
-        return self.backbone == "auto" or bool(self.train_file and not self.backbone)
+        by_default = bool(self.train_file) and self.recipe != "paper"
+        return self.backbone == "auto" if self.backbone else by_default
 
     @property
     def backbone_name(self) -> str:
         """For what does not choose one by the data."""
         return os.fspath(
             self.backbone or ("minilm" if self.task == "demo" else "bert-base-uncased")
+        )
+
+    def with_first_defaults(self) -> Self:
+        """For carrying on a folder that was begun before heads started from the data."""
+        return dataclasses.replace(
+            self,
+            head_start=self.head_start or "random",
+            keep_leaks=bool(self.train_file),
+            backbone=self.backbone_name,
         )
 
     def without_auxiliary(self) -> Self:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Never
 
 from after_tf.config.option import options_of
-from after_tf.config.recipes import Rule, recipe_for
+from after_tf.config.recipes import TRAINED_SPLITS, Rule, recipe_for
 from after_tf.config.run_config import RUN_OPTIONS, RunConfig
 from after_tf.config.training_options import (
     AdversaryOptions,
@@ -78,13 +78,6 @@ def resolve(config: RunConfig, facts: Facts) -> Settings:
         raise InputError(
             f"--accumulation_steps cannot be more than the batch size, {run.batch_size}."
         )
-    if run.train_on != "train" and (run.head_start, run.select_by) != ("data", "last"):
-        raise InputError(
-            f"--train_on={run.train_on} leaves no dev rows, so it needs --head_start=data to score "
-            "by, and --select_by=last."
-        )
-    if config.label_descriptions and run.head_start != "data":
-        raise InputError("--label_descriptions does nothing without --head_start=data.")
     if run.warmup_steps >= run.steps:
         raise InputError(f"--warmup_steps must be below the run's {run.steps} updates.")
     return Settings(**{f.name: getattr(run, f.name) for f in dataclasses.fields(Settings)})
@@ -104,7 +97,10 @@ class _Run:
     """Has each fact and option as an attribute: as given, or by the recipe, or else neutral."""
 
     def __init__(self, config: RunConfig, facts: Facts) -> None:
-        self._config, self._recipe = config, recipe_for(config.recipe, facts.family)
+        self._config, self._recipe = (
+            config,
+            recipe_for(config.recipe, facts.family, config.head_start),
+        )
         if not config.auxiliary_sources:
             self._recipe |= {name: NEUTRAL[name] for name in options_of(AdversaryOptions)}
         vars(self).update(vars(facts), given=config, auxiliary_sources=config.auxiliary_sources)
@@ -119,8 +115,8 @@ class _Run:
 
     @property
     def steps_per_epoch(self) -> int:
-        more = {"train": 0, "train+dev": self.dev_rows, "all": self.dev_rows + self.test_rows}
-        return math.ceil((self.rows + more[self.train_on]) / self.batch_size)
+        added = sum(getattr(self, f"{name}_rows") for name in TRAINED_SPLITS[self.train_on])
+        return math.ceil((self.rows + added) / self.batch_size)
 
     @property
     def steps(self) -> int:

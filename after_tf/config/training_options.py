@@ -17,7 +17,7 @@ from after_tf.config.option import (
     option,
     setting,
 )
-from after_tf.config.recipes import RECIPES
+from after_tf.config.recipes import RECIPES, TRAINED_SPLITS
 
 AUXILIARY = Check("--auxiliary text", lambda config: config.auxiliary_sources)
 _RATE = Check("at least 0 and below 1", lambda rate: 0 <= rate < 1)
@@ -45,7 +45,7 @@ class TrainingOptions(Generic[Unset]):
         "train",
         "The splits of --train_file to learn from: train, train+dev, or all for a final model. "
         "Without dev rows, dev's scores are the starting point's, by cross-validation.",
-        check=one_of(("train", "train+dev", "all")),
+        check=one_of(TRAINED_SPLITS),
         phrase="trained on: {value}",
     )
     batch_size: int | Unset = setting(

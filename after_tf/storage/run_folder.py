@@ -120,6 +120,11 @@ def _refuse_another_run(
         )
 
 
+def dev_chose(config: Mapping[str, Any]) -> bool:
+    """Whether dev's rows had a say in a run's answers, through its checkpoint or its thresholds."""
+    return config["select_by"] != "last" or config["tune_thresholds"]
+
+
 def task_entries(task: Task) -> dict[str, Any]:
     """A task as config.json records it, less its thresholds, which are a result of the run."""
     entries = ((k, v) for k, v in task.to_json().items() if k != "thresholds")

@@ -10,6 +10,7 @@ import numpy as np
 
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
+from after_tf.config.recipes import TRAINED_SPLITS
 from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Facts, Settings, resolve
 from after_tf.data.catalogue.named_tasks import TASKS
@@ -34,6 +35,7 @@ from after_tf.tasks.targets import Targets
 from after_tf.training.auto_backbone import CANDIDATES, choose_backbone
 
 _BYTES_A_TOKEN = 4
+_FITTED_HEADS_FORMAT = 5
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy")
 
 
@@ -97,20 +99,22 @@ def plan_run(
     config: RunConfig, run_data: RunData | None = None, checkpoint: Checkpoint | None = None
 ) -> RunPlan:
     """`run_data` and `checkpoint` stand in for those that `config` names."""
+    stored, reason = _stored_config(config), None
+    if stored.get("format_version", FORMAT_VERSION) < _FITTED_HEADS_FORMAT:
+        config = config.with_first_defaults()
+    if config.train_on == "all" and config.train_file:  # No score is left for them to flatter.
+        config = dataclasses.replace(config, keep_leaks=True)
     run_data = run_data or load_run_data(config)
     data = run_data.labelled
-    findings = check_data(data, run_data.auxiliary_texts)
-    stored, reason = _stored_config(config), None
     if checkpoint is None:
         earlier = stored.get("backbone")
-        kept = earlier if earlier in (*CANDIDATES, config.backbone_name) else None
+        kept = earlier if earlier in CANDIDATES else None
         choice = choose_backbone(config, data, kept)
         checkpoint, reason = find_checkpoint(choice.name), choice.reason
-    # The recipe's other values depend on the start, so a folder keeps the one that it has.
-    start = config.head_start or stored.get("head_start")
-    settings = settle(dataclasses.replace(config, head_start=start), data, checkpoint)
+    settings = settle(config, data, checkpoint)
     identity = identify(settings, run_data, checkpoint)
     data = _as_trained(data, config, settings)
+    findings = check_data(data, run_data.auxiliary_texts)
     name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
     domains = np.ones(len(run_data.auxiliary[0]) if run_data.auxiliary else 0, np.int32)
     if settings.separate_domains:
@@ -159,13 +163,9 @@ def _stored_config(config: RunConfig) -> dict[str, Any]:
 
 def _as_trained(data: TaskData, config: RunConfig, settings: Settings) -> TaskData:
     """With the splits that --train_on names as one."""
-    names = {
-        "train": [],
-        "train+dev": ["dev"],
-        "all": ["dev"] if config.test_file else ["dev", "test"],
-    }
-    splits = dict(data.splits)
-    if added := [splits.pop(name) for name in names[settings.train_on] if name in splits]:
+    splits, given = dict(data.splits), ["test"] if config.test_file else []
+    names = [name for name in TRAINED_SPLITS[settings.train_on] if name not in given]
+    if added := [splits.pop(name) for name in names if name in splits]:
         splits["train"] = joined([splits["train"], *added])
     return dataclasses.replace(data, splits=splits)
 

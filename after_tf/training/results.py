@@ -22,6 +22,7 @@ from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.serving.saved_model import write_saved_model
 from after_tf.serving.verification import PROBE_TEXTS, verify_export
 from after_tf.storage import disk
+from after_tf.storage.run_folder import dev_chose
 from after_tf.training.plan import RunPlan
 from after_tf.training.resuming import Checkpoints
 
@@ -109,7 +110,7 @@ class Results:
             scored.predictions,
             labels,
             prior=config["label_prior"],
-            chose_checkpoint=name == "dev" and held_out and config["select_by"] != "last",
+            chose_checkpoint=name == "dev" and held_out and dev_chose(config),
             uncalibrated=scored.uncalibrated,
             groups=scored.split.groups,
         )

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.data.batches import tokenize
+from after_tf.data.near_copies import find_near_copies
 from after_tf.data.subsets import nested_subset
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import unit_hashes
@@ -38,6 +39,11 @@ def start_from_data(model: AfterModel, plan: RunPlan) -> StartingPoint:
     size = max(_MOST_ROWS, _MOST_ROWS_A_CLASS * task.num_outputs)
     numbered = dataclasses.replace(train, row_numbers=np.arange(len(train)))
     sample = nested_subset(task, numbered, size, plan.settings.seed)
+    if len(sample.texts) == 1:  # A near-copy in another fold would give a row's answer away.
+        repeats = find_near_copies(sample.texts[0], np.arange(len(sample)))
+        if task.task_type.has_classes:
+            repeats[np.unique(sample.label_ids(), return_index=True)[1]] = False
+        sample = sample.take(np.flatnonzero(~repeats))
     names = _names(plan.data)
 
     forward = Forward(model.encoder, model.encoder.width)

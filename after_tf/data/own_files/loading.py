@@ -87,7 +87,8 @@ def load_files(options: FileOptions) -> TaskData:
         )
         splits = carved | {name: split for name, split in splits.items() if name not in carved}
         findings += exceptions
-    splits, leaks = leave_out_leaks(task, splits, carved=splits.keys() - files.keys())
+    ours = () if options.keep_leaks else splits.keys() - files.keys()
+    splits, leaks = leave_out_leaks(task, splits, carved=ours)
     findings += [*leaks, *shared_groups(splits)]
 
     counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())

@@ -31,9 +31,11 @@ ALIASES: dict[str, dict[str, Any]] = {
     "reinit": {"reinit_layers": Rule("a quarter", lambda run: max(run.layers // 4, 1))},
     "average": {"average_weights": True},
 }
-# All arms share their seeds, so that their runs can be paired.
+# All arms share their seeds and rows, so that their runs can be paired.
 _OVERRIDABLE = [
-    name for name in ("backbone", *options_of(Settings, LengthOptions)) if name != "seed"
+    name
+    for name in ("backbone", *options_of(Settings, LengthOptions))
+    if name not in ("seed", "train_on")
 ]
 
 

@@ -23,7 +23,7 @@ from after_tf.studies.curve.jobs import make_job
 from after_tf.studies.curve.models import MAJORITY, ModelSpec, check_flags, find_models
 from after_tf.studies.curve.options import PUBLISHED_SIZES, CurveOptions
 from after_tf.studies.engine.options import StudyOptions
-from after_tf.studies.engine.runner import Job, Runner
+from after_tf.studies.engine.runner import Job, Runner, as_begun
 from after_tf.studies.engine.splits import load_splits
 from after_tf.studies.engine.trial import run_trial, stored_records
 from after_tf.training.progress import Progress
@@ -31,8 +31,9 @@ from after_tf.training.progress import Progress
 
 def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) -> dict[str, Any]:
     """The summary covers every row in the folder. A dry run only lists what is `pending`."""
+    given, config = config, as_begun(config)
     data = _load(config, options)
-    check_flags(options.models, config, data.task)
+    check_flags(options.models, given, data.task)
     task, metrics = data.task, data.task.task_type.curve_metrics
     metric = options.metric or next(name for name in task.metrics + metrics if name in metrics)
     if metric not in metrics:

@@ -75,13 +75,17 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
             losses = {name: loss(sample(name, "train")) for name in tasks}
             losses |= {name: loss([texts]) for name, texts in corpora.items()}
         if run or measures.probe:
-            # A run has not been fitted to the dev rows.
-            for name, rows in ({n: d.splits["dev"] for n, d in tasks.items()} | corpora).items():
+            # Rows that a run has not been fitted to, if it has left any.
+            only_test = run and set(run.read_config()["splits"]) == {"train", "test"}
+            unseen = (
+                "test" if only_test and all("test" in d.splits for d in tasks.values()) else "dev"
+            )
+            for name, rows in ({n: d.splits[unseen] for n, d in tasks.items()} | corpora).items():
                 if len(rows) < FOLDS:
                     raise InputError(f"{name} has {len(rows)} rows. A probe needs {FOLDS} or more.")
             probe = Probe(checkpoint, length, run)
             for entry in pairs:
-                entry |= probe(sample(entry["task"], "dev"), corpora[entry["auxiliary"]])
+                entry |= probe(sample(entry["task"], unseen), corpora[entry["auxiliary"]])
     summary = {
         "study_dir": str(folder),
         "backbone": checkpoint and checkpoint.name,

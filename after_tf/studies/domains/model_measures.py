@@ -9,12 +9,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from after_tf.backbones.checkpoint import Checkpoint
-from after_tf.backbones.encoder import Encoder
 from after_tf.backbones.families import load_encoder, load_tokenizer
-from after_tf.data.batches import Tokens, by_length, tokenize
+from after_tf.data.batches import tokenize
 from after_tf.data.masking import Masker
 from after_tf.data.shaping import crop_like, shape_like
-from after_tf.inference.keras_predictor import load_model
+from after_tf.inference.keras_predictor import Forward, load_model
 from after_tf.models.objectives.masked_lm import MaskedLanguageModel
 from after_tf.storage.run_folder import RunFolder
 
@@ -36,8 +35,8 @@ class Probe:
     """How well a fresh classifier tells two kinds of text apart, before and after any `run`."""
 
     def __init__(self, checkpoint: Checkpoint, length: int, run: RunFolder | None) -> None:
-        seed = run.read_config()["seed"] if run else 0
-        self._encoders = {"probe_before": load_encoder(checkpoint, seed=seed)}
+        drawn = {name: run.read_config()[name] for name in ("seed", "pooling")} if run else {}
+        self._encoders = {"probe_before": load_encoder(checkpoint, **drawn)}
         if run:
             model = load_model(run)
             self._encoders["probe_after"], self._tokenizer = model.encoder, model.tokenizer
@@ -49,16 +48,9 @@ class Probe:
         texts = shape_like(corpus[: len(rows[0])], rows, crop=True)
         sides = [tokenize(self._tokenizer.encode, s) for s in (crop_like(rows, texts), texts)]
         return {
-            name: round(separability(*(_summaries(encoder, side) for side in sides)), 4)
+            name: round(separability(*map(Forward(encoder, encoder.width), sides)), 4)
             for name, encoder in self._encoders.items()
         }
-
-
-def _summaries(encoder: Encoder, tokens: Tokens) -> np.ndarray:
-    pad, found = tokens.padder(), np.empty((len(tokens), encoder.width), np.float32)
-    for rows in by_length(tokens.lengths):
-        found[rows] = encoder(pad(rows))
-    return found
 
 
 def separability(first: np.ndarray, second: np.ndarray) -> float:

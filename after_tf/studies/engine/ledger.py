@@ -12,7 +12,7 @@ from after_tf.data.tables import read_table, write_table
 from after_tf.errors import InputError
 from after_tf.storage import disk
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BLOCKS = "_blocks"
 _TEXTS = ("auxiliary", "precision")
 
@@ -42,12 +42,12 @@ class Result:
         """What tells it from the study's other runs."""
         return self.arm, self.size, self.seed
 
-    def cells(self) -> dict[str, Any]:
+    def cells(self, version: int) -> dict[str, Any]:
         return {
             **({"model": self.arm, "size": self.size} if self.size else {"arm": self.arm}),
             "seed": self.seed,
             **self.figures,
-            "format_version": FORMAT_VERSION,
+            "format_version": version,
             "study": self.study,
             "run": self.run,
             **{name + _BLOCKS: json.dumps(values) for name, values in self.blocks.items()},
@@ -63,6 +63,13 @@ class Result:
         lists = [name for name in values if name.endswith(_BLOCKS)]
         blocks = {name.removesuffix(_BLOCKS): list(map(float, values.pop(name))) for name in lists}
         return cls(*keys, values, blocks, size)
+
+
+def format_of(path: Path) -> int:
+    """A study keeps the format that it was begun in, as that says which defaults its runs have."""
+    table = read_table(path, header=True, encoding="utf-8") if path.is_file() else None
+    versions = table.column("format_version") if table and "format_version" in table.columns else []
+    return 1 if "1" in versions else FORMAT_VERSION
 
 
 class Ledger:
@@ -96,7 +103,8 @@ class Ledger:
 
     def add(self, result: Result) -> None:
         with filelock.FileLock(self._lock):
-            rows = [each.cells() for each in (*self.read(), result)]
+            version = format_of(self.path)
+            rows = [each.cells(version) for each in (*self.read(), result)]
             names = dict.fromkeys(name for row in rows for name in row)
             last = ("format_version", "study", "run")
             columns = sorted(names, key=lambda name: (name.endswith(_BLOCKS), name in last))

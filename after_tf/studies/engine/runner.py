@@ -14,10 +14,10 @@ from after_tf.data.findings import Finding
 from after_tf.data.run_data import RunData
 from after_tf.errors import InputError
 from after_tf.storage import digests, disk
-from after_tf.studies.engine.ledger import Ledger, Result
+from after_tf.studies.engine.ledger import Ledger, Result, format_of
 from after_tf.training.progress import Progress
 
-_WORK, _LOCKS = "work", ".locks"
+_RESULTS, _WORK, _LOCKS = "results.csv", "work", ".locks"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +43,12 @@ def study_folder(output_dir: PathLike | None, task: str, name: str) -> Path:
     return disk.local_path(output_dir or Path("studies", f"{task}-{name}"))
 
 
+def as_begun(config: RunConfig) -> RunConfig:
+    """With the defaults of the study that its folder holds."""
+    first = config.output_dir and format_of(disk.local_path(config.output_dir) / _RESULTS) == 1
+    return config.with_first_defaults() if first else config
+
+
 def require_own(folder: Path, mark: str) -> None:
     """Refuses a folder that is in use, unless by a study that left `mark` in it."""
     if folder.is_file() or (any(folder.glob("*")) and not (folder / mark).exists()):
@@ -61,7 +67,7 @@ class Runner:
 
     def __init__(self, output_dir: PathLike | None, task: str, name: str) -> None:
         self.folder, self.name = study_folder(output_dir, task, name), name
-        self.ledger = Ledger(self.folder / "results.csv", name, self.folder / _LOCKS / "rows")
+        self.ledger = Ledger(self.folder / _RESULTS, name, self.folder / _LOCKS / "rows")
         self.progress = Progress()
         self.findings: list[Finding] = []
         if not self.ledger.read():

@@ -17,9 +17,9 @@ from after_tf.storage import digests
 from after_tf.studies.engine.control import control
 from after_tf.studies.engine.ledger import Result
 from after_tf.studies.engine.options import StudyOptions
-from after_tf.studies.engine.runner import Job, Runner
+from after_tf.studies.engine.runner import Job, Runner, as_begun
 from after_tf.studies.engine.splits import load_splits
-from after_tf.studies.engine.trial import run_fingerprint, run_trial, stored_records
+from after_tf.studies.engine.trial import keeping_dev, run_fingerprint, run_trial, stored_records
 from after_tf.training.auto_backbone import choose_backbone
 from after_tf.training.plan import settle
 
@@ -39,6 +39,7 @@ class Study:
     def __init__(
         self, kind: str, config: RunConfig, options: StudyOptions, *, hold_out: bool
     ) -> None:
+        config = as_begun(config)
         self.data, self.shifted = load_splits(config, options, hold_out=hold_out)
         config = dataclasses.replace(config, backbone=choose_backbone(config, self.data).name)
         self.config, self.options = config, options
@@ -55,7 +56,9 @@ class Study:
     def settle(self, config: RunConfig) -> Settings:
         """What an arm trains with, on this study's rows."""
         data = self._sample(dataclasses.replace(config.without_auxiliary(), seed=self.config.seed))
-        return settle(config, data.labelled, self.find_checkpoint(config.backbone_name))
+        return settle(
+            keeping_dev(config), data.labelled, self.find_checkpoint(config.backbone_name)
+        )
 
     def jobs(self, arm: str, config: RunConfig, *, dev_only: bool, skip: int = 0) -> list[Job]:
         """One for each seed, starting `skip` after the first."""

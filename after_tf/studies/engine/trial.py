@@ -9,7 +9,7 @@ from typing import Any
 
 from after_tf.backbones.checkpoint import Checkpoint
 from after_tf.config.run_config import RunConfig
-from after_tf.config.settings import NEUTRAL
+from after_tf.config.settings import NEUTRAL_ENTRIES
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import RunData
 from after_tf.data.task import Split
@@ -26,17 +26,16 @@ _RECORDED = ("domain_weight", "learning_rate", "batch_size", "steps", "precision
 
 def run_fingerprint(config: RunConfig, data: RunData, checkpoint: Checkpoint) -> str:
     """Rows of results.csv hold this and not their settings, so a new option must not change it."""
-    identity = identify(settle(_keeping_dev(config), data.labelled, checkpoint), data, checkpoint)
-    neutral = NEUTRAL | {"has_entity": False, "normalize_tweets": False}
+    identity = identify(settle(keeping_dev(config), data.labelled, checkpoint), data, checkpoint)
     hashed = [
         (name, value)
         for name, value in sorted(identity.items())
-        if name in _ALWAYS_HASHED or (name, value) not in neutral.items()
+        if name in _ALWAYS_HASHED or (name, value) not in NEUTRAL_ENTRIES.items()
     ]
     return f"run-{digests.of_columns([hashed])[:10]}"
 
 
-def _keeping_dev(config: RunConfig) -> RunConfig:
+def keeping_dev(config: RunConfig) -> RunConfig:
     """A study says itself which rows train, and scores the others."""
     return dataclasses.replace(config, train_on="train")
 
@@ -68,7 +67,7 @@ def _trial(
     from after_tf.training.fine_tuning import train
     from after_tf.training.progress import Progress
 
-    config = dataclasses.replace(_keeping_dev(RunConfig(**fields)), output_dir=Path(folder, "run"))
+    config = dataclasses.replace(keeping_dev(RunConfig(**fields)), output_dir=Path(folder, "run"))
     data = read_records(Path(records))
     plan = plan_run(config, data if config.auxiliary_sources else RunData(data.labelled))
 
