@@ -72,10 +72,12 @@ def test_hidden_states_and_poolings_agree_with_transformers(transformers_outputs
     pooled = encoder.pooler(expected["hidden"][:, 0].astype("float32"))
     if checkpoint.architecture.pooler:
         pooled = expected["pooled"]
-    np.testing.assert_allclose(hidden, expected["hidden"][MASK], atol=1e-4)
-    np.testing.assert_allclose(encoder(inputs), pooled, atol=1e-4)
+    # Transformers' own float32 states of ModernBERT are 7e-4 from its float64 ones.
+    atol = 2e-3 if name == "modernbert-base" else 1e-4
+    np.testing.assert_allclose(hidden, expected["hidden"][MASK], atol=atol)
+    np.testing.assert_allclose(encoder(inputs), pooled, atol=atol)
     mean = expected["hidden"].mean(1, where=MASK[..., None])
-    np.testing.assert_allclose(load_encoder(checkpoint, pooling="mean")(inputs), mean, atol=1e-4)
+    np.testing.assert_allclose(load_encoder(checkpoint, pooling="mean")(inputs), mean, atol=atol)
 
 
 def test_a_checkpoint_is_found_and_described_without_tensorflow(tiny_checkpoints):
