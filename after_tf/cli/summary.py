@@ -17,7 +17,7 @@ def score_line(name: str, entry: Mapping[str, Any], task: Task) -> str:
             rivals += f", TF-IDF {entry['tfidf'][metric]:.3f}"
         parts.append(f"{metric} {entry[metric]:.3f} ({low:.3f} to {high:.3f}; {rivals})")
     if "drop" in entry:
-        parts.append(f"drop from {entry['drop']['from']} {entry['drop']['value']:.3f}")
+        parts.append("drop in {metric} from {from} {value:.3f}".format(**entry["drop"]))
     caveat = ", chose the checkpoint" if entry["chose_checkpoint"] else ""
     if entry.get("cross_validated"):
         caveat = ", the starting point by cross-validation"

@@ -67,9 +67,9 @@ class RunConfig(
 
     backbone: PathLike | None = option(
         None,
-        "auto, {backbones}, a Hugging Face id, a KerasNLP preset, a folder or a run. Default: auto "
-        "for your own files; bert-base-uncased for a named task or the paper recipe, and "
-        "minilm for demo.",
+        "auto, {backbones}, a Hugging Face id (with any @revision), a KerasNLP preset, a folder "
+        "or a run. Default: auto for your own files; bert-base-uncased for a named task or the "
+        "paper recipe, and minilm for demo.",
     )
     output_dir: PathLike | None = option(
         None, "The run folder; the same command resumes it. Default: runs/<task>-<fingerprint>."

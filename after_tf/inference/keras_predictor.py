@@ -1,5 +1,6 @@
 """Predicts with a Keras model, on the packed path."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import keras
@@ -24,17 +25,21 @@ class Forward:
     """Applies a function of a backbone's inputs to rows, in batches of like length."""
 
     def __init__(self, function: Callable[..., tf.Tensor], width: int) -> None:
-        self._width = width
-        self._function = tf.function(
-            lambda inputs: function(inputs),
-            input_signature=[{name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS}],
-            autograph=False,
+        self._function, self._width = function, width
+
+    @functools.cached_property
+    def _traced(self) -> Callable[[dict[str, tf.Tensor]], tf.Tensor]:
+        # Concrete, or TensorFlow counts each instance's first call as a retracing, and warns.
+        specs, function = (
+            {name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS},
+            self._function,
         )
+        return tf.function(lambda x: function(x), autograph=False).get_concrete_function(specs)
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         pad, found = tokens.padder(), np.empty((len(tokens), self._width), np.float32)
         for rows in by_length(tokens.lengths):
-            found[rows] = self._function(pad(rows)).numpy()
+            found[rows] = self._traced(pad(rows)).numpy()
         return found
 
 

@@ -40,7 +40,7 @@ def worst_mistakes(scored: ScoredSplit) -> list[Mistake]:
     split, task = scored.split, scored.predictions.task
     values, decisions = scored.predictions.values, scored.predictions.decisions
     wrong = np.flatnonzero((decisions != split.labels).reshape(len(split), -1).any(axis=1))
-    sizes = task.task_type.mistake_sizes(values, split.labels)
+    sizes = task.task_type.mistake_sizes(values, split.labels, task.thresholds)
 
     def names(answer: np.ndarray) -> tuple[str, ...]:
         if not task.task_type.has_classes:

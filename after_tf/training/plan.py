@@ -3,6 +3,7 @@
 import dataclasses
 import importlib.metadata
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Facts, Settings, resolve
 from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.catalogue.one_file_tasks import OneFileTask
-from after_tf.data.checks import check_data
+from after_tf.data.checks import about_share, check_data
 from after_tf.data.entities import stand_in_entities
 from after_tf.data.findings import Finding
 from after_tf.data.run_data import (
@@ -28,6 +29,7 @@ from after_tf.data.run_data import (
 from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.subsets import joined
 from after_tf.data.task import TaskData
+from after_tf.data.text_hashes import unit_hashes
 from after_tf.storage import digests
 from after_tf.storage.disk import local_path
 from after_tf.storage.run_folder import FORMAT_VERSION, RunFolder, task_entries
@@ -114,7 +116,7 @@ def plan_run(
     settings = settle(config, data, checkpoint)
     identity = identify(settings, run_data, checkpoint)
     data = _as_trained(data, config, settings)
-    findings = check_data(data, run_data.auxiliary_texts)
+    findings = (*check_data(data, run_data.auxiliary_texts), *_seen_by_backbone(data, checkpoint))
     name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
     domains = np.ones(len(run_data.auxiliary[0]) if run_data.auxiliary else 0, np.int32)
     if settings.separate_domains:
@@ -154,6 +156,18 @@ def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Setting
         long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
     )
     return resolve(dataclasses.replace(config, backbone=checkpoint.name), facts)
+
+
+def _seen_by_backbone(data: TaskData, checkpoint: Checkpoint) -> Iterator[Finding]:
+    """A run that serves as the backbone has learnt its own training rows."""
+    if not checkpoint.is_run:
+        return
+    seen = np.load(RunFolder(checkpoint.folder).training_hashes, allow_pickle=False)
+    statement = "among those that the backbone was trained on, which flatters the scores"
+    for name, split in data.splits.items():
+        if name != "train" or "dev" not in data.splits:  # Cross-validation scores train's rows.
+            known = np.isin(unit_hashes(data.task, split), seen)
+            yield from about_share("backbone_overlap", name, split, known, statement)
 
 
 def _stored_config(config: RunConfig) -> dict[str, Any]:
