@@ -1,9 +1,7 @@
 import gc
 import importlib
 import os
-import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -13,14 +11,6 @@ from after_tf import runtime
 from tests import tiny
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-
-
-def pytest_configure(config):
-    """The many processes that train share their compiled kernels, which saves each some seconds."""
-    if "TF_XLA_FLAGS" not in os.environ:
-        folder = tempfile.mkdtemp()
-        os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={folder}"
-        config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects by mark.

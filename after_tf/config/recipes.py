@@ -50,6 +50,11 @@ def _length(run: Any) -> int:
     return min(next(fitting, 512), run.longest)
 
 
+def _by_width(at_768: float) -> Rule:
+    text = f"3e-4 up to a width of 256, 1e-4 up to 512, {at_768 * 1e5:g}e-5 up to 768, then 1e-5"
+    return _rate({256: 3e-4, 512: 1e-4, 768: at_768, math.inf: 1e-5}, text)
+
+
 def _half_auxiliary(rows: int) -> Rule:
     text = f"{rows}, or {2 * rows} without auxiliary text"
     return Rule(text, lambda run: rows if run.auxiliary_sources else 2 * rows)
@@ -90,10 +95,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epochs": Rule(
             "3, up to 6 to reach 50 updates a class, and enough for 40 updates", _epochs
         ),
-        "learning_rate": _rate(
-            {256: 3e-4, 512: 1e-4, 768: 3e-5, math.inf: 1e-5},
-            "3e-4 up to a width of 256, 1e-4 up to 512, 3e-5 up to 768, then 1e-5",
-        ),
+        "learning_rate": _by_width(5e-5),
         "bias_correction": True,
         "evaluation_steps": Rule(
             "up to 12 scorings a run",
@@ -125,6 +127,7 @@ _FOR_RANDOM_HEAD: dict[str, Any] = {
     "frozen_layers": 0,
     "token_dropout": 0,
     "keep_start": 0,
+    "learning_rate": _by_width(3e-5),
     "head_learning_rate": None,
     "tune_thresholds": False,
     "epochs": Rule(

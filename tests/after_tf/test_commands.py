@@ -46,6 +46,9 @@ def flags(tiny_bert):
         "--task=demo",
         f"--backbone={tiny_bert}",
         f"--max_steps={STEPS}",
+        "--frozen_layers=0",  # Its embeddings are random.
+        "--token_dropout=0.1",
+        "--select_by=metric",
         "--learning_rate=3e-3",
         "--precision=float32",
     ]

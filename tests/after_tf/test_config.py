@@ -36,7 +36,8 @@ def test_a_flag_overrides_the_recipe():
 
 
 def test_the_default_recipe_adapts_to_small_data_and_small_backbones():
-    assert settings(rows=200).steps >= 300
+    assert settings(rows=200, head_start="random").steps >= 300
+    assert settings(rows=16).steps == 40
     assert settings(width=128).learning_rate > settings(width=768).learning_rate
 
 

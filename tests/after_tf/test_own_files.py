@@ -56,7 +56,7 @@ def run(tickets, train, tmp_path_factory):
 
 def test_a_spreadsheet_alone_trains_and_its_rare_class_is_found(run):
     assert (run.config["auxiliary"], run.task.text_columns) == ([], ("message",))
-    assert run.metrics["dev"]["chose_checkpoint"] and not run.metrics["test"]["chose_checkpoint"]
+    assert run.metrics["dev"]["cross_validated"] and not run.metrics["test"]["cross_validated"]
     assert run.metrics["test"]["per_class"]["rare"]["recall"] == 1
     assert run.predict([sentence("late"), sentence("money")]).prediction.tolist() == [
         "späť <b>",
@@ -66,7 +66,7 @@ def test_a_spreadsheet_alone_trains_and_its_rare_class_is_found(run):
 
 def test_the_export_is_calibrated_by_the_recorded_temperature(run):
     model, text = run.load_model(), "fire or late money"
-    summary = model.encoder(model.tokenizer(tf.constant([text])))
+    summary = model.features(model.tokenizer(tf.constant([text])))
     logits = model.task_head(summary).numpy()[0] / run.metrics["temperature"]
     served = run.predict(text).iloc[0, 1:].to_numpy(float)
     assert run.metrics["temperature"] != 1

@@ -177,7 +177,7 @@ tuner.run(examples=components.ExampleGen.OUTPUT(sys.argv[2]), output=pathlib.Pat
 
 def test_a_killed_search_takes_its_trial_with_it_and_resumes(options, examples, tmp_path):
     options = {name: value for name, value in options.items() if name != "learning_rate"}
-    options |= {"max_steps": 60, "checkpoint_steps": 1}
+    options |= {"max_steps": 60, "checkpoint_steps": 1, "head_start": "random"}
     line = [sys.executable, "-c", TUNE, json.dumps(options), examples.uri, tmp_path]
     deadline = time.monotonic() + DEADLINE
     with subprocess.Popen(line) as process:

@@ -90,7 +90,8 @@ def test_a_run_answers_as_it_did(unpack, version, name):
     assert_holds(predictions.to_dict("list"), expected["predictions"])
     if "evaluation" in expected:
         scores = without(expected["evaluation"], "predictions")  # A path, which has moved.
-        assert_holds(run.evaluate(["new_topics.csv"]), scores)
+        # Intervals are worked out anew, by today's method.
+        assert_holds(run.evaluate(["new_topics.csv"]), without(scores, "intervals", "drop"))
 
     model = run.load_model()
     inputs = model.tokenizer(*map(tf.constant, columns))

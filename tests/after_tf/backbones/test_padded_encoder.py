@@ -103,13 +103,14 @@ def test_dropout_follows_the_seed_and_gradients_are_dense(preset, name, precisio
 
 
 @pytest.mark.slow
-def test_a_preset_trains_in_static_shapes_and_exports(preset, tmp_path):
+def test_a_preset_trains_in_static_shapes_and_exports(preset, tmp_path, verifying_here):
     checkpoint, backbone, _ = preset("DebertaV3")
-    flags = {"max_steps": 2, "max_length": 32, "static_shapes": True}
+    flags = {"max_steps": 2, "max_length": 32, "static_shapes": True, "frozen_layers": 0}
     config = after_tf.RunConfig(
         task="demo", backbone=checkpoint.folder, output_dir=tmp_path, **flags
     )
-    model = after_tf.fine_tune(config, quiet=True).load_model()
+    with verifying_here():
+        model = after_tf.fine_tune(config, quiet=True).load_model()
     trained = model.encoder.backbone.token_embedding.embeddings
     assert not np.array_equal(trained, backbone.token_embedding.embeddings)
     served = tf.saved_model.load(tmp_path / "saved_model").signatures["serving_default"]

@@ -63,7 +63,7 @@ def test_any_training_option_makes_an_arm_with_one_name_however_it_is_spelt(stud
 def test_an_override_takes_the_place_of_a_flag_or_the_recipe(study):
     found = changes(study(epochs=2), ["epochs=1", "recipe=paper", "lora_rank=2+learning_rate=3e-4"])
     assert (found["epochs=1"]["steps"], found["recipe=paper"]["batch_size"]) == (19, 14)
-    assert found["learning_rate=0.0003+lora_rank=2"] == {"lora_rank": 2}
+    assert found["learning_rate=0.0003+lora_rank=2"] == {"lora_rank": 2, "frozen_layers": 0}
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -78,7 +78,7 @@ def test_the_control_has_afters_labelled_batches_and_updates_even_with_no_text(s
 
 
 def test_plain_has_the_controls_epochs_though_the_recipe_has_a_floor_on_updates(study):
-    assert changes(study(), ["plain"])["plain"]["steps"] == 16 * 10
+    assert changes(study(head_start="random"), ["plain"])["plain"]["steps"] == 16 * 10
     assert changes(study(max_steps=9), ["plain"])["plain"]["steps"] == 5
 
 

@@ -21,7 +21,7 @@ TRAIN, DEV = DEMO_FOLDER / "train.tsv", DEMO_FOLDER / "dev.tsv"
 def write(path, texts, repeats=1):
     rows = [(f"{text} {n}", "ab"[n % 2]) for n, text in enumerate(texts * repeats)]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv(path, index=False)
-    return RunConfig(train_file=path, dev_file=path)
+    return RunConfig(train_file=path, keep_leaks=True)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,12 @@ from after_tf.training.costs import memory_errors
 @pytest.mark.slow
 def test_lora_learns_and_is_merged_into_the_query_and_value_weights(verifying_here, tmp_path):
     config = after_tf.RunConfig(
-        task="demo", backbone="bert-tiny", lora_rank=4, max_steps=120, output_dir=tmp_path
+        task="demo",
+        backbone="bert-tiny",
+        lora_rank=4,
+        max_steps=120,
+        head_start="random",
+        output_dir=tmp_path,
     )
     with verifying_here():
         run = after_tf.fine_tune(config, quiet=True)
@@ -57,7 +62,12 @@ def test_the_packed_pass_applies_adapters_as_kerasnlp_does_and_their_start_is_se
 def test_running_out_of_memory_names_the_flags_that_help(tiny_bert, tmp_path):
     rows = (f"{'a ' * 510}{row},{row % 2}\n" for row in range(6000))
     (tmp_path / "long.csv").write_text("text,label\n" + "".join(rows))
-    flags = [f"--backbone={tiny_bert}", "--max_length=512", "--batch_size=4000"]
+    flags = [
+        f"--backbone={tiny_bert}",
+        "--max_length=512",
+        "--batch_size=4000",
+        "--head_start=random",
+    ]
     flags += [f"--train_file={tmp_path}/long.csv", f"--output_dir={tmp_path}/run"]
     limited = ["bash", "-c", 'ulimit -d 3000000; exec "$@"', "bash"]
     line = [*limited, sys.executable, "-m", "after_tf.train", "--precision=float32", *flags]

@@ -31,7 +31,9 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpo
 @pytest.mark.slow
 def test_float16_learns_and_the_model_returned_is_the_best_and_not_the_last(make_trainer, tmp_path):
     flags = {"select_by": "loss", "learning_rate": 7e-3, "max_steps": 75, "evaluation_steps": 15}
-    run = make_trainer("mixed_float16", output_dir=tmp_path, auxiliary="none", **flags)
+    run = make_trainer(
+        "mixed_float16", output_dir=tmp_path, auxiliary="none", head_start="random", **flags
+    )
     model = run.fit(Progress(quiet=True))
     losses = [record["dev_loss"] for record in history(tmp_path) if "dev_loss" in record]
     assert min(losses) < losses[-1] - 0.05 and min(losses) < 1.2  # Guessing gives 1.39.

@@ -105,7 +105,7 @@ def test_only_the_top_layers_and_the_pooler_are_drawn_anew(make_trainer, tiny_be
     moved = {name: value + 0.1 for name, value in tensors.items()}
     safetensors.numpy.save_file(moved, folder / "model.safetensors")
     before = load_encoder(find_checkpoint(str(folder)))
-    after = make_trainer(backbone=folder, reinit_layers=1).model.encoder
+    after = make_trainer(backbone=folder, reinit_layers=1, head_start="random").model.encoder
     top = set(map(id, (*after.blocks[1].weights, *after.pooler.weights)))
     for old, new in zip(before.trainable_weights, after.trainable_weights, strict=True):
         assert np.array_equal(old, new) != (id(new) in top), new.path
@@ -153,7 +153,7 @@ def test_a_flag_that_cannot_apply_is_refused(tiny_bert, flags, message):
 
 
 def test_lower_layers_learn_more_slowly_and_start_later(make_trainer):
-    flags = {"auxiliary": "none", "max_steps": 8}
+    flags = {"auxiliary": "none", "max_steps": 8, "head_start": "random"}
     run = make_trainer(**flags, layer_decay=0.5, gradual_unfreezing=True)
     encoder, optimizer = run.model.encoder, run.loop.optimizer
     layers = [run.model.task_head, encoder.pooler, *reversed(encoder.blocks)]
