@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
+from typing import Any
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.content import inspect_content
+from after_tf.data.tables.content import Content, inspect_content
 from after_tf.data.tables.decoding import decode
+from after_tf.data.tables.formats.annotations import convert_annotations
 from after_tf.data.tables.formats.delimited import read_delimited
 from after_tf.data.tables.formats.json_files import is_json, read_json
 from after_tf.data.tables.layout.header import AmbiguousHeaderError
@@ -35,7 +37,7 @@ _UNREADABLE = [
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
     header: bool | None = None,
     encoding: str | None = None,
@@ -44,7 +46,7 @@ def read_table(
     """Reads a CSV, TSV, JSON, JSON Lines, Parquet, xlsx or plain text file, gzipped or not.
 
     Args:
-        path: The file.
+        path: The file, or a DataFrame, Dataset, Arrow table, dict of lists or list.
         header: Whether a row names the columns. By default the content decides.
         encoding: The encoding of a text file. By default the content decides.
         expected_columns: Names the caller hopes to find, used as evidence of which row is the
@@ -53,17 +55,15 @@ def read_table(
     Raises:
         InputError: The file is missing, damaged, ambiguous or past a size limit.
     """
+    if not isinstance(path, str | os.PathLike):
+        return convert_annotations(_read_memory(path))
     request = Request(os.fspath(path), header, encoding, tuple(expected_columns), in_memory=True)
     with _reporting_io_errors(request.source):
-        stream = _open(request)
-        limits.check(request.source, stream.row_count, limits.TABLE_ROWS, "rows")
-        cell_count = stream.row_count * len(stream.columns)
-        limits.check(request.source, cell_count, limits.TABLE_CELLS, "cells")
-        return _take(stream, request.source, None)
+        return convert_annotations(next(_tables(request, None)))
 
 
 def stream_table(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
     header: bool | None = None,
     encoding: str | None = None,
@@ -73,19 +73,21 @@ def stream_table(
     """The rows of `read_table`, in tables of at most `chunk_rows` that all have the same columns.
 
     There is always a first table, if only an empty one, and it carries the notes on the whole file.
+    An annotation tool's export keeps its own columns.
     """
     if chunk_rows < 1:
         raise ValueError(f"chunk_rows must be at least 1, not {chunk_rows}.")
+    if not isinstance(path, str | os.PathLike):
+        table = _read_memory(path)
+        for start in range(0, len(table) or 1, chunk_rows):
+            yield table.slice(start, start + chunk_rows)
+        return
     request = Request(os.fspath(path), header, encoding, tuple(expected_columns))
     with _reporting_io_errors(request.source):
-        stream = _open(request)
-        yield _take(stream, request.source, chunk_rows)
-        stream = replace(stream, notes=())
-        while table := _take(stream, request.source, chunk_rows):
-            yield table
+        yield from _tables(request, chunk_rows)
 
 
-def iter_texts(path: str | os.PathLike[str], *, encoding: str | None = None) -> Iterator[str]:
+def iter_texts(path: Any, *, encoding: str | None = None) -> Iterator[str]:
     """Streams the non-blank texts of a corpus: its lines, or its table's obvious text column."""
     tables = stream_table(path, encoding=encoding)
     try:
@@ -100,12 +102,31 @@ def iter_texts(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
         yield from (text for text in table.column(name) if text.strip())
 
 
-def _open(request: Request) -> RowStream:
+def _read_memory(data: Any) -> Table:
+    from after_tf.data.tables.formats.memory import read_memory
+
+    return read_memory(data)
+
+
+def _tables(request: Request, rows: int | None) -> Iterator[Table]:
     content = inspect_content(request)
     if re.match(rb"PAR1[\x15\x00]", content.head):
         from after_tf.data.tables.formats.parquet import read_parquet
 
-        return read_parquet(content, request)
+        yield from read_parquet(content, request, rows)
+        return
+    stream = _open(content, request)
+    if request.in_memory:
+        limits.check(request.source, stream.row_count, limits.TABLE_ROWS, "rows")
+        cell_count = stream.row_count * len(stream.columns)
+        limits.check(request.source, cell_count, limits.TABLE_CELLS, "cells")
+    yield _take(stream, request.source, rows)
+    stream = replace(stream, notes=())
+    while table := _take(stream, request.source, rows):
+        yield table
+
+
+def _open(content: Content, request: Request) -> RowStream:
     if content.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         from after_tf.data.tables.formats.workbook import read_workbook
 
@@ -118,7 +139,9 @@ def _open(request: Request) -> RowStream:
             )
     text = decode(content, request.encoding)
     stream = (read_json if is_json(text, request) else read_delimited)(text, request)
-    return replace(stream, notes=text.notes + stream.notes)
+    marked = content.head.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
+    layout = replace(stream.layout, encoding=text.encoding, byte_order_mark=marked)
+    return replace(stream, notes=text.notes + stream.notes, layout=layout)
 
 
 def _take(stream: RowStream, source: str, count: int | None) -> Table:
@@ -130,7 +153,13 @@ def _take(stream: RowStream, source: str, count: int | None) -> Table:
         columns = zip(*(row for _, row in batch), strict=True)
         for column, values in zip(cells, columns, strict=True):
             column.extend(values)
-    return Table(source, stream.columns, stream.has_header, cells, tuple(numbers), stream.notes)
+    notes, layout = stream.notes, stream.layout
+    if layout.file_format in ("json", "jsonl"):
+        table = Table.from_values(
+            source, stream.columns, cells, tuple(numbers), notes=notes, layout=layout
+        )
+        return replace(table, has_header=stream.has_header)
+    return Table(source, stream.columns, stream.has_header, cells, tuple(numbers), notes, layout)
 
 
 @contextmanager

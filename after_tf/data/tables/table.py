@@ -1,14 +1,39 @@
 """What every format is read into."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Row = tuple[int, list[str]]
 """A row's number, as its owner would find it, and its cells."""
 
+ABSENT: Any = object()
+"""Among a column's original values, a key that the record does not have."""
+
 _LISTED_COLUMNS = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a file was read. What does not apply to its format is None.
+
+    Attributes:
+        file_format: Such as "csv" (with any separator), "text", "jsonl", "xlsx" or "memory".
+        encoding: Python's name for the encoding of a text file.
+        byte_order_mark: Whether a text file starts with one.
+        separator: The character between cells.
+    """
+
+    file_format: str = "memory"
+    encoding: str | None = None
+    byte_order_mark: bool | None = None
+    separator: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +48,9 @@ class Table:
         row_numbers: For each row, its spreadsheet row (title and header counted), its line in
             JSON Lines, or its place from 1 in JSON and Parquet.
         notes: What was skipped or assumed, as sentences to show the user.
+        layout: How the file was read.
+        originals: One list for each column, where the format has types: see `values`.
+        arrow: In place of `originals`, the same rows and columns as Parquet or Arrow held them.
     """
 
     source: str
@@ -31,6 +59,25 @@ class Table:
     cells: tuple[list[str], ...]
     row_numbers: Sequence[int]
     notes: tuple[str, ...] = ()
+    layout: Layout = Layout()
+    originals: tuple[list[Any], ...] | None = None
+    arrow: "pa.Table | None" = None
+
+    @classmethod
+    def from_values(
+        cls,
+        source: str,
+        names: Sequence[str],
+        values: Sequence[list[Any]],
+        row_numbers: Sequence[int],
+        *,
+        notes: tuple[str, ...] = (),
+        layout: Layout,
+    ) -> "Table":
+        """A table of typed values, given as one list for each name."""
+        cells = tuple([plain_text(None if v is ABSENT else v) for v in column] for column in values)
+        columns = unique_names(list(map(plain_text, names)))
+        return cls(source, columns, True, cells, row_numbers, notes, layout, tuple(values))
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -38,6 +85,33 @@ class Table:
     def column(self, name_or_position: str) -> list[str]:
         """The cells of the column that `resolve` finds."""
         return self.cells[self.columns.index(self.resolve(name_or_position))]
+
+    def values(self, name_or_position: str) -> list[Any]:
+        """The column in the types that it came in. Where types exist, a missing value is None."""
+        position = self.columns.index(self.resolve(name_or_position))
+        return [None if value is ABSENT else value for value in self._originals(position)]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The rows in the types that they came in. A JSON record has only the keys that it had."""
+        for row in zip(*map(self._originals, range(len(self.columns))), strict=True):
+            pairs = zip(self.columns, row, strict=True)
+            yield {name: value for name, value in pairs if value is not ABSENT}
+
+    def _originals(self, position: int) -> list[Any]:
+        if self.arrow is not None:
+            return list(self.arrow.column(position).to_pylist())
+        return (self.originals or self.cells)[position]
+
+    def slice(self, start: int, stop: int) -> "Table":
+        """Some of the rows. Only a slice from the start keeps the notes."""
+        return replace(
+            self,
+            cells=tuple(column[start:stop] for column in self.cells),
+            row_numbers=self.row_numbers[start:stop],
+            notes=() if start else self.notes,
+            originals=self.originals and tuple(column[start:stop] for column in self.originals),
+            arrow=None if self.arrow is None else self.arrow[start:stop],
+        )
 
     def resolve(self, name_or_position: str) -> str:
         """Finds a column by exact name, by name ignoring case and outer spaces, or by position."""
@@ -65,7 +139,8 @@ class RowStream:
     has_header: bool
     notes: tuple[str, ...]
     row_count: int
-    rows: Iterator[Row]
+    rows: Iterator[tuple[int, list[Any]]]
+    layout: Layout = Layout()
 
 
 def fold(name: str) -> str:

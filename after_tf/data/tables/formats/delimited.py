@@ -13,7 +13,7 @@ from after_tf.data.tables.layout.quoting import settle_quoting
 from after_tf.data.tables.layout.separator import find_separator, promises_table
 from after_tf.data.tables.names import is_text_name
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Row, RowStream
+from after_tf.data.tables.table import Layout, Row, RowStream
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -51,4 +51,7 @@ def read_delimited(text: Text, request: Request) -> RowStream:
         return split_rows(lines(), dialect)
 
     stream = arrange(rows, request, separated=True)
-    return replace(stream, notes=notes + stream.notes)
+    layout = Layout("text") if plain else Layout("csv", separator=dialect.separator)
+    if dialect.separator == NO_SEPARATOR:
+        layout = replace(layout, separator=None)
+    return replace(stream, notes=notes + stream.notes, layout=layout)

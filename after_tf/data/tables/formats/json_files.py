@@ -12,7 +12,7 @@ from after_tf.data.tables.decoding import Text
 from after_tf.data.tables.formats.json_shapes import read_document, read_records
 from after_tf.data.tables.notes import Tally, notes_of
 from after_tf.data.tables.request import Request, extension
-from after_tf.data.tables.table import RowStream
+from after_tf.data.tables.table import Layout, RowStream
 from after_tf.errors import InputError
 
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"\]]|(-?[\d.]+|null)\s*,))')
@@ -44,7 +44,8 @@ def is_json(text: Text, request: Request) -> bool:
 def read_json(text: Text, request: Request) -> RowStream:
     """Streams a file with one value a line, and parses any other whole."""
     if not _has_a_value_a_line(text, request):
-        return read_document(_parse_whole(text, request.source), request)
+        stream = read_document(_parse_whole(text, request.source), request)
+        return replace(stream, layout=Layout("json"))
     blanks = Tally("Skipped as blank")
     for number, line in enumerate(text.lines(), 1):
         if line.isspace():
@@ -60,7 +61,7 @@ def read_json(text: Text, request: Request) -> RowStream:
                     raise _invalid(request.source, error, number) from error
 
     stream = read_records(records, request)
-    return replace(stream, notes=notes_of(blanks) + stream.notes)
+    return replace(stream, notes=notes_of(blanks) + stream.notes, layout=Layout("jsonl"))
 
 
 def _has_a_value_a_line(text: Text, request: Request) -> bool:

@@ -8,7 +8,7 @@ from after_tf.data.tables import limits
 from after_tf.data.tables.grid import arrange
 from after_tf.data.tables.names import count_names, is_expected
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Row, RowStream, list_columns, unique_names
+from after_tf.data.tables.table import ABSENT, Row, RowStream, list_columns, unique_names
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
@@ -43,10 +43,10 @@ def read_records(records: Records, request: Request) -> RowStream:
 
     def rows() -> Iterator[Row]:
         for number, record in records():
-            values = map((record or {}).get, keys) if keys else [record or None]
-            cells = list(map(plain_text, [record] if kind is str else values))
-            limits.check_cells(source, number, cells)
-            yield number, cells
+            values = [(record or {}).get(key, ABSENT) for key in keys] or [record or None]
+            values = [record] if kind is str else values
+            limits.check_cells(source, number, [v for v in values if isinstance(v, str)])
+            yield number, values
 
     # Without a record nothing names the columns, and nothing contradicts the caller.
     names = list(keys) or (list(request.expected_columns) if not count else []) or [""]

@@ -8,15 +8,15 @@ import pyarrow.parquet as pq
 
 from after_tf.data.tables import limits
 from after_tf.data.tables.content import Content
+from after_tf.data.tables.formats.arrow import from_arrow
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Row, RowStream, unique_names
-from after_tf.data.tables.values import plain_text
+from after_tf.data.tables.table import Layout, Table
 from after_tf.errors import InputError
 
 _BATCH_ROWS = 128
 
 
-def read_parquet(content: Content, request: Request) -> RowStream:
+def read_parquet(content: Content, request: Request, rows: int | None) -> Iterator[Table]:
     """Streams the rows a batch at a time."""
     with _open(content) as file:
         names, metadata = file.schema_arrow.names, file.metadata
@@ -27,7 +27,10 @@ def read_parquet(content: Content, request: Request) -> RowStream:
     limits.check(content.source, len(names), limits.COLUMNS, "columns")
     if not names:
         raise InputError(f"{content.source} has no columns. Export the table again.")
-    return RowStream(unique_names(names), True, (), metadata.num_rows, _rows(content, request))
+    if request.in_memory:
+        limits.check(content.source, metadata.num_rows, limits.TABLE_ROWS, "rows")
+        limits.check(content.source, metadata.num_rows * len(names), limits.TABLE_CELLS, "cells")
+    return _tables(content, request, rows)
 
 
 @contextmanager
@@ -43,26 +46,26 @@ def _open(content: Content) -> Iterator[pq.ParquetFile]:
             ) from error
 
 
-def _rows(content: Content, request: Request) -> Iterator[Row]:
+def _tables(content: Content, request: Request, rows: int | None) -> Iterator[Table]:
     number = size = 0
     with _open(content) as file:
-        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+        batches = []
+        for batch in file.iter_batches(rows or _BATCH_ROWS, use_threads=False):
             # Dictionary encoding hides the size of repeated values from the metadata.
             size += batch.nbytes
             if request.in_memory:
                 limits.check(content.source, size, limits.TABLE_BYTES, "bytes when unpacked")
-            for row in zip(*map(_texts, batch.columns), strict=True):
-                number += 1
-                cells = list(row)
-                limits.check_cells(content.source, number, cells)
-                yield number, cells
+                batches.append(batch)
+            else:
+                yield _table(pa.Table.from_batches([batch], file.schema_arrow), content, number)
+                number += len(batch)
+        if not number:
+            yield _table(pa.Table.from_batches(batches, file.schema_arrow), content, 0)
 
 
-def _texts(column: pa.Array) -> list[str]:
-    if pa.types.is_float32(column.type):
-        # By way of text, or 0.1 would be widened to 0.10000000149011612.
-        column = column.cast(pa.string()).cast(pa.float64())
-    elif pa.types.is_timestamp(column.type) and column.type.unit == "ns":
-        # Python has no nanoseconds, and pyarrow would import pandas to hold them.
-        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-    return [plain_text(value) for value in column.to_pylist()]
+def _table(data: pa.Table, content: Content, above: int) -> Table:
+    numbers = range(above + 1, above + len(data) + 1)
+    table = from_arrow(data, content.source, Layout("parquet"), numbers)
+    for number, *cells in zip(numbers, *table.cells, strict=True):
+        limits.check_cells(content.source, number, cells)
+    return table

@@ -16,7 +16,7 @@ from after_tf.data.tables.grid import arrange
 from after_tf.data.tables.layout.header import TITLE_ROWS
 from after_tf.data.tables.names import count_names, is_expected
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Row, RowStream, list_columns
+from after_tf.data.tables.table import Layout, Row, RowStream, list_columns
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
@@ -47,7 +47,7 @@ def read_workbook(content: Content, request: Request) -> RowStream:
                 "Save it again, as xlsx or CSV."
             ) from error
     stream = arrange(lambda: iter(rows), request, separated=False)
-    return replace(stream, notes=notes + stream.notes)
+    return replace(stream, notes=notes + stream.notes, layout=Layout("xlsx"))
 
 
 def _inspect_archive(file: IO[bytes], content: Content) -> bool:
