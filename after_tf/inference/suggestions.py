@@ -9,9 +9,11 @@ import numpy as np
 
 from after_tf.data.findings import list_values
 from after_tf.data.own_files import find_text_columns
+from after_tf.data.own_files.column_kinds import is_positional
 from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.own_files.labelled_rows import class_indices
-from after_tf.data.tables import read_table
+from after_tf.data.own_files.text_columns import same_name
+from after_tf.data.tables import Table, read_table
 from after_tf.data.task import Task
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
@@ -25,7 +27,7 @@ MOST_SUGGESTIONS = 10_000
 
 @dataclasses.dataclass(frozen=True)
 class Suggestions:
-    """The file's own columns, then `row` and the prediction's. `summary` says what was read."""
+    """The file's columns, then an empty one for the label, `row` and the prediction's."""
 
     columns: list[str]
     rows: list[list[Any]]
@@ -64,10 +66,12 @@ def suggest_rows(
     kinds = row_hashes(texts[1:]) if task.has_entity else np.zeros(len(pool))
     chosen, alike = first_unlike(rank(predictions, rare_class), compared, count, kinds)
 
-    added = beside(table.columns, ["row", *prediction_columns(task)])
+    to_fill = _label_column(table, task)
+    added = [*to_fill, *beside([*table.columns, *to_fill], ["row", *prediction_columns(task)])]
+    empty = [""] * len(to_fill)
     answers = dataclasses.replace(predictions, values=predictions.values[chosen]).rows()
     rows = [
-        [*(column[row] for column in table.cells), table.row_numbers[row], *answer]
+        [*(column[row] for column in table.cells), *empty, table.row_numbers[row], *answer]
         for row, answer in zip(pool[chosen].tolist(), answers, strict=True)
     ]
     summary = {
@@ -80,6 +84,12 @@ def suggest_rows(
         "notes": list(table.notes),
     }
     return Suggestions([*table.columns, *added], rows, summary)
+
+
+def _label_column(table: Table, task: Task) -> list[str]:
+    """The name of a column for the labels to be written in, unless the file has one."""
+    name = "label" if is_positional(task.label_column) else task.label_column
+    return [] if same_name(table, name) else [name]
 
 
 def _rare_class(task: Task, label: str | None) -> int | None:
