@@ -1,5 +1,6 @@
 """What the rest of the library asks of any backbone."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -7,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from after_tf.backbones.pooling import POOLINGS
+from after_tf.backbones.windows import Windows
 from after_tf.errors import InputError
 
 Inputs = Mapping[str, tf.Tensor]
@@ -23,16 +25,19 @@ class Encoder(keras.layers.Layer):
     Attributes:
         width: The size of a summary.
         pooling: A name in `POOLINGS`.
+        windows: How rows are cut, if they may be too long for the backbone. Only `call` does that.
     """
 
     width: int
     reads_segments: bool
 
-    def __init__(self, pooling: str = "first", **kwargs: Any) -> None:
+    def __init__(
+        self, pooling: str = "first", windows: Mapping[str, int] | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         if pooling not in POOLINGS:
             raise InputError(f"The pooling {pooling} is not one of {', '.join(POOLINGS)}.")
-        self.pooling = pooling
+        self.pooling, self.windows = pooling, Windows(**windows) if windows else None
         self.supports_jit = False  # The number of tokens depends on the data.
         self.seed_generator = keras.random.SeedGenerator()
 
@@ -41,7 +46,11 @@ class Encoder(keras.layers.Layer):
     ) -> tf.Tensor:
         if training and seed is None:
             seed = self.seed_generator.next()
-        return POOLINGS[self.pooling].pool(self, inputs, seed if training else None)
+
+        def summarize(rows: Inputs) -> tf.Tensor:
+            return POOLINGS[self.pooling].pool(self, rows, seed if training else None)
+
+        return self.windows.pool(inputs, summarize) if self.windows else summarize(inputs)
 
     @property
     def pooler(self) -> keras.layers.Dense:
@@ -102,7 +111,8 @@ class Encoder(keras.layers.Layer):
         return keras.KerasTensor((inputs["token_ids"].shape[0], self.width))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "pooling": self.pooling}
+        windows = dataclasses.asdict(self.windows) if self.windows else None
+        return {**super().get_config(), "pooling": self.pooling, "windows": windows}
 
 
 class KerasNLPEncoder(Encoder):

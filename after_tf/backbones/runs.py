@@ -53,7 +53,7 @@ def load_run_encoder(folder: Path, dropout: float, pooling: str) -> Encoder:
     import keras
 
     saved, _ = _saved_layers(folder)
-    saved["config"]["pooling"] = pooling
+    saved["config"] |= {"pooling": pooling, "windows": None}
     saved["config"].get("backbone", saved)["config"]["dropout"] = dropout
     # A model.keras files its weights by attribute, so this reads the encoder's and no others.
     holder = keras.Model()

@@ -46,8 +46,8 @@ def _train_on(run: Any) -> str:
 
 
 def _length(run: Any) -> int:
-    fitting = (length for length in (MAX_LENGTH, 256) if run.long_row <= length)
-    return min(next(fitting, 512), run.longest)
+    fitting = (length for length in (MAX_LENGTH, 256, 512, 1024) if run.long_row <= length)
+    return min(next(fitting, 2048), run.longest_row)
 
 
 def _by_width(at_768: float) -> Rule:
@@ -79,7 +79,7 @@ RECIPES: dict[str, dict[str, Any]] = {
             "what the checkpoint was trained for; otherwise mean, or first for pairs",
             lambda run: run.trained_pooling or ("first" if run.is_pair else "mean"),
         ),
-        "max_length": Rule("128, 256 or 512, to hold most rows whole", _length),
+        "max_length": Rule("128, doubled up to 2,048 until it holds most rows whole", _length),
         "frozen_layers": Rule("1, the embeddings", lambda run: 0 if run.lora_rank else 1),
         "token_dropout": Rule(
             f"0.15 for single texts, under {_HANDFUL} rows",

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from after_tf.config.data_options import DataOptions, FileOptions
 from after_tf.config.option import COUNT, POSITIVE, PathLike, one_of, option, options_of, setting
@@ -16,6 +16,10 @@ from after_tf.config.training_options import (
 )
 from after_tf.errors import InputError
 
+if TYPE_CHECKING:
+    from after_tf.config.settings import Settings
+
+_TOKENS_A_PART = 256
 _STRATEGIES = ("auto", "mirrored", "multi_worker", "tpu")
 
 
@@ -39,8 +43,11 @@ class HardwareOptions:
     strategy: str = option(
         "auto", f"{', '.join(_STRATEGIES)}. auto uses every GPU.", check=one_of(_STRATEGIES)
     )
-    accumulation_steps: int = option(
-        1, "Takes each batch in this many parts, to save memory.", check=COUNT
+    accumulation_steps: int | None = option(
+        None,
+        "Takes each batch in this many parts, to save memory. Default: one for each "
+        f"{_TOKENS_A_PART} tokens of --max_length.",
+        check=COUNT,
     )
     static_shapes: bool | None = option(
         None, "Compiles the whole step with XLA. Default: on GPUs and TPUs, and not on CPUs."
@@ -48,6 +55,10 @@ class HardwareOptions:
     checkpoint_steps: int | None = option(
         None, "Updates between checkpoints. Default: one every two minutes.", check=COUNT
     )
+
+    def batch_parts(self, settings: "Settings") -> int:
+        for_length = max(settings.max_length // _TOKENS_A_PART, 1)
+        return self.accumulation_steps or min(for_length, settings.batch_size)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,8 @@ class Facts:
         rows, dev_rows, test_rows: Those of the splits. Test rows that a user gave do not count.
         dev_is_ours: Whether dev was split off the training file, and not given.
         long_row: About how many tokens all but a twentieth of the rows fit in.
-        longest: The most tokens that the backbone can read.
+        longest: The most tokens that the backbone can read at once.
+        longest_row: The same, in windows where those suit the rows.
     """
 
     rows: int
@@ -43,6 +44,7 @@ class Facts:
     layers: int = 12
     width: int = 768
     longest: int = 512
+    longest_row: int = 512
     supports_lora: bool = True
     can_lowercase: bool = False
 
@@ -68,13 +70,15 @@ def resolve(config: RunConfig, facts: Facts) -> Settings:
         value = getattr(config, name)
         each.require(each.suits, value, facts)
         if each.at_most and (value or 0) > (most := getattr(facts, each.at_most)):
-            raise InputError(f"--{name} is at most {most} for the backbone {config.backbone_name}.")
+            raise InputError(
+                f"--{name} is at most {most} for this task and the backbone {config.backbone_name}."
+            )
     run = _Run(config, facts)
     if run.lora_rank and not facts.supports_lora:
         raise InputError(
             f"--lora_rank does not work with {facts.family} backbones. Try --accumulation_steps."
         )
-    if config.accumulation_steps > run.batch_size:
+    if (config.accumulation_steps or 1) > run.batch_size:
         raise InputError(
             f"--accumulation_steps cannot be more than the batch size, {run.batch_size}."
         )

@@ -20,6 +20,7 @@ from after_tf.config.option import (
 from after_tf.config.recipes import RECIPES, TRAINED_SPLITS
 
 AUXILIARY = Check("--auxiliary text", lambda config: config.auxiliary_sources)
+LONGEST_IN_WINDOWS = 8192
 _RATE = Check("at least 0 and below 1", lambda rate: 0 <= rate < 1)
 _PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
 
@@ -110,7 +111,11 @@ class ModelOptions(Generic[Unset]):
         phrase="{value} pooling",
     )
     max_length: int | Unset = setting(
-        None, "Tokens kept of a text or pair.", check=COUNT, at_most="longest"
+        None,
+        f"Tokens kept of a text or pair. Past the backbone's limit a single text is read in "
+        f"windows, up to {LONGEST_IN_WINDOWS:,}.",
+        check=COUNT,
+        at_most="longest_row",
     )
     dropout: float | Unset = setting(
         0.1,

@@ -59,7 +59,7 @@ def advise(
 
     # A layer keeps about 20 numbers for each token and unit of width, for the backward pass.
     size = 4 if precision == "float32" else 2
-    turns = plan.config.accumulation_steps
+    turns = plan.config.batch_parts(settings)
     needed = batch / turns / workers * layers * width * 20 * size
     needed += trained_weights * (size + 4 * (turns > 1))  # Gradients, and their sum over turns.
     if needed > (free := _free_memory()):

@@ -54,7 +54,7 @@ class Loop:
             self.optimizer,
             strategy,
             seed=settings.seed,
-            accumulation_steps=hardware.accumulation_steps,
+            accumulation_steps=hardware.batch_parts(settings),
             static_width=static_width,
         )
 

@@ -14,6 +14,7 @@ from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
 from after_tf.config.recipes import TRAINED_SPLITS
 from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Facts, Settings, resolve
+from after_tf.config.training_options import LONGEST_IN_WINDOWS
 from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.catalogue.one_file_tasks import OneFileTask
 from after_tf.data.checks import about_share, check_data
@@ -87,7 +88,7 @@ class RunPlan:
             "label_prior": label_prior(self.data.task, self.data.splits["train"].labels),
             "class_weights": self.targets.class_weights,
             "strategy": self.config.strategy,
-            "accumulation_steps": self.config.accumulation_steps,
+            "accumulation_steps": self.config.batch_parts(self.settings),
             "checkpoint_steps": self.config.checkpoint_steps,
             "versions": {
                 "after_tf": after_tf.__version__,
@@ -143,6 +144,7 @@ def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Setting
         data.splits["train"].take(np.arange(0, sizes["train"], sizes["train"] // 2000 + 1)).texts
     )
     lengths = np.sum([[len(text.encode(errors="replace")) for text in each] for each in texts], 0)
+    single = len(task.text_columns) == 1
     facts = dataclasses.replace(
         backbone_facts(checkpoint, sizes["train"]),
         dev_rows=sizes.get("dev", 0),
@@ -152,7 +154,8 @@ def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Setting
         has_classes=task.task_type.has_classes,
         multi_label=task.task_type.several_labels_a_row,
         is_pair=task.is_pair,
-        single_texts=len(task.text_columns) == 1,
+        single_texts=single,
+        longest_row=max(checkpoint.max_length, LONGEST_IN_WINDOWS * single),
         long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
     )
     return resolve(dataclasses.replace(config, backbone=checkpoint.name), facts)
@@ -192,6 +195,7 @@ def backbone_facts(checkpoint: Checkpoint, rows: int) -> Facts:
         layers=checkpoint.num_layers,
         width=checkpoint.width,
         longest=checkpoint.max_length,
+        longest_row=checkpoint.max_length,
         supports_lora=checkpoint.supports_lora,
         can_lowercase=checkpoint.can_lowercase,
     )

@@ -60,7 +60,7 @@ class TrainStep:
         self._model, self._optimizer, self._strategy, self._seed = model, optimizer, strategy, seed
         self._turns, self._static = accumulation_steps, bool(static_width)
         self._shards = strategy.num_replicas_in_sync * accumulation_steps
-        self._deal = Sharder(self._shards, static_width)
+        self._deal = Sharder(self._shards, static_width, model.encoder.windows)
         self._gradients: Callable[..., Gradients] = self._shard_gradients
         if static_width:
             self._gradients = tf.function(self._shard_gradients, jit_compile=True, autograph=False)

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.backbones.lora import enable_lora
+from after_tf.backbones.windows import Windows
 from after_tf.data.batches import Stream, Tokens, tokenize, training_batches
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
@@ -102,6 +103,9 @@ def _classifier(plan: RunPlan, tokenizer: Tokenizer) -> AfterModel:
     encoder = load_encoder(
         plan.checkpoint, dropout=settings.dropout, seed=settings.seed, pooling=settings.pooling
     )
+    if settings.max_length > (limit := plan.checkpoint.max_length):
+        template = tokenizer.template
+        encoder.windows = Windows(limit, len(template.opening), len(template.closing))
     if settings.reinit_layers:
         encoder.reset_top(settings.reinit_layers, settings.seed)
     if settings.lora_rank:

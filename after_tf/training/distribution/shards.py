@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.backbones.packed.packing import pack
+from after_tf.backbones.windows import Windows
 from after_tf.data.batches import INPUTS
 
 _HEADROOM = 1.125
@@ -31,10 +32,13 @@ class Sharder:
     Args:
         width: Makes the shapes static. Rows are padded to it, each shard comes with its packing,
             and the other sizes are those of the largest shard so far, with some room to spare.
+        windows: The encoder's. The packing is then theirs, not the rows'.
     """
 
-    def __init__(self, count: int, width: int | None = None) -> None:
-        self._count, self._width = count, width
+    def __init__(
+        self, count: int, width: int | None = None, windows: Windows | None = None
+    ) -> None:
+        self._count, self._width, self._windows = count, width, windows
         self._sizes = {"examples": 0, "tokens": 0, "rows": 0}
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,6 +59,9 @@ class Sharder:
         return stacked
 
     def _packings(self, masks: np.ndarray) -> dict[str, np.ndarray]:
+        if windows := self._windows:
+            with tf.device("CPU"):
+                masks = np.stack([windows.cut({"padding_mask": x})["padding_mask"] for x in masks])
         while True:
             sizes = tf.constant([self._sizes["tokens"], self._sizes["rows"]])
             packings = [_pack(mask, sizes) for mask in masks]

@@ -71,12 +71,12 @@ def test_small_data_loses_no_row_to_dev_and_no_row_is_on_two_sides(flags, splits
 
 def test_the_length_follows_the_data(tmp_path, tiny_bert):
     lengths = []
-    for words in (10, 150, 600):
+    for words in (10, 150, 350, 600, 9000):
         config = write(tmp_path / "a.csv", ["word " * words], 20)
         lengths.append(
             plan_run(dataclasses.replace(config, backbone=tiny_bert)).settings.max_length
         )
-    assert lengths == [128, 256, 512]
+    assert lengths == [128, 256, 512, 1024, 2048]
 
 
 @pytest.mark.parametrize(
