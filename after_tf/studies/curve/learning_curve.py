@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from after_tf.config.recipes import MAX_LENGTH
 from after_tf.config.run_config import RunConfig
 from after_tf.data.checks import check_data, require_variety
 from after_tf.data.findings import Finding, about_rows, counted
@@ -19,7 +18,7 @@ from after_tf.reports.study_report import render_curve
 from after_tf.storage import digests
 from after_tf.studies.curve.advice import advise
 from after_tf.studies.curve.baseline_trial import Baseline
-from after_tf.studies.curve.jobs import make_job
+from after_tf.studies.curve.jobs import length_read, make_job
 from after_tf.studies.curve.models import MAJORITY, ModelSpec, check_flags, find_models
 from after_tf.studies.curve.options import PUBLISHED_SIZES, CurveOptions
 from after_tf.studies.engine.options import StudyOptions
@@ -47,7 +46,7 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
     jobs = [make_job(m, n, seed, data) for n in sizes for seed in seeds for m in models.values()]
     for job in jobs[: len(seeds) * len(models)]:
         require_variety(task, job.data.labelled.splits["train"])
-    runner.note(_check(data, jobs[-len(models) :]))
+    runner.note(_check(data, models, jobs[-len(models) :]))
     # A model's earlier rows join the same line, so they must have had the same settings.
     asked = {job.key for job in jobs}
     earlier = (row for row in runner.ledger.read() if row.arm in models and row.key not in asked)
@@ -84,16 +83,17 @@ def _load(config: RunConfig, options: CurveOptions) -> TaskData:
     return dataclasses.replace(data, splits=splits)
 
 
-def _check(data: TaskData, largest: Sequence[Job]) -> list[Finding]:
+def _check(
+    data: TaskData, models: Mapping[str, ModelSpec], largest: Sequence[Job]
+) -> list[Finding]:
     auxiliary = (text for job in largest for text in job.data.auxiliary_texts)
-    config, train = largest[0].config, data.splits["train"]
-    limit = config.max_length or MAX_LENGTH
+    train, limit = data.splits["train"], min(length_read(models[job.arm], job) for job in largest)
     words = np.sum([[len(text.split()) for text in column] for column in train.texts], 0)
     findings = list(check_data(data, list(auxiliary)))
     if len(rows := train.row_numbers[words > limit]):
         statement = (
             f"{counted(len(rows), 'row has', 'rows have')} more words than the --max_length of "
-            f"{limit}, at which the neural models cut a text"
+            f"{limit}, at which a model cuts a text"
         )
         findings.append(about_rows("truncated", statement, train.source, rows))
     return findings
@@ -122,7 +122,7 @@ def _run(runner: Runner, models: Mapping[str, ModelSpec], jobs: Sequence[Job]) -
     baselines = {
         name: Baseline(model, own, runner)
         for name, model in models.items()
-        if not model.checkpoint and (own := [job for job in jobs if job.arm == name])
+        if not model.backbone and (own := [job for job in jobs if job.arm == name])
     }
 
     def train(job: Job, work: Path) -> tuple[dict[str, Any], dict[str, list[float]]]:

@@ -15,8 +15,8 @@ from after_tf.data.run_data import data_dir, require_auxiliary
 from after_tf.data.task import Task, TaskData
 from after_tf.errors import InputError
 from after_tf.studies.curve.options import stacked
-from after_tf.studies.engine.control import control
 from after_tf.tasks.targets import Targets
+from after_tf.training.auto_backbone import choose_backbone
 
 MAJORITY = "majority"
 _EMBEDDINGS = ("vectors", "frozen")
@@ -34,16 +34,24 @@ _HEEDED_BY = {
 
 @dataclasses.dataclass(frozen=True)
 class ModelSpec:
-    """A baseline, unless it has the `sources` of its embeddings or a `checkpoint` to fine-tune.
+    """A baseline, unless it has the `sources` of its embeddings or a `backbone` to fine-tune.
 
     Attributes:
         name: As it was asked for, without the folders, so that a study can move.
+        backbone: With `auto`, each size has the one that `train` would choose for its rows.
     """
 
     name: str
     config: RunConfig
     sources: tuple[Source, ...] = ()
-    checkpoint: Checkpoint | None = None
+    backbone: str | None = None
+    _found: dict[str, Checkpoint] = dataclasses.field(default_factory=dict, compare=False)
+
+    def checkpoint(self, data: TaskData) -> Checkpoint:
+        name = choose_backbone(dataclasses.replace(self.config, backbone=self.backbone), data).name
+        if name not in self._found:  # Each reads its weights once, for their fingerprint.
+            self._found[name] = find_checkpoint(name)
+        return self._found[name]
 
 
 def check_flags(requests: Sequence[str], config: RunConfig, task: Task) -> None:
@@ -95,12 +103,9 @@ def _find(request: str, config: RunConfig) -> ModelSpec:
         return ModelSpec(name, config)
     if method == "after" and not config.auxiliary_sources:
         raise InputError(f"{request} needs --auxiliary: unlabelled text from another domain.")
-    checkpoint = find_checkpoint(backbone)
-    config = dataclasses.replace(config, backbone=checkpoint.folder.absolute())
-    if method == "finetune":
-        config = control(config, checkpoint)
-    require_auxiliary(config)
-    return ModelSpec(name, config, checkpoint=checkpoint)
+    if method == "after":
+        require_auxiliary(config)
+    return ModelSpec(name, config, backbone=backbone)
 
 
 def _without_folders(part: str) -> str:

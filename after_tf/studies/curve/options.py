@@ -31,7 +31,7 @@ class CurveOptions(ScoringOptions):
     """The curve."""
 
     models: Sequence[str] = option(
-        ("tfidf", "finetune:minilm"),
+        ("tfidf", "finetune:auto"),
         f"Comma-separated: {_FORMS}. majority is always run.",
         check=Check(_FORMS, _is_model),
     )
