@@ -5,8 +5,9 @@ import errno
 import gc
 import logging
 import os
+import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 _own_process = False
 
@@ -15,7 +16,7 @@ def own_process() -> None:
     """Says that we started this process, so that its environment and logging are ours to set."""
     global _own_process
     _own_process = True
-    os.environ["KERAS_BACKEND"] = "tensorflow"  # The processes that it starts inherit this.
+    os.environ.update(startup_variables())  # The processes that it starts inherit them.
 
 
 def import_tensorflow() -> None:
@@ -23,7 +24,10 @@ def import_tensorflow() -> None:
     if "keras" not in sys.modules:
         # Only our own commands are quiet, and TF_CPP_MIN_LOG_LEVEL=0 keeps the messages there too.
         quiet = _own_process and os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "0"
-        with _tensorflow_backend(), _quick_and_quiet() if quiet else contextlib.nullcontext():
+        with (
+            _environment(startup_variables()),
+            _quick_and_quiet() if quiet else contextlib.nullcontext(),
+        ):
             import tensorflow_text  # noqa: F401, I001  (Imports TensorFlow, and adds the text ops.)
             import keras  # noqa: F401
     if (backend := sys.modules["keras"].backend.backend()) != "tensorflow":
@@ -33,18 +37,27 @@ def import_tensorflow() -> None:
         )
 
 
+def startup_variables() -> dict[str, str]:
+    """Of the environment. Keras and TensorFlow read them once, as they are imported."""
+    variables = {"KERAS_BACKEND": "tensorflow"}
+    # TensorFlow leaves oneDNN off before AVX-512, where it doubles the rate of matrix products.
+    if platform.machine() == "x86_64" and "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
+        variables["TF_ENABLE_ONEDNN_OPTS"] = "1"
+    return variables
+
+
 @contextlib.contextmanager
-def _tensorflow_backend() -> Iterator[None]:
-    """Keras reads the variable once, as it is imported."""
-    before = os.environ.get("KERAS_BACKEND")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
     try:
         yield
     finally:
-        if before is None:
-            del os.environ["KERAS_BACKEND"]
-        else:
-            os.environ["KERAS_BACKEND"] = before
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from after_tf import runtime
 from tests import tiny
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+os.environ.update(runtime.startup_variables())  # Test files import TensorFlow themselves.
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects by mark.

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import platform
 import subprocess
 import sys
 
@@ -26,7 +27,9 @@ def process():
 def tensorflow():
     import keras, tensorflow as tf
     from tensorflow.python.eager import context
+    from tensorflow.python.util import _pywrap_util_port
     return {
+        "onednn": _pywrap_util_port.IsMklEnabled(),
         "level": tf.get_logger().level,
         "options": tf.config.optimizer.get_experimental_options(),
         "jit": tf.config.optimizer.get_jit(),
@@ -48,7 +51,7 @@ drawn, sequence = random.getrandbits(32), random.Random(12345)
 assert any(sequence.getrandbits(32) == drawn for _ in range(100_000)), "It was seeded again."
 print(json.dumps([first, *started, process(), tensorflow()]))
 """
-OURS = ("TF_CPP_MIN_LOG_LEVEL", "KERAS_BACKEND")
+OURS = ("TF_CPP_MIN_LOG_LEVEL", "KERAS_BACKEND", "TF_ENABLE_ONEDNN_OPTS")
 # TensorFlow, Keras and scikit-learn set these as they are imported, by anyone.
 THEIRS = ("ENABLE_RUNTIME_UPTIME_TELEMETRY", "TF2_BEHAVIOR", "TPU_ML_PLATFORM", "HDF5_", "KMP_")
 
@@ -65,6 +68,7 @@ def python(program, *arguments, **variables):
 def test_training_and_predicting_change_nothing_in_the_process(tiny_bert, tmp_path):
     printed = python(PROGRAM, tiny_bert, tmp_path / "run")
     first, started, tensorflow_before, last, tensorflow_after = json.loads(printed)
+    assert tensorflow_before["onednn"] or platform.machine() != "x86_64"
     for state in (first, started, last):
         variables = state["environment"].items()
         state["environment"] = {k: v for k, v in variables if not k.startswith(THEIRS)}
