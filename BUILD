@@ -30,7 +30,7 @@ py_library(
     for name, deps in {
         "backbones": [":tokenizers"],
         "baselines": [":inference"],
-        "cli": [":data"],
+        "cli": [":reports"],
         "config": [
             ":backbones",
             ":tasks",

@@ -5,7 +5,7 @@ from typing import Any
 
 from after_tf.runtime import import_tensorflow
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Imported on first use, so that `--help` and usage errors do not wait for TensorFlow.
 _PUBLIC = {

@@ -1,4 +1,7 @@
-"""Trains in this process and exports nothing, for the benchmarks that need only scores."""
+"""Trains in this process and exports nothing, for the benchmarks that need only scores.
+
+The head starts at random, so that the scores show what training alone does.
+"""
 
 import tempfile
 
@@ -15,7 +18,7 @@ def fit(**flags):
     from after_tf.training.progress import Progress
 
     with tempfile.TemporaryDirectory() as folder:
-        plan = plan_run(RunConfig(**flags, output_dir=folder))
+        plan = plan_run(RunConfig(**flags, head_start="random", output_dir=folder))
         predict = train(plan, Progress(quiet=True))
     dev = plan.data.splits["dev"]
     return plan.data, predict, score(predict(dev.texts), dev.labels)

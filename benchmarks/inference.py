@@ -24,7 +24,12 @@ from after_tf.data.catalogue.named_tasks import load_task
 
 def measure(backbone, texts, scratch):
     config = after_tf.RunConfig(
-        task="demo", backbone=backbone, max_steps=1, output_dir=scratch / "run", auxiliary="none"
+        task="demo",
+        backbone=backbone,
+        max_steps=1,
+        output_dir=scratch / "run",
+        auxiliary="none",
+        head_start="random",
     )
     flags = [f"--{name}={value}" for name, value in config.given().items()]
     subprocess.run(

@@ -24,6 +24,7 @@ def watch(copies, steps, folder):
         file.writelines(f"{copy} {row}" for copy in range(copies) for row in rows)
     flags = [f"--train_file={folder}/train.tsv", f"--dev_file={SST2}/dev.tsv", "--auxiliary=news"]
     flags += ["--backbone=bert-tiny", f"--max_steps={steps}", f"--output_dir={folder}/run"]
+    flags += ["--head_start=random"]
     history, resident, peak = folder / "run/history.jsonl", {}, 0
     line = [sys.executable, "-m", "after_tf.train", *flags]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

@@ -1,4 +1,4 @@
-"""Dev scores behind the `default` recipe's learning rates and its floor on updates.
+"""Dev scores behind the learning rates and the floor on updates of `--head_start=random`.
 
 python benchmarks/recipe_sweep.py [BACKBONE...] prints a CSV row per run. It reads the tasks from
 AFTER_TF_DATA_DIR. Auxiliary rows are whole, and as many as the labelled ones.

@@ -21,7 +21,7 @@ from after_tf.studies.engine.trial import run_trial, stored_records
 
 RESULTS = Path(__file__).parent / "results/suggestions.csv"
 FIRST, MORE, POOL = 500, 500, 6000
-RECIPE = {"backbone": "minilm", "select_by": "last"}
+RECIPE = {"backbone": "minilm", "select_by": "last", "head_start": "random"}
 DATA = load_labelled(after_tf.RunConfig(task="hate_speech"))
 
 

@@ -43,7 +43,7 @@ def probe(backbone, texts, labels, test_texts):
 
 
 def setfit(backbone, texts, labels, test_texts):
-    """One epoch on 20 pairs of each kind for a row, as in setfit_peer.py."""
+    """One epoch on 20 pairs of each kind for a row, as its authors train."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 

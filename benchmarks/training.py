@@ -13,8 +13,9 @@ import measuring
 
 OURS = {
     "`paper`": {"recipe": "paper"},
-    "`default`": {},
-    "`default` without AFTER": {"auxiliary": "none"},
+    # With a random head, as the peers have: first-token pooling, and every weight trained.
+    "`default`": {"head_start": "random"},
+    "`default` without AFTER": {"head_start": "random", "auxiliary": "none"},
 }
 PUBLISHED, STOCK = "published recipe, PyTorch", "stock KerasNLP"
 TUNED, TRAINER = "tuned PyTorch", "`Trainer` without AFTER"

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from after_tf.config.run_config import RunConfig
 from after_tf.data.findings import about_file
+from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
 from after_tf.data.run_data import load_labelled
@@ -62,4 +63,7 @@ def load_splits(
     for name, path in zip(names, paths, strict=True):
         splits[name], found = read(path)
         findings += found
+    given = {name: splits[name] for name in (["test"] if options.test_file else []) + names}
+    if given:
+        findings += leave_out_leaks(data.task, {"train": splits["train"], **given}, carved=())[1]
     return dataclasses.replace(data, splits=splits, findings=tuple(findings)), names
