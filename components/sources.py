@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
+from after_tf.config.option import PathLike, as_sources
 from after_tf.config.run_config import FILES, RunConfig
 from after_tf.data.auxiliary import CORPORA
 from after_tf.data.catalogue.named_tasks import task_files
@@ -36,13 +37,11 @@ class Sources:
         copies: dict[str, Path] = {}
         changes: dict[str, Any] = {}
         for option in FILES:
-            if (uri := getattr(config, option)) is not None:
-                source = locations.locate(uri)
-                if not source.exists() or source.is_dir():
-                    raise InputError(f"The {option}, {uri}, is not a file. Check the path.")
-                limits.check(str(uri), source.stat().length, limits.TABLE_BYTES, "bytes")
-                changes[option] = copies[os.fspath(uri)] = scratch / option / source.name
-                locations.copy_file(source, changes[option])
+            uris = as_sources(getattr(config, option))
+            paths = [_copy(uri, option, scratch / option / str(n)) for n, uri in enumerate(uris)]
+            copies.update(zip(map(os.fspath, uris), paths, strict=True))
+            if paths:
+                changes[option] = paths if len(paths) > 1 else paths[0]
 
         given = () if config.deployment_file else config.auxiliary_sources
         own = [source for source in given if source not in CORPORA]
@@ -79,6 +78,15 @@ class Sources:
         for copy, original in self.originals.items():
             text = text.replace(copy, original)
         return text
+
+
+def _copy(uri: PathLike, option: str, folder: Path) -> Path:
+    source = locations.locate(uri)
+    if not source.exists() or source.is_dir():
+        raise InputError(f"The {option}, {uri}, is not a file. Check the path.")
+    limits.check(str(uri), source.stat().length, limits.TABLE_BYTES, "bytes")
+    locations.copy_file(source, folder / source.name)
+    return folder / source.name
 
 
 @dataclasses.dataclass(frozen=True)

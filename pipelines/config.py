@@ -121,7 +121,9 @@ def _anchored(config: PipelineConfig, folder: str) -> PipelineConfig:
 
     train = config.train
     changes: dict[str, Any] = {
-        name: anchor(path) for name in _TRAIN_PATHS if (path := getattr(train, name)) is not None
+        name: list(map(anchor, path)) if isinstance(path, list | tuple) else anchor(path)
+        for name in _TRAIN_PATHS
+        if (path := getattr(train, name)) is not None
     }
     if train.auxiliary is not None:
         names = (*CORPORA, "none")

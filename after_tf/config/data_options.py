@@ -4,14 +4,14 @@ import dataclasses
 import os
 from collections.abc import Sequence
 
-from after_tf.config.option import Check, Options, PathLike, as_list, one_of, option
+from after_tf.config.option import Check, Options, PathLike, as_list, as_sources, one_of, option
 from after_tf.errors import InputError
 from after_tf.tasks import TASK_TYPES
 
-OWN_FILE = Check("--train_file", lambda config: config.train_file)
+OWN_FILE = Check("--train_file", lambda config: config.train_sources)
 _TO_SPLIT = Check(
     "a --train_file to split, and so no --dev_file",
-    lambda config: config.train_file and not config.dev_file,
+    lambda config: config.train_sources and not config.dev_file,
 )
 
 
@@ -22,8 +22,10 @@ class FileOptions(Options):
     A column is given by name or by 0-based position. Whatever is None is found from the content.
     """
 
-    train_file: PathLike | None = option(
-        None, "Your labelled texts: CSV, TSV, JSON, JSON Lines, Parquet or xlsx."
+    train_file: Sequence[PathLike] | PathLike | None = option(
+        None,
+        "Your labelled texts: CSV, TSV, JSON, JSON Lines, Parquet or xlsx. Several files, "
+        "comma-separated, are read as one.",
     )
     dev_file: PathLike | None = option(
         None, "Chooses the checkpoint. Default: a tenth of the training file.", needs=OWN_FILE
@@ -71,6 +73,11 @@ class FileOptions(Options):
         phrase="links and @names replaced",
     )
 
+    @property
+    def train_sources(self) -> list[PathLike]:
+        """Each source of `train_file`. Empty for a named task."""
+        return as_sources(self.train_file)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DataOptions(FileOptions):
@@ -95,7 +102,7 @@ class DataOptions(FileOptions):
     )
 
     def __post_init__(self) -> None:
-        if bool(self.task) == bool(self.train_file):
+        if bool(self.task) == bool(self.train_sources):
             raise InputError(
                 "Give either --train_file, with your own labelled text, or a named task such as "
                 "--task=demo."
@@ -116,7 +123,7 @@ class DataOptions(FileOptions):
         if self.deployment_file:
             return (os.fspath(self.deployment_file),)
         if self.auxiliary is None:
-            if self.train_file:  # We do not know its language, or what licences its owner needs.
+            if self.train_sources:  # We do not know their language, or what licences they allow.
                 return ()
             return ("demo",) if self.task == "demo" else ("news",)
         sources = tuple(as_list(self.auxiliary))

@@ -132,7 +132,7 @@ class Options:
     def __post_init__(self) -> None:
         for name, each in options_of(type(self)).items():
             value = getattr(self, name)
-            items = value if each.is_list and value is not None else [value]
+            items = value if each.is_list and each.check and value is not None else [value]
             for item in items:
                 if each.check and item is not None and not each.check.holds(item):
                     raise InputError(f"--{name} must be {each.check.what}, not {item}.")
@@ -149,12 +149,19 @@ class Options:
         return {field.name: value for field, value in values if value != field.default}
 
 
+def as_sources(value: Any) -> list[Any]:
+    """The files of an option that takes one, or a list of them."""
+    if value is None or (isinstance(value, str) and not value):
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def as_list(value: Any) -> list[str]:
     """The items of a comma-separated flag, or of the sequence or path given in its place.
 
     The name of an existing file is one item, commas and all.
     """
-    if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
+    if isinstance(value, str) and not os.path.exists(os.path.expanduser(value)):  # noqa: PTH110, PTH111
         return [item.strip() for item in value.split(",") if item.strip()]
     if isinstance(value, str | os.PathLike | int):
         return [str(value)]

@@ -106,7 +106,7 @@ class RunConfig(
 
     @property
     def chooses_backbone(self) -> bool:
-        by_default = bool(self.train_file) and self.recipe != "paper"
+        by_default = bool(self.train_sources) and self.recipe != "paper"
         return self.backbone == "auto" if self.backbone else by_default
 
     @property
@@ -121,7 +121,7 @@ class RunConfig(
         return dataclasses.replace(
             self,
             head_start=self.head_start or "random",
-            keep_leaks=bool(self.train_file),
+            keep_leaks=bool(self.train_sources),
             backbone=self.backbone_name,
         )
 

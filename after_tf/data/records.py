@@ -1,8 +1,9 @@
 """A run's data as sharded TFRecords of `tf.train.Example`, described by `examples.json`.
 
 An example has `text`, `text_pair` if the task has pairs, `label` (a class index, a score, or a 0 or
-1 for each class) and `row`, its place in the source; in a `grouped` split, also `group`. Auxiliary
-examples have `text`, and `text_pair` and `corpus` if `auxiliary_features` lists them.
+1 for each class) and `row`, its place in the source; in a `grouped` split, also `group`, and in one
+that has rows which are never scored, `train_only`. Auxiliary examples have `text`, and `text_pair`
+and `corpus` if `auxiliary_features` lists them.
 """
 
 import dataclasses
@@ -32,10 +33,13 @@ def write_records(data: RunData, folder: Path) -> None:
         columns |= {"label": split.labels, "row": split.row_numbers}
         if grouped := split.groups is not None:
             columns["group"] = split.groups
+        if split.train_only is not None:
+            columns["train_only"] = split.train_only.astype(np.int64)
         splits[name] = {
             "source": split.source,
             "rows": len(split),
             "grouped": grouped,
+            "train_only": split.train_only is not None,
             "shards": _write(folder, name, columns),
         }
     auxiliary: dict[str, Any] = {"text": []}
@@ -61,6 +65,7 @@ def read_records(folder: Path) -> RunData:
     texts, splits = _TEXTS[: len(task.text_columns)], {}
     for name, entry in description["splits"].items():
         keys = [*texts, "label", "row", *(["group"] if entry.get("grouped") else [])]
+        keys += ["train_only"] if entry.get("train_only") else []
         columns = _read(folder, entry["shards"], keys, task)
         splits[name] = Split(
             tuple(columns[key] for key in texts),
@@ -68,6 +73,7 @@ def read_records(folder: Path) -> RunData:
             entry["source"],
             np.array(columns["row"], np.int64),
             np.array(columns["group"], np.int64) if "group" in columns else None,
+            np.array(columns["train_only"], bool) if "train_only" in columns else None,
         )
     findings = tuple(Finding(**{**f, "rows": tuple(f["rows"])}) for f in description["findings"])
     labelled = TaskData(

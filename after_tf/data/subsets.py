@@ -30,12 +30,14 @@ def joined(splits: Sequence[Split]) -> Split:
         for column in zip(*(s.texts for s in splits), strict=True)
     )
     groups = [split.groups for split in splits if split.groups is not None]
+    train_only = ~np.concatenate([split.may_be_scored() for split in splits])
     return Split(
         texts,
         np.concatenate([split.labels for split in splits]),
         splits[0].source,
         np.concatenate([split.row_numbers for split in splits]),
         np.concatenate(groups) if len(groups) == len(splits) else None,
+        train_only if train_only.any() else None,
     )
 
 
@@ -49,6 +51,7 @@ def set_aside(task: Task, split: Split, size: int) -> tuple[Split, Split]:
         hashes = _group_ranks(split.groups, hashes, size)
     members = [split.has_class(index) for index in range(len(task.label_names))]
     kept = [hashes.max(), *(hashes[rows].max() for rows in members if rows.any())]
+    kept += list(hashes[~split.may_be_scored()])
     aside = np.isin(hashes, np.sort(hashes[~np.isin(hashes, kept)])[:size])
     if not aside.any():
         units = "rows" if split.groups is None else "groups"

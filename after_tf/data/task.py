@@ -91,6 +91,7 @@ class Split:
         source: The file or data set that the rows came from, for messages.
         row_numbers: Where each row is in its source, counted from 1 with the header included.
         groups: A number for each row's group, if the data was split by group.
+        train_only: Marks the rows that are no random sample, and so are never to be scored.
     """
 
     texts: tuple[list[str], ...]
@@ -98,6 +99,7 @@ class Split:
     source: str
     row_numbers: np.ndarray
     groups: np.ndarray | None = None
+    train_only: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -106,7 +108,12 @@ class Split:
         """The rows at `indices`, in that order."""
         texts = tuple([column[i] for i in indices] for column in self.texts)
         groups = None if self.groups is None else self.groups[indices]
-        return Split(texts, self.labels[indices], self.source, self.row_numbers[indices], groups)
+        only = None if self.train_only is None else self.train_only[indices]
+        labels, numbers = self.labels[indices], self.row_numbers[indices]
+        return Split(texts, labels, self.source, numbers, groups, only)
+
+    def may_be_scored(self) -> np.ndarray:
+        return np.ones(len(self), bool) if self.train_only is None else ~self.train_only
 
     def class_counts(self, classes: int) -> np.ndarray:
         return count_classes(self.labels, classes)

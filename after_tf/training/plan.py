@@ -105,7 +105,7 @@ def plan_run(
     stored, reason = _stored_config(config), None
     if stored.get("format_version", FORMAT_VERSION) < _FITTED_HEADS_FORMAT:
         config = config.with_first_defaults()
-    if config.train_on == "all" and config.train_file:  # No score is left for them to flatter.
+    if config.train_on == "all" and config.train_sources:  # No score is left to flatter.
         config = dataclasses.replace(config, keep_leaks=True)
     run_data = run_data or load_run_data(config)
     data = run_data.labelled
@@ -149,7 +149,7 @@ def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Setting
         backbone_facts(checkpoint, sizes["train"]),
         dev_rows=sizes.get("dev", 0),
         test_rows=0 if config.test_file else sizes.get("test", 0),
-        dev_is_ours=bool(config.train_file and not config.dev_file and "dev" in sizes),
+        dev_is_ours=bool(config.train_sources and not config.dev_file and "dev" in sizes),
         outputs=task.num_outputs,
         has_classes=task.task_type.has_classes,
         multi_label=task.task_type.several_labels_a_row,

@@ -64,7 +64,11 @@ def start_from_data(model: AfterModel, plan: RunPlan) -> StartingPoint:
     weighted = head.bias + np.log(targets.class_weights or 1)  # Where the weighted loss is least.
     model.task_head.set_weights([head.kernel / model.centring.length, weighted])
     fitted = of_rows @ head.kernel + head.bias
-    return StartingPoint(sample.row_numbers, *map(targets.decode, (fitted, head.out_of_fold)))
+    scored = sample.may_be_scored()
+    if not scored.any():  # Dev was given, so these outputs will not stand in for it.
+        scored = ~scored
+    outputs = (targets.decode(each[scored]) for each in (fitted, head.out_of_fold))
+    return StartingPoint(sample.row_numbers[scored], *outputs)
 
 
 def _names(data: TaskData) -> list[str]:

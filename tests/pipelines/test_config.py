@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from after_tf.data.own_files import load_files
 from after_tf.errors import InputError
+from components.sources import Sources
 from pipelines.config import PipelineConfig, read_config
 from pipelines.definition import define
 
@@ -73,3 +75,15 @@ def test_a_missing_data_file_is_reported_without_tensorflow(tmp_path):
     done = subprocess.run(line, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and "d.csv, is not a file" in done.stderr
     assert "tensorflow" not in done.stderr
+
+
+def test_several_training_files_are_each_anchored_and_copied(tmp_path):
+    for name, start in (("a", 0), ("b", 50)):
+        rows = "".join(f"The message numbered {i},{i % 2}\n" for i in range(start, start + 50))
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "d.csv").write_text(f"text,label\n{rows}")
+    config = read(tmp_path, BASE.replace("d.csv", "[a/d.csv, b/d.csv]"))
+    assert PipelineConfig.from_json(config.to_json()) == config
+    sources = Sources.collect(config.train, tmp_path / "scratch")
+    assert [file["uri"] for file in sources.files] == [str(tmp_path / n / "d.csv") for n in "ab"]
+    assert load_files(sources.config).label_counts == {"0": 50, "1": 50}

@@ -40,6 +40,12 @@ class LabelledRows:
         cells = self.table.column(column)
         return cells if len(self.kept) == len(cells) else [cells[i] for i in self.kept]
 
+    def parted(self, numbers: Collection[int]) -> tuple["LabelledRows", "LabelledRows"]:
+        """Without the rows of these numbers, and with only those."""
+        wanted, own = set(numbers), self.table.row_numbers
+        without = dataclasses.replace(self, kept=[i for i in self.kept if own[i] not in wanted])
+        return without, dataclasses.replace(self, kept=[i for i in self.kept if own[i] in wanted])
+
     def spellings(self) -> Counter[str]:
         """How many usable rows have each label, as written."""
         counts: Counter[str] = Counter()
@@ -130,16 +136,15 @@ def read_rows(
             "remove those rows, or check --text_columns and --label_column; `predict` takes rows "
             "without labels."
         )
-    notes = (
-        Finding("reading", _sentence(table, n), 0, table.source, (), "note") for n in table.notes
-    )
-    return LabelledRows(
-        table, text_columns, label_column, kept, labels, scores, (*notes, *findings)
-    )
+    findings = (*reading_notes(table), *findings)
+    return LabelledRows(table, text_columns, label_column, kept, labels, scores, findings)
 
 
-def _sentence(table: Table, note: str) -> str:
-    return note if table.source in note else f"{table.source}: {note}"
+def reading_notes(table: Table) -> Iterator[Finding]:
+    """What was skipped or assumed on the way to the table."""
+    for note in table.notes:
+        sentence = note if table.source in note else f"{table.source}: {note}"
+        yield Finding("reading", sentence, 0, table.source, (), "note")
 
 
 def _placeholders(distinct: set[str], task: Task) -> set[str]:

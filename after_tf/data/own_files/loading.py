@@ -1,36 +1,29 @@
-"""A training file, with or without dev and test files, as a task and its splits."""
+"""Training files, with or without dev and test files, as a task and its splits."""
 
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 from after_tf.config.data_options import FileOptions
-from after_tf.config.option import PathLike, as_list
+from after_tf.config.option import PathLike
 from after_tf.data.checks import require_variety
-from after_tf.data.findings import Finding, about_file, about_rows, counted, list_values
+from after_tf.data.findings import Finding, about_rows, counted, list_values
 from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import scoring_files
-from after_tf.data.own_files.column_kinds import describe_columns, is_positional
 from after_tf.data.own_files.give_aways import find_give_aways
 from after_tf.data.own_files.groups import shared_groups, with_groups
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, name_labels
-from after_tf.data.own_files.label_column import choose_label_column, sure_labels
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
 from after_tf.data.own_files.placement import place_rows
 from after_tf.data.own_files.splitting import split_rows
-from after_tf.data.own_files.task_type import check_type_options, find_label_format
-from after_tf.data.own_files.text_columns import (
-    choose_text_columns,
-    resolve_text_columns,
-    same_name,
-)
-from after_tf.data.tables import Table
-from after_tf.data.task import Task, TaskData
+from after_tf.data.own_files.suggested_rows import add_to_training, suggested_rows
+from after_tf.data.own_files.task_type import check_type_options
+from after_tf.data.own_files.training_table import TrainingTable, read_training_table
+from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import text_hashes, unit_hashes
 from after_tf.errors import InputError
+
+_SUGGESTED = "suggested"
 
 
 def load_files(options: FileOptions) -> TaskData:
@@ -39,24 +32,10 @@ def load_files(options: FileOptions) -> TaskData:
     Raises:
         InputError: A file is unreadable or ambiguous, or too little of it is usable.
     """
-    if options.train_file is None:
-        raise InputError("There is no file to train on. Pass --train_file.")
     check_type_options(options)
-    named: list[Any] = [
-        *as_list(options.text_columns or ()),
-        options.entity_column,
-        options.label_column,
-    ]
-    table = scoring_files.open_table(
-        options.train_file,
-        options.header,
-        options.encoding,
-        named,
-    )
-    group = _group_column(table, options)
-    time = None if options.time_column is None else table.resolve(str(options.time_column))
-    task, findings = _describe_task(table, options, {name for name in (group, time) if name})
-    files = {"train": read_rows(table, task.text_columns, task.label_column, task)}
+    training = read_training_table(options)
+    task, findings = training.task, list(training.findings)
+    files = {"train": read_rows(training.table, task.text_columns, task.label_column, task)}
     names = name_labels(files["train"].spellings()).values()
     task = dataclasses.replace(task, label_names=tuple(names))
     for name, path in (("dev", options.dev_file), ("test", options.test_file)):
@@ -65,12 +44,46 @@ def load_files(options: FileOptions) -> TaskData:
     for rows in files.values():
         findings += [*rows.findings, *scoring_files.other_columns(rows, task)]
         findings += _check_spellings(rows, task)
+    counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())
+    label_counts = {name: counts[label_key(name)] for name in task.label_names}
+    rows_read = sum(len(rows.table) for rows in files.values())
 
     splits = {name: rows.to_split(task) for name, rows in files.items()}
+    require_variety(task, splits["train"])
+    if training.suggested:
+        files |= _part_suggested(files["train"], training.suggested, "dev" in files)
+        splits = {name: rows.to_split(task) for name, rows in files.items()}
+    splits, found = _make_splits(task, files, splits, training, options)
+    return TaskData(task, splits, rows_read, label_counts, (*findings, *found))
+
+
+def _part_suggested(
+    rows: LabelledRows, numbers: list[int], has_dev: bool
+) -> dict[str, LabelledRows]:
+    rest, suggested = rows.parted(numbers)
+    if rest.kept:
+        return {"train": rest, _SUGGESTED: suggested} if suggested.kept else {}
+    if not has_dev:
+        raise InputError(
+            f"Every labelled row of {rows.table.source} was chosen by `suggest`, and such rows are "
+            "never scored. Give the earlier training file too, as in --train_file=first.csv,"
+            "sheet.csv, or give a --dev_file."
+        )
+    return {}
+
+
+def _make_splits(
+    task: Task,
+    files: dict[str, LabelledRows],
+    splits: dict[str, Split],
+    training: TrainingTable,
+    options: FileOptions,
+) -> tuple[dict[str, Split], list[Finding]]:
+    """From a split for each file to those of the run."""
+    group, time = training.group_column, training.time_column
     train, whole = files["train"], splits["train"]
-    require_variety(task, whole)
     hashes = text_hashes(whole)
-    findings += find_give_aways(task, train, whole, hashes)
+    findings = list(find_give_aways(task, train, whole, hashes))
     placement = None
     if "dev" not in splits:
         units = unit_hashes(task, whole) if task.has_entity or task.normalize_tweets else hashes
@@ -81,81 +94,29 @@ def load_files(options: FileOptions) -> TaskData:
     if group is not None:
         splits, lacking = with_groups(task, splits, files, group)
         findings += lacking
+    suggested = splits.pop(_SUGGESTED, None)
     if placement is not None:
         carved, exceptions = split_rows(
             task, splits["train"], placement, with_test="test" not in splits, by_time=bool(time)
         )
         splits = carved | {name: split for name, split in splits.items() if name not in carved}
         findings += exceptions
+    if suggested is not None:
+        splits["train"], added = add_to_training(task, splits, suggested)
+        findings += added
     ours = () if options.keep_leaks else splits.keys() - files.keys()
     splits, leaks = leave_out_leaks(task, splits, carved=ours)
-    findings += [*leaks, *shared_groups(splits)]
-
-    counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())
-    label_counts = {name: counts[label_key(name)] for name in task.label_names}
-    rows_read = sum(len(rows.table) for rows in files.values())
-    return TaskData(task, splits, rows_read, label_counts, tuple(findings))
-
-
-def _group_column(table: Table, options: FileOptions) -> str | None:
-    """A training file that is not to be split need not have the column."""
-    if options.group_column is None:
-        return None
-    name = str(options.group_column)
-    if options.dev_file and not is_positional(name):
-        return same_name(table, name) or name
-    return table.resolve(name)
-
-
-def _describe_task(
-    table: Table, options: FileOptions, reserved: set[str]
-) -> tuple[Task, list[Finding]]:
-    """The task without its labels. `reserved` are the group and time columns."""
-    label = None if options.label_column is None else table.resolve(str(options.label_column))
-    texts = resolve_text_columns(table, as_list(options.text_columns or ()))
-    entity = () if options.entity_column is None else (table.resolve(str(options.entity_column)),)
-    columns = [] if texts and label else describe_columns(table)
-    columns = [column for column in columns if column.name not in entity]
-    findings = []
-    if not texts:
-        texts = choose_text_columns(table, columns, [label] if label else sure_labels(columns))
-        if unused := [c.name for c in columns if c.is_prose and c.name not in (*texts, label)]:
-            statement = (
-                f"the model reads {list_values(texts)} and not the text in {list_values(unused)}; "
-                "--text_columns takes one column or two"
-            )
-            findings.append(about_file("unused_text", statement, table.source, count=len(unused)))
-    if entity and (len(texts) > 1 or entity[0] in (*texts, label)):
-        raise InputError(
-            f"--entity_column goes with one other column of text, and {table.source} is read for "
-            f"{list_values(texts)}. Give the text, the entity and the label a column each."
-        )
-    texts += entity
-    label = label or choose_label_column(table, columns, {*texts, *reserved})
-    found = find_label_format(table, label, options)
-    task = Task(
-        name=_folder_name(table.source),
-        task_type=found.task_type,
-        text_columns=texts,
-        label_column=label,
-        label_names=(),
-        metrics=found.task_type.metrics,
-        label_separator=found.separator,
-        file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
-        has_entity=bool(entity),
-        normalize_tweets=bool(options.normalize_tweets),
-    )
-    return task, [*findings, *found.findings]
-
-
-def _folder_name(source: str) -> str:
-    stem = Path(re.sub(r"(?i)\.gz$", "", source)).stem
-    return re.sub(r"[^\w-]+", "_", stem)[:40].strip("_-") or "data"
+    return splits, [*findings, *leaks, *shared_groups(splits)]
 
 
 def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> LabelledRows:
     expected = [*task.text_columns, task.label_column]
     table = scoring_files.open_table(path, options.header, options.encoding, expected)
+    if suggested_rows(table):
+        raise InputError(
+            f"The rows of {table.source} were chosen by `suggest`, as its `row` and `prediction` "
+            "show, so their scores would not be typical. Add it to --train_file instead."
+        )
     return scoring_files.match_rows(table, task, None, None)
 
 

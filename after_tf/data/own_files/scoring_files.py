@@ -10,6 +10,7 @@ from after_tf.data.findings import Finding, about_file, about_rows, list_rows, l
 from after_tf.data.own_files.label_cells import label_key, name_labels
 from after_tf.data.own_files.label_column import find_label_column
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
+from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.text_columns import find_text_columns
 from after_tf.data.tables import Table, read_table
 from after_tf.data.task import Split, Task
@@ -36,6 +37,9 @@ def read_labelled(
     table = open_table(path, header, encoding, expected)
     rows = match_rows(table, task, text_columns, label_column)
     findings = (*rows.findings, *other_columns(rows, task))
+    if numbers := suggested_rows(table):
+        statement = "`suggest` chose the rows for being hard, so their scores are not typical"
+        findings += (about_rows("suggested_rows", statement, table.source, numbers),)
     return rows.to_split(task), findings
 
 
@@ -115,9 +119,7 @@ def _without_unknown_labels(rows: LabelledRows, task: Task) -> LabelledRows:
         "the model cannot get such a row right, so the score is flattered"
     )
     finding = about_rows("unseen_label", statement, rows.table.source, numbers)
-    left_out = set(numbers)
-    kept = [i for i in rows.kept if rows.table.row_numbers[i] not in left_out]
-    return dataclasses.replace(rows, kept=kept, findings=(*rows.findings, finding))
+    return dataclasses.replace(rows.parted(numbers)[0], findings=(*rows.findings, finding))
 
 
 def _with_nearest(label: str, task: Task) -> str:
