@@ -61,10 +61,10 @@ class Run:
         self.run_dir = disk.local_path(run_dir)
         self._folder = RunFolder(self.run_dir)
         self.config = self._folder.read_config()
-        if not (self._folder.metrics.exists() and self._folder.saved_model.exists()):
+        if not self._folder.metrics.exists():
             raise InputError(f"The run in {run_dir} is unfinished. Repeat its train command.")
         self.task = self._folder.read_task()
-        self.metrics = disk.read_json(self._folder.metrics)
+        self.metrics = self._folder.read_metrics()
 
     def predict(self, texts: str | Iterable[str | Sequence[str]]) -> "pd.DataFrame":
         """`prediction` and each label's probability, for each text, pair or (text, entity)."""
@@ -154,15 +154,22 @@ class Run:
 
         return load_model(self._folder)
 
-    def export(self, serving_dir: PathLike) -> Path:
-        """Publishes the SavedModel as the next numbered version, and returns its folder."""
+    def export(self, serving_dir: PathLike | None = None) -> Path:
+        """Publishes the SavedModel as the next numbered version, and returns its folder.
+
+        One that is missing or damaged is first rebuilt, which is all it does without `serving_dir`.
+        """
         import_tensorflow()
         from after_tf.reports.card_text import render_card
         from after_tf.serving.release import assemble
         from after_tf.serving.verification import verify_export
         from after_tf.serving.versions import ServingFolder
+        from after_tf.training.exporting import mend_export
 
-        target, source = disk.local_path(serving_dir), self._folder.saved_model
+        source = mend_export(self._folder)
+        if serving_dir is None:
+            return source
+        target = disk.local_path(serving_dir)
         if target.resolve().is_relative_to(source.resolve()):
             raise InputError(f"--serving_dir cannot be inside {source}.")
         serving = ServingFolder(target)

@@ -1,4 +1,7 @@
-"""Publishes a run's SavedModel as the next numbered version, and prints that folder."""
+"""Publishes a run's SavedModel as the next numbered version, and prints that folder.
+
+A SavedModel that is missing or damaged is first rebuilt from the run's model.keras.
+"""
 
 import dataclasses
 import sys
@@ -13,11 +16,13 @@ from after_tf.config.option import option, options_of
 class Flags:
     """Serving."""
 
-    serving_dir: str = option(None, "The folder that TF Serving watches.", required=True)
+    serving_dir: str = option(
+        None, "The folder that TF Serving watches. Without it, nothing is published."
+    )
 
 
 def main(given: Given) -> None:
-    print(load(given["run_dir"]).export(given["serving_dir"]))
+    print(load(given["run_dir"]).export(given.get("serving_dir")))
 
 
 EXAMPLE = "after-tf export --run_dir=runs/tickets --serving_dir=models/tickets"

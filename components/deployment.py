@@ -10,7 +10,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError, RefusedError
 from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder, Version
-from after_tf.storage import digests, locations
+from after_tf.storage import digests, disk, locations
 from components.artifacts import Model
 from components.lineage import Lineage
 
@@ -46,7 +46,7 @@ class Contender:
         return cls(name, record["model"], task, record["max_length"], version.path, hashes)
 
     def trained_on(self) -> np.ndarray:
-        return np.load(locations.fetch(self.training_hashes), allow_pickle=False)
+        return disk.read_array(locations.fetch(self.training_hashes))
 
 
 @dataclasses.dataclass(frozen=True)

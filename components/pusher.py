@@ -62,7 +62,7 @@ class Pusher(Component):
 def _card(model: Model, blessing: Blessing) -> str:
     from after_tf.reports.card_text import render_card
 
-    config, metrics = model.run.read_config(), disk.read_json(model.run.metrics)
+    config, metrics = model.run.read_config(), model.run.read_metrics()
     return render_card(config, metrics, [f"Passed the gate with {blessing.description}."])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from after_tf.config.run_config import RunConfig
 from after_tf.serving.release import model_digest
-from after_tf.storage import digests, disk
+from after_tf.storage import digests
 from after_tf.training.launch import launch
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters, Model
@@ -38,7 +38,7 @@ class Trainer(Component):
         config = dataclasses.replace(self.config, output_dir=output / Model.RUN, **tuned)
         plan = plan_run(config, examples.read(), backbone.checkpoint)
         launch(plan)
-        metric, metrics = plan.data.task.metrics[0], disk.read_json(plan.folder.metrics)
+        metric, metrics = plan.data.task.metrics[0], plan.folder.read_metrics()
         return Model.write(
             output,
             description=f"{metrics['steps']:,} updates, dev {metric} {metrics['dev'][metric]:.3f}",

@@ -78,10 +78,11 @@ def verifying_here():
     import tensorflow as tf
 
     from after_tf.serving import session_probe, verification
+    from after_tf.storage.disk import plain_name
 
     def respond(saved_model, requests, warmup=()):
-        with tf.compat.v1.Session(graph=tf.Graph()) as session:
-            graph = tf.compat.v1.saved_model.load(session, ["serve"], str(saved_model))
+        with tf.compat.v1.Session(graph=tf.Graph()) as session, plain_name(saved_model) as name:
+            graph = tf.compat.v1.saved_model.load(session, ["serve"], name)
             return [session_probe.predict(session, graph.signature_def, each) for each in requests]
 
     return lambda: mock.patch.object(verification, "respond", respond)

@@ -1,6 +1,7 @@
 """Finds a pretrained checkpoint and reads its configuration and tensors."""
 
 import dataclasses
+import fnmatch
 import hashlib
 import json
 import re
@@ -10,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from after_tf.backbones import mistaken_folders
 from after_tf.backbones.families import FAMILIES
 from after_tf.backbones.families.family import KERAS_NLP_SIZES, Family
+from after_tf.backbones.hub import Repository
 from after_tf.backbones.runs import MODEL_FILE, describe_run
 from after_tf.backbones.sentence_encoders import USAGE_FILES, Usage, published_usage, read_usage
-from after_tf.backbones.weight_files import HDF5_FILE, read_hdf5, read_safetensors
+from after_tf.backbones.weight_files import HDF5_FILE, read_hdf5, read_safetensors, tensor_names
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 
@@ -34,14 +37,30 @@ SHORT_NAMES = {
     "modernbert-base": "answerdotai/ModernBERT-base",
     "xlnet-base-cased": "xlnet/xlnet-base-cased",
 }
+# The commit that a short name stands for, so that it means the same weights every day.
+PINNED = {
+    "bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "bert-base-cased": "cd5ef92a9fb2f889e972770a36d4ed042daf221e",
+    "bert-base-multilingual-cased": "3f076fdb1ab68d5b2880cb87a0886f315b8146f8",
+    "minilm": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "multilingual-minilm": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "mpnet": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    "e5-small": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "e5-base": "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
+    "bert-tiny": "30b0a37ccaaa32f332884b96992754e246e48c5f",
+    "distilbert": "12040accade4e8a0f71eabdb258fecc2e7e948be",
+    "roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    "xlm-roberta-base": "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+    "modernbert-base": "8949b909ec900327062f0ebf497f51aef5e6f0c8",
+}
 
 XLNET_FAULT = (
     "The outputs of KerasNLP's XLNet depend on the batch. Use the backbone xlnet-base-cased, or a "
     "folder that Transformers saved."
 )
 
-_HUB_SECONDS = 20
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
+_PRESET_NAME = re.compile(r"[a-z0-9.]+_[\w.]+")
 TOKENIZER_FILES = [
     "tokenizer.json",
     "tokenizer_config.json",
@@ -51,15 +70,10 @@ TOKENIZER_FILES = [
     "vocab.json",
     "merges.txt",
 ]
-_FILES = [
-    "config.json",
-    "model.safetensors",
-    "model-*.safetensors",
-    *TOKENIZER_FILES,
-    "metadata.json",
-    "model.weights.h5",
-    "assets/tokenizer/*",
-]
+_PRESET_WEIGHTS = "model.weights.h5"
+_WEIGHTS = ["model.safetensors", "model-*.safetensors", _PRESET_WEIGHTS]
+_SMALL_FILES = ["config.json", *TOKENIZER_FILES, "metadata.json", "assets/tokenizer/*"]
+_FILES = [*_SMALL_FILES, *_WEIGHTS]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,25 +135,32 @@ class Checkpoint:
             return sizes.positions
         return self._size(sizes.positions) - sizes.reserved_positions
 
+    def require_embeddings(self, tokens: int) -> None:
+        """Refuses a tokenizer with ids past the table, which fail only when a text has one."""
+        rows = self._sizes.get("vocabulary_size") or self._sizes.get("vocab_size")
+        if rows and tokens > rows:
+            raise InputError(
+                f"The tokenizer of the backbone {self.name} has {tokens:,} tokens, but the model "
+                f"has embeddings for {rows:,}. Use the tokenizer that it was trained with or, if "
+                "tokens were added, call Transformers' resize_token_embeddings and save it again."
+            )
+
+    @property
+    def _sizes(self) -> dict[str, Any]:
+        return self.config["config"] if self.is_preset else self.config
+
     def _size(self, key: str) -> int:
-        config = self.config["config"] if self.is_preset else self.config
-        if key not in config:
+        if key not in self._sizes:
             raise InputError(f"The config.json of the backbone {self.name} has no {key}.")
-        return int(config[key])
+        return int(self._sizes[key])
 
     def tensors(self) -> dict[str, np.ndarray]:
         """The weights, named without the model's prefix and with today's layer-norm names."""
         tensors: dict[str, np.ndarray] = {}
         for file in _safetensors(self.folder):
             tensors |= read_safetensors(file)
-        if _needs_hdf5(self.folder, self.architecture) and (self.folder / HDF5_FILE).exists():
+        if _needs_hdf5(self.folder, self.architecture):
             tensors = read_hdf5(self.folder / HDF5_FILE)
-        if not tensors:
-            raise InputError(
-                f"The backbone {self.name} has no model.safetensors. Pickled weights are never "
-                "loaded: save the model again with Transformers' save_pretrained and pass that "
-                "folder as --backbone."
-            )
         prefix = self.architecture.tensor_prefix
         return {
             name.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): value
@@ -147,33 +168,70 @@ class Checkpoint:
         }
 
 
-def find_checkpoint(name: str, families: Mapping[str, Family] = FAMILIES) -> Checkpoint:
+def find_checkpoint(
+    name: str, families: Mapping[str, Family] = FAMILIES, *, commit: str | None = None
+) -> Checkpoint:
     """Resolves a short name, a folder, a Hugging Face id or a KerasNLP preset, downloading it.
 
-    A short name or an id may end in `@revision`: a commit, a tag or a branch.
+    A short name or an id may end in `@revision`: a commit, a tag or a branch. `commit` goes before
+    that, and before a short name's own.
     """
-    folder, commit = Path(name).expanduser(), None
-    repository, _, revision = name.partition("@")
-    repository = SHORT_NAMES.get(repository, repository)
-    if name in SHORT_NAMES and (folder / "config.json").exists():
-        raise InputError(
-            f"--backbone={name} is both a short name and a folder here. Write ./{name} for the "
-            f"folder, or {SHORT_NAMES[name]} for the published model."
-        )
-    if name in SHORT_NAMES or (not folder.is_dir() and _HUB_ID.fullmatch(repository)):
-        folder = _download(repository, revision or None, families)
-        commit = folder.name
+    folder, on_hub = Path(name).expanduser(), _is_on_hub(name)
+    if on_hub:
+        folder = _download(name, commit, families, weights=True)
     elif not folder.is_dir():
         folder = _download_preset(name, families)
     elif _is_run(folder):
         config, family, usage = describe_run(folder)
         fingerprint = _fingerprint(folder, [MODEL_FILE], usage.prefix)
         return Checkpoint(name, folder, fingerprint, fingerprint, config, family, usage, True)
+    checkpoint = _describe(name, folder, families, folder.name if on_hub else None)
+    if not checkpoint.is_preset:
+        _require_weights(name, folder, checkpoint.architecture)
+    return checkpoint
+
+
+def preview_checkpoint(name: str) -> Checkpoint | None:
+    """`find_checkpoint` for a dry run: it downloads no weights, and so no KerasNLP preset."""
+    if _is_on_hub(name):
+        folder = _download(name, None, FAMILIES, weights=False)
+        return _describe(name, folder, FAMILIES, folder.name)
+    if _PRESET_NAME.fullmatch(name) and not Path(name).exists():
+        return None
+    return find_checkpoint(name)
+
+
+def _is_on_hub(name: str) -> bool:
+    folder, repository = Path(name).expanduser(), name.partition("@")[0]
+    if name in SHORT_NAMES and (folder / "config.json").exists():
+        raise InputError(
+            f"--backbone={name} is both a short name and a folder here. Write ./{name} for the "
+            f"folder, or {SHORT_NAMES[name]} for the published model."
+        )
+    is_id = repository in SHORT_NAMES or bool(_HUB_ID.fullmatch(repository))
+    return name in SHORT_NAMES or (is_id and not folder.exists())
+
+
+def _describe(
+    name: str, folder: Path, families: Mapping[str, Family], commit: str | None
+) -> Checkpoint:
     config, family = _read_config(name, folder, families)
     files = [*_FILES, HDF5_FILE] if _needs_hdf5(folder, family) else _FILES
     usage = read_usage(folder)
     fingerprint = _fingerprint(folder, files, usage.prefix)
     return Checkpoint(name, folder, commit or fingerprint, fingerprint, config, family, usage)
+
+
+def _require_weights(name: str, folder: Path, family: Family) -> None:
+    names = [tensor for file in _safetensors(folder) for tensor in tensor_names(file)]
+    if any(".lora_A." in tensor for tensor in names):
+        raise InputError(
+            f"The backbone {name} has a LoRA adapter that was not merged. "
+            f"{mistaken_folders.MERGE_ADAPTER}"
+        )
+    if not names and not (family.reads_hdf5 and (folder / HDF5_FILE).exists()):
+        mistaken_folders.refuse_adapter(name, folder)
+        raise mistaken_folders.no_weights(name)
 
 
 def _is_run(folder: Path) -> bool:
@@ -189,6 +247,8 @@ def _read_config(
     try:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
+        mistaken_folders.refuse_adapter(name, folder)
+        mistaken_folders.refuse_trainer_output(name, folder)
         raise InputError(f"The backbone {name} has no readable config.json: {error}") from error
     if "class_name" in config:
         return config, _preset_family(name, config)
@@ -222,61 +282,50 @@ def _preset_family(name: str, config: dict[str, Any]) -> Family:
     )
 
 
-def _download(repository: str, revision: str | None, families: Mapping[str, Family]) -> Path:
-    import huggingface_hub
-
-    name = f"{repository}@{revision}" if revision else repository
-
-    # The hub's client lets its HTTP library's errors through, and on a network that drops packets
-    # snapshot_download would wait for ever.
-    try:
-        huggingface_hub.model_info(repository, timeout=_HUB_SECONDS)
-        reachable = True
-    except Exception:
-        reachable = False
-
-    def fetch(patterns: list[str]) -> Path:
-        try:
-            folder = huggingface_hub.snapshot_download(
-                repository,
-                revision=revision,
-                allow_patterns=patterns,
-                local_files_only=not reachable,
-            )
-        except Exception as error:
-            raise InputError(
-                f"The backbone {name} is not a folder here and could not be downloaded from "
-                "Hugging Face. Check the name and the connection, or download it elsewhere and "
-                "pass its folder as --backbone."
-            ) from error
-        return Path(folder)
-
-    # Other types are refused before their weights are fetched.
-    _, family = _read_config(name, fetch(["config.json"]), families)
+def _download(
+    name: str, commit: str | None, families: Mapping[str, Family], *, weights: bool
+) -> Path:
+    given, _, revision = name.partition("@")
+    repository = SHORT_NAMES.get(given, given)
+    source = Repository(name, repository, commit or revision or PINNED.get(given))
+    # What cannot be used is refused before its weights are fetched.
+    folder = source.fetch(["config.json", mistaken_folders.ADAPTER_FILE])
+    _, family = _read_config(name, folder, families)
+    files = source.files if source.files is not None else [path.name for path in folder.iterdir()]
+    held = [pattern for pattern in _WEIGHTS if fnmatch.filter(files, pattern)]
+    if not held and family.reads_hdf5 and HDF5_FILE in files:
+        held = [HDF5_FILE]
+    if not held:
+        mistaken_folders.refuse_adapter(name, folder)
+        raise source.failure() if source.files is None else mistaken_folders.no_weights(name)
     # Offline, a copy without the usage's files serves only if they would tell nothing new.
-    needs_usage = reachable or not published_usage(repository)
-    folder = fetch([*_FILES, *USAGE_FILES] if needs_usage else _FILES)
-    return fetch([HDF5_FILE]) if _needs_hdf5(folder, family) else folder
+    usage = USAGE_FILES if source.files or not published_usage(repository) else []
+    return source.fetch([*_SMALL_FILES, *usage, *(held if weights else [])])
 
 
 def _download_preset(name: str, families: Mapping[str, Family]) -> Path:
+    if Path(name).expanduser().is_file():
+        raise InputError(f"--backbone={name} is a file. Give the folder that holds the model.")
+    unknown = InputError(
+        f"--backbone={name} is not a folder, a Hugging Face id (owner/name), a KerasNLP preset or "
+        f"one of {', '.join(SHORT_NAMES)}."
+    )
+    if not _PRESET_NAME.fullmatch(name):
+        raise unknown
     import_tensorflow()
     import keras_nlp
     from keras_hub.src.utils import preset_utils
 
     if name not in preset_utils.BUILTIN_PRESETS:
-        raise InputError(
-            f"--backbone={name} is not a folder, a Hugging Face id (owner/name), a KerasNLP "
-            f"preset or one of {', '.join(SHORT_NAMES)}."
-        )
+        raise unknown
     try:
         folder = Path(preset_utils.get_file(name, "config.json")).parent
         _read_config(name, folder, families)
         keras_nlp.tokenizers.Tokenizer.from_preset(name)
-        preset_utils.get_file(name, "model.weights.h5")
+        preset_utils.get_file(name, _PRESET_WEIGHTS)
     except InputError:
         raise
-    except Exception as error:  # As above, for Kaggle's client.
+    except Exception as error:  # Kaggle's client lets its HTTP library's errors through.
         raise InputError(
             f"The KerasNLP preset {name} could not be downloaded ({type(error).__name__}). Save "
             "it elsewhere with save_to_preset and pass that folder as --backbone."

@@ -44,11 +44,15 @@ def load_encoder(
 def load_tokenizer(checkpoint: Checkpoint, max_length: int, lowercase: bool = False) -> Tokenizer:
     """`lowercase` counts only where `checkpoint.can_lowercase`. Elsewhere the files decide."""
     if checkpoint.is_run:
-        return load_run_tokenizer(checkpoint.folder, max_length)
-    if checkpoint.is_preset:
-        return read_preset_tokenizer(checkpoint.folder, max_length)
-    lowercase = lowercase and checkpoint.can_lowercase
-    return read_tokenizer(checkpoint.folder, max_length, lowercase).with_prefix(checkpoint.prefix)
+        tokenizer = load_run_tokenizer(checkpoint.folder, max_length)
+    elif checkpoint.is_preset:
+        tokenizer = read_preset_tokenizer(checkpoint.folder, max_length)
+    else:
+        lowercase = lowercase and checkpoint.can_lowercase
+        tokenizer = read_tokenizer(checkpoint.folder, max_length, lowercase)
+        tokenizer = tokenizer.with_prefix(checkpoint.prefix)
+    checkpoint.require_embeddings(tokenizer.vocabulary_size)
+    return tokenizer
 
 
 def as_encoder(backbone: keras.layers.Layer, pooling: str = "first") -> Encoder:

@@ -54,6 +54,7 @@ def load_run_encoder(folder: Path, dropout: float, pooling: str) -> Encoder:
 
     saved, _ = _saved_layers(folder)
     saved["config"] |= {"pooling": pooling, "windows": None}
+    require_whole_model(folder)
     saved["config"].get("backbone", saved)["config"]["dropout"] = dropout
     # A model.keras files its weights by attribute, so this reads the encoder's and no others.
     holder = keras.Model()
@@ -71,6 +72,25 @@ def load_run_tokenizer(folder: Path, max_length: int) -> Tokenizer:
     return keras.saving.deserialize_keras_object(saved)
 
 
+def saved_vocabulary(folder: Path) -> Any:
+    """As its tokenizer's model holds it. SentencePiece's own files list none."""
+    config = _saved_layers(folder)[1]["config"]
+    if "parts" in config:
+        return json.loads(config["parts"])[1]["fields"].get("vocabulary")
+    return json.loads(config["arguments"])["vocabulary"]  # Version 0.4 and before.
+
+
+def require_whole_model(folder: Path) -> None:
+    """Keras would report a cut archive as absent, and may not notice a garbled one."""
+    try:
+        with zipfile.ZipFile(folder / MODEL_FILE) as archive:
+            whole = archive.testzip() is None
+    except zipfile.BadZipFile:
+        whole = False
+    if not whole:
+        raise _damaged(folder)
+
+
 def _saved_layers(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         with zipfile.ZipFile(folder / MODEL_FILE) as archive:
@@ -81,4 +101,11 @@ def _saved_layers(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
             f"The run {folder} has no {MODEL_FILE}, so it cannot be a backbone. Finish it first."
         ) from None
     except (OSError, zipfile.BadZipFile, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / MODEL_FILE} is damaged ({error!r}).") from error
+        raise _damaged(folder) from error
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(
+        f"{folder / MODEL_FILE} is damaged. Restore it from a copy, or train again into a new "
+        "--output_dir."
+    )

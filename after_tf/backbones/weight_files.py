@@ -9,6 +9,7 @@ import numpy as np
 from after_tf.errors import InputError
 
 HDF5_FILE = "tf_model.h5"
+_LFS_POINTER = b"version https://git-lfs"
 
 
 def read_safetensors(file: Path) -> dict[str, np.ndarray]:
@@ -17,6 +18,17 @@ def read_safetensors(file: Path) -> dict[str, np.ndarray]:
 
     try:
         return safetensors.numpy.load_file(file)
+    except safetensors.SafetensorError as error:
+        raise _damaged(file, error) from error
+
+
+def tensor_names(file: Path) -> list[str]:
+    """Reads only the header, which also shows whether the file is whole."""
+    import safetensors
+
+    try:
+        with safetensors.safe_open(file, "numpy") as opened:
+            return list(opened.keys())
     except safetensors.SafetensorError as error:
         raise _damaged(file, error) from error
 
@@ -42,4 +54,7 @@ def read_hdf5(file: Path) -> dict[str, np.ndarray]:
 
 
 def _damaged(file: Path, error: Exception) -> InputError:
+    with file.open("rb") as opened:
+        if opened.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            return InputError(f"{file} is only a Git LFS pointer. Run `git lfs pull` there.")
     return InputError(f"{file} is damaged ({error}). Fetch it again.")

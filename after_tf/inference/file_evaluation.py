@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from after_tf.data.checks import overlap_finding
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
@@ -23,20 +21,23 @@ def evaluate_files(
 ) -> dict[str, dict[str, Any]]:
     """An entry per file. `reading` holds the options of `read_labelled`."""
     task, prior = folder.read_task(), folder.read_config()["label_prior"]
-    metrics = disk.read_json(folder.metrics)
+    metrics = folder.read_metrics()
     own = headline_split(metrics)
-    seen = np.load(folder.training_hashes, allow_pickle=False)
+    seen = folder.read_training_hashes()
     # Every file is read before any is scored, so that a bad one costs no wait.
     files = {path: read_labelled(path, task, **reading) for path in files_in(paths)}
     if not files:
         raise InputError("--test_file names no file.")
 
-    results = {}
+    results, unsaved = {}, []
+    if output_dir == folder.evaluations and not disk.can_write(output_dir):
+        unsaved = [f"{folder.path} is read-only. Give --output_dir to keep the predictions."]
     for path, (split, findings) in files.items():
         predictions = predict(split.texts)
         place = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
         saved = output_dir / f"{path.name.partition('.')[0]}-{place}.csv"
-        write_predictions(saved, split, predictions)
+        if not unsaved:
+            write_predictions(saved, split, predictions)
         entry = assess(
             predictions, split.labels, prior=prior, chose_checkpoint=False, groups=split.groups
         )
@@ -44,7 +45,7 @@ def evaluate_files(
         overlap = overlap_finding(task, split, seen)
         results[str(path)] = entry | {
             "drop": {"from": own, **drop(metrics[own], entry, metric)},
-            "findings": [finding.message for finding in (*findings, overlap) if finding],
-            "predictions": str(saved),
+            "findings": [finding.message for finding in (*findings, overlap) if finding] + unsaved,
+            "predictions": None if unsaved else str(saved),
         }
     return results

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from after_tf.backbones.runs import require_whole_model
 from after_tf.data.batches import INPUTS, Tokens, by_length, tokenize
 from after_tf.data.task import Task
 from after_tf.errors import InputError
@@ -17,7 +18,8 @@ from after_tf.storage.run_folder import RunFolder
 
 def load_model(folder: RunFolder) -> AfterModel:
     if not folder.model.exists():
-        raise InputError(f"{folder.model} has been deleted.")
+        raise InputError(f"{folder.model} has been deleted. Restore it, or train again.")
+    require_whole_model(folder.path)
     return keras.saving.load_model(folder.model, compile=False)
 
 

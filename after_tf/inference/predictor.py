@@ -11,6 +11,7 @@ from after_tf.data.batches import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.serving.damage import damage, rebuilding_advice
 from after_tf.serving.signatures import TEXT_SIGNATURE
 from after_tf.storage.disk import plain_name
 
@@ -22,11 +23,9 @@ class Predictor:
         try:
             with plain_name(saved_model) as name:
                 self._loaded = tf.saved_model.load(name)
-        except (OSError, ValueError, tf.errors.OpError) as error:
-            raise InputError(
-                f"{saved_model} could not be loaded ({str(error)[:200]}). If it is damaged, delete "
-                "it and repeat the train command, which exports it again without training."
-            ) from error
+        except Exception as error:  # TensorFlow has an error of another class for each file.
+            fault = damage(saved_model) or f"{saved_model} does not load ({str(error)[:200]})"
+            raise InputError(f"{fault}. {rebuilding_advice(saved_model.parent)}") from error
         self._task, self._max_length = task, max_length
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from after_tf.storage import digests, disk
+from after_tf.storage import digests, disk, locations
 from after_tf.storage.run_folder import RunFolder
 
 FORMAT_VERSION = 3
@@ -26,7 +26,8 @@ def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any]
     from after_tf.serving.warmup import write_warmup
 
     config, task = run.read_config(), run.read_task()
-    shutil.copytree(run.saved_model, target)
+    run.read_training_hashes()  # A damaged file must not be published.
+    locations.copy_folder(run.saved_model, target)  # Without the permissions of a read-only run.
     (target / EXTRAS).mkdir(exist_ok=True)
     write_warmup(target, task, config["max_length"])
     (target / MODEL_CARD).write_text(card, encoding="utf-8")

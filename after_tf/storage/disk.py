@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ import numpy as np
 from after_tf.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
+RESTORE = "Restore it from a copy."
 
 
 def local_path(path: str | os.PathLike[str]) -> Path:
@@ -64,8 +66,30 @@ def write_array(file: BinaryIO, array: np.ndarray) -> None:
     np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8"))
+@contextlib.contextmanager
+def reading(path: Path, mend: str = RESTORE) -> Iterator[None]:
+    """Names the file and the mend, if the block finds it absent, cut short or garbled."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. {mend}") from error
+    except (ValueError, EOFError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged. {mend}") from error
+
+
+def read_json(path: Path, mend: str = RESTORE) -> Any:
+    with reading(path, mend):
+        return json.loads(path.read_text(encoding="utf-8"))
+
+
+def read_array(path: Path, mend: str = RESTORE) -> np.ndarray:
+    with reading(path, mend):
+        return np.load(path, allow_pickle=False)
+
+
+def can_write(folder: Path) -> bool:
+    """Into it or, if it is still to be made, into its parent."""
+    return os.access(folder if folder.exists() else folder.parent, os.W_OK)
 
 
 def remove(path: Path) -> None:

@@ -17,6 +17,8 @@ from after_tf.storage import disk
 
 FORMAT_VERSION = 5
 _LOCK = ".lock"
+_SCORE_AGAIN = "Repeat the run's train command, which writes it again without training."
+_TRAIN_ANEW = "Restore it from a copy, or train again into a new --output_dir."
 
 
 class RunFolder:
@@ -40,9 +42,11 @@ class RunFolder:
     def read_config(self) -> dict[str, Any]:
         """A setting that did not exist when the folder was written has its neutral value."""
         try:
-            config = disk.read_json(self.config)
+            config = disk.read_json(self.config, _TRAIN_ANEW)
             version = int(config["format_version"])
         except (OSError, ValueError, KeyError, TypeError) as error:
+            if isinstance(error, InputError) and (self.model.exists() or self.history.exists()):
+                raise
             raise InputError(
                 f"{self.path} is not a run folder: it has no config.json written by train."
             ) from error
@@ -54,7 +58,28 @@ class RunFolder:
         return Task.from_json({f.name: config[_key(f.name)] for f in dataclasses.fields(Task)})
 
     def read_history(self) -> list[dict[str, float]]:
-        return [json.loads(line) for line in self.history.read_bytes().splitlines()]
+        with disk.reading(self.history, _TRAIN_ANEW):
+            return [json.loads(line) for line in self.history.read_bytes().splitlines()]
+
+    def read_checks(self) -> list[dict[str, Any]]:
+        return disk.read_json(self.checks, _TRAIN_ANEW)
+
+    def read_out_of_fold(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the training rows, and the starting point's outputs for them."""
+        with disk.reading(self.out_of_fold, _TRAIN_ANEW), self.out_of_fold.open("rb") as file:
+            stored = np.load(file, allow_pickle=False)
+            return stored["rows"], stored["outputs"]
+
+    def read_metrics(self) -> dict[str, Any]:
+        return disk.read_json(self.metrics, _SCORE_AGAIN)
+
+    def has_results(self) -> bool:
+        """Whether the run has been scored, and the files that other commands read are whole."""
+        try:
+            self.read_metrics(), self.read_training_hashes(), self.read_labelled_hashes()
+        except InputError:
+            return False
+        return True
 
     def drop_checkpoint_weights(self) -> None:
         """Frees the space that a finished run no longer needs."""
@@ -62,10 +87,13 @@ class RunFolder:
             if path.suffix != ".json":
                 disk.remove(path)
 
+    def read_training_hashes(self) -> np.ndarray:
+        return disk.read_array(self.training_hashes, _SCORE_AGAIN)
+
     def read_labelled_hashes(self) -> np.ndarray:
         """Of the rows of every split. Folders of format 3 and earlier know only `train`'s."""
         known = self.labelled_hashes if self.labelled_hashes.exists() else self.training_hashes
-        return np.load(known, allow_pickle=False)
+        return disk.read_array(known, _SCORE_AGAIN)
 
     def claim(self, identity: Mapping[str, Any]) -> contextlib.AbstractContextManager[None]:
         return claim_folder(

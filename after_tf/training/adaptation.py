@@ -19,6 +19,7 @@ from after_tf.runtime import import_tensorflow
 from after_tf.storage import digests, disk
 from after_tf.storage.run_folder import RunFolder, claim_folder
 from after_tf.tokenizers.tweets import normalize_tweet
+from after_tf.training.interruption import resumable
 from after_tf.training.plan import backbone_facts
 from after_tf.training.progress import Progress
 
@@ -58,7 +59,7 @@ def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
         disk.require_format(folder, record["format_version"], FORMAT_VERSION)
         return record["identity"]
 
-    with claim_folder(folder, identity, stored):
+    with claim_folder(folder, identity, stored), resumable(Progress().say):
         if not (folder / "config.json").exists():
             _train(config, checkpoint, train, held_out, identity, folder)
         disk.remove(folder / "checkpoints")

@@ -31,7 +31,7 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
     results = Results(plan)
     if not folder.saved_model.exists():
         results.export()
-    if not folder.metrics.exists():
+    if not folder.has_results():
         results.report()
 
 

@@ -15,7 +15,8 @@ class History:
         self._path = folder.history
         text = self._path.read_text(encoding="utf-8") if self._path.exists() else ""
         *lines, _unfinished = text.split("\n")
-        lines = [line for line in lines if json.loads(line)["step"] <= step]
+        with disk.reading(self._path, "Delete it to go on without the history so far."):
+            lines = [line for line in lines if json.loads(line)["step"] <= step]
         with disk.staged(self._path) as partial:
             partial.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         disk.remove(folder.tensorboard)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from after_tf.errors import InputError
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import digests
+from after_tf.training.interruption import resumable
 from after_tf.training.plan import RunPlan
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ def launch(plan: RunPlan, *, quiet: bool = False) -> bool:
 
 def _lead(plan: RunPlan, progress: "Progress") -> None:
     folder = plan.folder
-    with folder.claim(plan.identity):
-        if folder.metrics.exists() and folder.saved_model.exists():
+    with folder.claim(plan.identity), resumable(progress.say):
+        if folder.has_results() and folder.saved_model.exists():
             progress.say(f"{folder.path} is already finished.")
         else:
             import_tensorflow()

@@ -1,6 +1,6 @@
 """The training loop, for any model and its objectives."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import tensorflow as tf
 
@@ -11,6 +11,7 @@ from after_tf.models.objectives.objective import Tensors
 from after_tf.storage.run_folder import RunFolder
 from after_tf.training import costs
 from after_tf.training.distribution.workers import Workers
+from after_tf.training.interruption import HeldSignals
 from after_tf.training.optimizer import HEADS, AdamW, learning_rate
 from after_tf.training.progress import Progress
 from after_tf.training.resuming import TrainingState
@@ -70,8 +71,7 @@ class Loop:
         )
         if (start := self._agree_on_start(supervisor.state.step)) < self._settings.steps:
             with supervisor:
-                for result, rate in self._updates(start):
-                    supervisor.after_update(result, rate)
+                self._run(start, supervisor.after_update, supervisor.save_now)
         supervisor.restore_best()
         for weight, first in zip(weights, at_start, strict=False):  # As Wortsman et al. (2022).
             weight.assign(keep * first + (1 - keep) * weight.numpy())
@@ -81,18 +81,30 @@ class Loop:
     @costs.memory_errors()
     def follow(self) -> None:
         """Takes its share of each update of the chief's `fit`, and writes nothing."""
-        for result, _ in self._updates(self._agree_on_start(0)):
+
+        def require_finite(result: StepResult, _: float) -> None:
             if not result.finite:
                 raise DivergedError("The loss was not finite. The chief's output says more.")
+
+        self._run(self._agree_on_start(0), require_finite, save=lambda: None)
 
     def _agree_on_start(self, step: int) -> int:
         if step := self._workers.from_chief(step):
             self._workers.copy_from_chief(self.optimizer.checkpointed)
         return step
 
-    def _updates(self, start: int) -> Iterator[tuple[StepResult, float]]:
-        if start < self._settings.steps:
-            steps = range(start, self._settings.steps)
+    def _run(
+        self, start: int, after: Callable[[StepResult, float], None], save: Callable[[], None]
+    ) -> None:
+        """A signal to any worker waits for the end of the update, and for the chief to `save`."""
+        if start >= self._settings.steps:
+            return
+        steps = range(start, self._settings.steps)
+        with HeldSignals() as signals:
             for step, batch in zip(steps, self.batches(start), strict=False):
                 rate = learning_rate(self._settings, step)
-                yield self.step(batch, step, rate), rate
+                after(self.step(batch, step, rate), rate)
+                if not self._workers.all_agree(not signals.held):
+                    save()
+                    self._workers.from_chief(None)
+                    signals.deliver()

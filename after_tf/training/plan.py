@@ -3,21 +3,20 @@
 import dataclasses
 import importlib.metadata
 import platform
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import after_tf
-from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint
+from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint, preview_checkpoint
 from after_tf.config.recipes import TRAINED_SPLITS
 from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Facts, Settings, resolve
 from after_tf.config.training_options import LONGEST_IN_WINDOWS
 from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.catalogue.one_file_tasks import OneFileTask
-from after_tf.data.checks import about_share, check_data
+from after_tf.data.checks import check_data
 from after_tf.data.entities import stand_in_entities
 from after_tf.data.findings import Finding
 from after_tf.data.run_data import (
@@ -30,12 +29,12 @@ from after_tf.data.run_data import (
 from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.subsets import joined
 from after_tf.data.task import TaskData
-from after_tf.data.text_hashes import unit_hashes
 from after_tf.storage import digests
 from after_tf.storage.disk import local_path
 from after_tf.storage.run_folder import FORMAT_VERSION, RunFolder, task_entries
 from after_tf.tasks.targets import Targets
 from after_tf.training.auto_backbone import CANDIDATES, choose_backbone
+from after_tf.training.backbone_checks import check_backbone
 
 _BYTES_A_TOKEN = 4
 _FITTED_HEADS_FORMAT = 5
@@ -113,11 +112,13 @@ def plan_run(
         earlier = stored.get("backbone")
         kept = earlier if earlier in CANDIDATES else None
         choice = choose_backbone(config, data, kept)
-        checkpoint, reason = find_checkpoint(choice.name), choice.reason
+        commit = stored.get("backbone_revision") if choice.name == earlier else None
+        checkpoint, reason = find_checkpoint(choice.name, commit=commit), choice.reason
     settings = settle(config, data, checkpoint)
     identity = identify(settings, run_data, checkpoint)
     data = _as_trained(data, config, settings)
-    findings = (*check_data(data, run_data.auxiliary_texts), *_seen_by_backbone(data, checkpoint))
+    findings = check_data(data, run_data.auxiliary_texts)
+    findings += check_backbone(checkpoint, data, begun=bool(stored))
     name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
     domains = np.ones(len(run_data.auxiliary[0]) if run_data.auxiliary else 0, np.int32)
     if settings.separate_domains:
@@ -159,18 +160,6 @@ def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Setting
         long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
     )
     return resolve(dataclasses.replace(config, backbone=checkpoint.name), facts)
-
-
-def _seen_by_backbone(data: TaskData, checkpoint: Checkpoint) -> Iterator[Finding]:
-    """A run that serves as the backbone has learnt its own training rows."""
-    if not checkpoint.is_run:
-        return
-    seen = np.load(RunFolder(checkpoint.folder).training_hashes, allow_pickle=False)
-    statement = "among those that the backbone was trained on, which flatters the scores"
-    for name, split in data.splits.items():
-        if name != "train" or "dev" not in data.splits:  # Cross-validation scores train's rows.
-            known = np.isin(unit_hashes(data.task, split), seen)
-            yield from about_share("backbone_overlap", name, split, known, statement)
 
 
 def _stored_config(config: RunConfig) -> dict[str, Any]:
@@ -226,12 +215,16 @@ def _auxiliary_columns(data: RunData, settings: Settings) -> tuple[list[str], ..
 
 
 def dry_run(config: RunConfig) -> dict[str, Any]:
-    """What training would read. No model is loaded, and no auxiliary corpus downloaded."""
+    """What training would read. No weights or corpora are downloaded, and no model loaded."""
     data = load_labelled(config)
     task, splits = data.task, data.splits
     if config.deployment_file:
         add_auxiliary(data, config)
     require_auxiliary(config)
+    findings, choice = check_data(data), choose_backbone(config, data)
+    if config.backbone and not choice.reason and (checkpoint := preview_checkpoint(choice.name)):
+        settle(config, data, checkpoint)
+        findings += check_backbone(checkpoint, data)
     return {
         "task": task.name,
         "task_type": task.task_type.name,
@@ -241,9 +234,9 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
         "rows_read": data.rows_read,
         "label_counts": dict(data.label_counts),
         "splits": {name: len(split) for name, split in splits.items()},
-        "backbone": dataclasses.asdict(choose_backbone(config, data)),
+        "backbone": dataclasses.asdict(choice),
         "auxiliary": list(config.auxiliary_sources),
-        "checks": [dataclasses.asdict(finding) for finding in check_data(data)],
+        "checks": [dataclasses.asdict(finding) for finding in findings],
     }
 
 

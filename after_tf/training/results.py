@@ -19,14 +19,11 @@ from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.inference.keras_predictor import KerasPredictor, load_model
 from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.run_report import ScoredSplit, render_run_report
-from after_tf.serving.saved_model import write_saved_model
-from after_tf.serving.verification import PROBE_TEXTS, verify_export
 from after_tf.storage import disk
 from after_tf.storage.run_folder import dev_chose
+from after_tf.training.exporting import write_export
 from after_tf.training.plan import RunPlan
 from after_tf.training.resuming import Checkpoints
-
-_VERIFIED_ROWS = 64
 
 
 class Results:
@@ -39,11 +36,7 @@ class Results:
 
     def export(self) -> None:
         rows = self._splits.get("dev", self._splits["train"])
-        texts = tuple([*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in rows.texts)
-        expected = self._predict(texts)
-        with disk.staged(self._folder.saved_model) as partial:
-            write_saved_model(self._model, self._task, partial)
-            verify_export(partial, self._task, texts, expected)
+        write_export(self._folder, self._predict, rows.texts)
 
     def report(self) -> None:
         """Writes the predictions and the report, and last of all metrics.json."""
@@ -75,7 +68,7 @@ class Results:
             "tfidf_train_rows": tfidf_rows,
             "warnings": list(map(dataclasses.asdict, symptoms)),
         }
-        findings = [Finding(**entry) for entry in disk.read_json(folder.checks)]
+        findings = [Finding(**entry) for entry in folder.read_checks()]
         page = render_run_report(config, metrics, history, findings, scored)
         with disk.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
@@ -98,9 +91,9 @@ class Results:
 
     def _starting_point(self, *, with_tfidf: bool) -> ScoredSplit:
         """Stands in for dev. TF-IDF takes a fit for each fold, so it is left to any other split."""
-        with np.load(self._folder.out_of_fold, allow_pickle=False) as stored:
-            split = self._splits["train"].take(stored["rows"])
-            predictions = Predictions.from_outputs(self._task, stored["outputs"])
+        rows, outputs = self._folder.read_out_of_fold()
+        split = self._splits["train"].take(rows)
+        predictions = Predictions.from_outputs(self._task, outputs)
         tfidf = self._tfidf.out_of_fold(split) if with_tfidf else None
         return ScoredSplit(split, predictions, tfidf=tfidf)
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from after_tf.errors import InputError
 from after_tf.storage import disk
 
 
@@ -40,12 +39,13 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._state = folder / "state.json"
+        self._mend = f"Delete {folder} to train again from the start."
         self._committed = self.state()
 
     def state(self) -> TrainingState:
         if not self._state.exists():
             return TrainingState()
-        return TrainingState(**disk.read_json(self._state))
+        return TrainingState(**disk.read_json(self._state, self._mend))
 
     def write(self, kind: str, step: int, variables: Sequence[tf.Variable]) -> None:
         """Writes the `step` or `best` file. It counts once a state that names it is committed."""
@@ -56,15 +56,9 @@ class Checkpoints:
 
     def read(self, kind: str, step: int | None, variables: Sequence[tf.Variable]) -> None:
         path = self._folder / f"{kind}-{step}"
-        try:
-            with path.open("rb") as file:
-                for variable in variables:
-                    variable.assign(np.load(file, allow_pickle=False))
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(
-                f"The checkpoint {path} is missing or damaged. Delete {self._folder} to train "
-                "again from the start."
-            ) from error
+        with disk.reading(path, self._mend), path.open("rb") as file:
+            for variable in variables:
+                variable.assign(np.load(file, allow_pickle=False))
 
     def commit(self, state: TrainingState) -> None:
         disk.write_json(self._state, dataclasses.asdict(state))

@@ -92,6 +92,17 @@ class Supervisor:
             self._uncommitted, self._saved = copy.deepcopy(state), time.monotonic()
         self._tick = time.monotonic()
 
+    def save_now(self) -> None:
+        """Commits the last update, as no later one may come to vouch for it."""
+        state, steps = self.state, self._settings.steps
+        if state.step < steps:
+            if not self._uncommitted:
+                self._checkpoints.write("step", state.step, self._checkpointed)
+            self._checkpoints.commit(state)
+            self._uncommitted = None
+        self._progress.stop()
+        self._progress.say(f"Saved update {state.step:,} of {steps:,} in {self._folder.path}.")
+
     def restore_best(self) -> None:
         if self.state.best_step:
             self._checkpoints.read("best", self.state.best_step, self._optimizer.weights)

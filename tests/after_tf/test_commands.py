@@ -14,6 +14,7 @@ import pytest
 from sklearn import metrics
 
 import after_tf
+from after_tf.backbones.checkpoint import PINNED
 from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.training.plan import plan_run
 
@@ -95,9 +96,13 @@ def test_the_run_folder_records_its_settings_and_history(run_dir):
 
 
 @pytest.mark.slow
-def test_a_hub_backbones_revision_is_recorded():
-    plan = plan_run(after_tf.RunConfig(task="demo", backbone="bert-tiny"))
-    assert len(plan.record("float32")["backbone_revision"]) == 40
+def test_a_hub_backbones_revision_is_recorded_and_a_begun_run_keeps_it(tmp_path, monkeypatch):
+    config = after_tf.RunConfig(task="demo", backbone="bert-tiny", output_dir=tmp_path)
+    record = plan_run(config).record("float32")
+    assert record["backbone_revision"] == PINNED["bert-tiny"]
+    (tmp_path / "config.json").write_text(json.dumps(record))
+    monkeypatch.setitem(PINNED, "bert-tiny", "another")
+    assert plan_run(config).checkpoint.revision == record["backbone_revision"]
 
 
 @pytest.mark.slow
@@ -223,17 +228,17 @@ def test_export_publishes_the_next_number(run_dir, run_command, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(
+def test_train_writes_a_deleted_export_and_cut_results_again_without_training(
     run_dir, flags, run_command, verifying_here, tmp_path
 ):
     copy = shutil.copytree(run_dir, tmp_path / "run")
-    next(copy.glob("saved_model/variables/*.data-*")).write_bytes(b"")
-    run_command("export", f"--run_dir={copy}", f"--serving_dir={tmp_path}/served", status=1)
-    assert [path.name for path in (tmp_path / "served").iterdir()] in ([], [".lock"])
     shutil.rmtree(copy / "saved_model")
+    os.truncate(copy / "training_hashes.npy", 200)
     with verifying_here():
         run_command("train", *flags, f"--output_dir={copy}")
     assert after_tf.load(copy).predict("I was charged twice").prediction[0] == "billing"
+    hashes = (folder / "training_hashes.npy" for folder in (copy, run_dir))
+    np.testing.assert_array_equal(*map(np.load, hashes))
     assert (copy / "history.jsonl").stat().st_mtime == (run_dir / "history.jsonl").stat().st_mtime
     with pytest.raises(after_tf.InputError, match="not a local path"):
         after_tf.load(copy).export("gs://bucket/model")
@@ -247,6 +252,7 @@ def test_a_damaged_export_is_not_published_and_is_rebuilt_once_deleted(
         (["train", "--task=demo", "--epoch=2"], 2, "epoch"),
         (["train", "--task=imdb"], 2, "sst2"),
         (["train", "--task=demo", "--auxiliary=missing.txt", "--dry_run"], 2, "missing.txt"),
+        (["train", "--task=demo", "--backbone=./absent", "--dry_run"], 2, "is not a folder"),
         (["predict", "--run_dir=nowhere", "--text=x"], 2, "not a run folder"),
         (["train", "--task=demo", "--label_column=x"], 2, "nothing without --train_file"),
         (["train", "--train_file=a.csv", "--domain_weight=1"], 2, "without --auxiliary"),

@@ -32,7 +32,9 @@ class Workers:
         return json.loads(shared.numpy().astype(np.uint8).tobytes())
 
     def all_agree(self, holds: bool) -> bool:
-        return not self._several or not self._sum(lambda: tf.constant([float(not holds)]))[0]
+        if not self._several:
+            return holds
+        return not self._sum(lambda: tf.constant([float(not holds)]))[0]
 
     def copy_from_chief(self, variables: Sequence[tf.Variable]) -> None:
         if self._several:

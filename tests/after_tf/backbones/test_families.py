@@ -186,7 +186,7 @@ def test_a_revision_is_fetched_or_refused_by_name():
     published = find_checkpoint("bert-tiny")
     pinned = find_checkpoint(f"{SHORT_NAMES['bert-tiny']}@{published.revision}")
     assert (pinned.revision, pinned.fingerprint) == (published.revision, published.fingerprint)
-    with pytest.raises(InputError, match="A-2@absent"):
+    with pytest.raises(InputError, match="bert-tiny@absent"):
         find_checkpoint("bert-tiny@absent")
 
 

@@ -43,9 +43,10 @@ def test_auto_goes_by_language_and_size_and_says_why(
     assert choose_backbone(config, load_labelled(config), "minilm").name == "minilm"
 
 
-def test_a_named_backbone_or_task_is_left_alone():
+def test_a_named_backbone_or_task_is_left_alone(tiny_bert):
     assert dry_run(RunConfig(task="demo"))["backbone"] == {"name": "minilm", "reason": None}
-    assert dry_run(RunConfig(train_file=TRAIN, backbone="mpnet"))["backbone"]["name"] == "mpnet"
+    named = dry_run(RunConfig(train_file=TRAIN, backbone=tiny_bert))["backbone"]
+    assert named == {"name": str(tiny_bert), "reason": None}
 
 
 @pytest.mark.parametrize(

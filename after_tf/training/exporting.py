@@ -1,0 +1,41 @@
+"""Writes a run's verified SavedModel, for which it needs neither its data nor its backbone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from after_tf.errors import InputError
+from after_tf.inference.keras_predictor import KerasPredictor, load_model
+from after_tf.serving.damage import damage
+from after_tf.serving.saved_model import write_saved_model
+from after_tf.serving.verification import PROBE_TEXTS, verify_export
+from after_tf.storage import disk
+from after_tf.storage.run_folder import RunFolder
+
+_VERIFIED_ROWS = 64
+
+
+def write_export(
+    folder: RunFolder, predict: KerasPredictor, columns: Sequence[Sequence[str]]
+) -> None:
+    """It must answer some awkward texts, and the first rows of `columns`, as the model does."""
+    texts = tuple([*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in columns)
+    expected = predict(texts)
+    with disk.staged(folder.saved_model) as partial:
+        write_saved_model(predict.model, predict.task, partial)
+        verify_export(partial, predict.task, texts, expected)
+        disk.remove(folder.saved_model)
+
+
+def mend_export(folder: RunFolder) -> Path:
+    """A finished run's SavedModel, which is rebuilt from model.keras unless it is whole."""
+    if fault := damage(folder.saved_model):
+        if not disk.can_write(folder.path):
+            raise InputError(f"{fault}, and the run is read-only. Export a copy of its folder.")
+        task = folder.read_task()
+        try:
+            with folder.claim({}):
+                predict = KerasPredictor(load_model(folder), task)
+                write_export(folder, predict, [[] for _ in task.text_columns])
+        except InputError as error:
+            raise InputError(f"{fault}, and cannot be rebuilt. {error}") from error
+    return folder.saved_model
