@@ -55,8 +55,7 @@ def inspect_content(request: Request) -> Content:
     if not path.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or device, which cannot be read twice"
-        raise InputError(f"{source} is {kind}. Give the path of a file.")
+        raise InputError(f"{source} is a pipe or device, which cannot be read twice. Give a file.")
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)

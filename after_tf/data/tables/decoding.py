@@ -4,9 +4,9 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TextIO
+from itertools import chain
+from typing import Any
 
 import chardet
 
@@ -14,6 +14,8 @@ from after_tf.data.tables import limits
 from after_tf.data.tables.content import Content
 from after_tf.errors import InputError
 
+_BLOCK_CHARACTERS = 32_768
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _ACCENTED_WORD = re.compile(r"\w{0,15}[^\0-\x7f]\w{0,15}")
 # Unicode, and what Excel saves on Windows in each region. Left to choose among all that it knows,
 # chardet reads a short Western file as a DOS or Mac code page.
@@ -21,38 +23,50 @@ _ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 "
     "cp1255 cp1256 cp1257 cp874 cp932 cp949 big5 gb18030"
 )
+_WHOLE_LINES_ONLY: dict[str, Any] = dict.fromkeys(
+    ("fix_c1_controls", "decode_inconsistent_utf8", "restore_byte_a0", "replace_lossy_sequences"),
+    False,
+)
 
 
 @dataclass(frozen=True)
 class Text:
-    """A file whose encoding is settled."""
+    """A file whose encoding is settled. It has a note if that is a code page, and was guessed."""
 
     content: Content
     encoding: str
     notes: tuple[str, ...] = ()
 
-    @contextmanager
-    def open(self) -> Iterator[TextIO]:
-        """The text after any byte-order mark, with its line ends as they are."""
+    @property
+    def is_marked(self) -> bool:
+        """Whether the file starts with a byte-order mark."""
+        return self.content.head.startswith(_MARKS)
+
+    def lines(self) -> Iterator[str]:
+        """Lines with their ends (LF, CRLF or CR), less the byte-order marks of joined files."""
+        return chain.from_iterable(map(self._split, self.blocks()))
+
+    def blocks(self, longest_line: int = limits.LINE_CHARACTERS) -> Iterator[str]:
+        """The text after any byte-order mark, in pieces that end where a line does."""
         try:
             with io.TextIOWrapper(self.content.open(), self.encoding, newline="") as file:
-                if file.read(1) != "\ufeff":
-                    file.seek(0)
-                yield file
+                while block := file.read(_BLOCK_CHARACTERS):
+                    rest = file.readline(longest_line)
+                    begun = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r"))
+                    unit = "characters in one line"
+                    limits.check(self.content.source, begun + len(rest), longest_line, unit)
+                    block = (block + rest).removeprefix("\ufeff")
+                    yield _mend(block, self.encoding) if self.notes else block
         except UnicodeError as error:
             raise InputError(
                 f"{self.content.source} is not valid {self.encoding}{self._locate_fault()}. "
                 "Name its encoding with --encoding, or save it as UTF-8."
             ) from error
 
-    def lines(self) -> Iterator[str]:
-        """Lines with their ends (LF, CRLF or CR), less the byte-order marks of joined files."""
-        limit = limits.LINE_CHARACTERS
-        with self.open() as file:
-            while line := file.readline(limit + 1):
-                if len(line) > limit:
-                    limits.check(self.content.source, len(line), limit, "characters in one line")
-                yield line.removeprefix("\ufeff")
+    @staticmethod
+    def _split(block: str) -> list[str]:
+        lines = io.StringIO(block, newline="").readlines()
+        return [line.removeprefix("\ufeff") for line in lines] if "\ufeff" in block else lines
 
     def _locate_fault(self) -> str:
         decoder = codecs.getincrementaldecoder(self.encoding)("replace")
@@ -92,6 +106,21 @@ def decode(content: Content, encoding: str | None) -> Text:
         )
     if found.startswith(("ascii", "utf")):
         return Text(content, found)
-    example = _ACCENTED_WORD.search(sample.decode(found, "replace"))
+    example = _ACCENTED_WORD.search(_mend(sample.decode(found, "ignore"), found))
     shown = f", which gives {example[0]!r}" if example else ""
     return Text(content, found, (f"Read as {found}{shown}. If wrong, pass --encoding.",))
+
+
+def _mend(text: str, code_page: str) -> str:
+    """One stray byte makes UTF-8 pass for a code page. ftfy restores the garbled lines."""
+    import ftfy
+
+    def mend(line: str) -> str:
+        if code_page == "cp1252":
+            return ftfy.fix_encoding(line)
+        # ftfy knows few other code pages, so it is shown the bytes as Latin-1.
+        shown = line.encode(code_page).decode("latin-1")
+        mended = ftfy.fix_encoding(shown, ftfy.TextFixerConfig(**_WHOLE_LINES_ONLY))
+        return mended if len(mended) < len(shown) else line
+
+    return "\n".join(line if line.isascii() else mend(line) for line in text.split("\n"))

@@ -1,153 +1,155 @@
 """Rows of cells, as text files and worksheets hold them, to a table with named columns."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.layout.header import find_header, has_row_names, has_same_names
-from after_tf.data.tables.layout.profiles import Profile, profile_columns
-from after_tf.data.tables.notes import Tally, notes_of
+from after_tf.data.tables.layout.header import Top, find_top, has_same_names
+from after_tf.data.tables.layout.profiles import first_rows
+from after_tf.data.tables.notes import Tally, bad_rows, notes_of
+from after_tf.data.tables.parts import join
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Row, RowStream, fold, unique_names
+from after_tf.data.tables.table import Layout, Row, Table, fold, unique_names
+from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
-SAMPLE_ROWS = 1000
-_SAMPLE_CHARACTERS = 8 * limits.MIB
 
-
-@dataclass(frozen=True)
-class _Top:
-    """How a table begins. Data starts after row `number`; `cells` is empty without a header."""
-
-    number: int
-    cells: list[str]
-    folded: tuple[str, ...]
-    names: list[str]
-    profiles: list[Profile]
-    usual_width: int
-
-
-def arrange(rows: Callable[[], Iterator[Row]], request: Request, *, separated: bool) -> RowStream:
-    """Finds the header and checks every row, so that no fault is found after rows are handed out.
+def arrange(
+    rows: Iterable[Row], top: Top, layout: Layout, request: Request, tallies: Sequence[Tally] = ()
+) -> Iterator[Table]:
+    """The parts of the table below `top`, as `assemble` takes them.
 
     Args:
-        rows: Starts a pass over the rows, in which a blank row has no cells.
+        rows: Every row of the file. A blank one has no cells.
+        top: How the table begins.
+        layout: How the rows were cut. With a separator, another width is a sign of damage.
         request: The caller's options.
-        separated: Whether cells were cut at a separator, so that a row of another width is a sign
-            of damage.
+        tallies: Whatever else is counted while the rows are read, for the notes.
     """
-    source = request.source
-    top = _find_top(first_rows(rows(), source), request, separated)
-    titles = Tally("Skipped as a title above the header")
-    blanks = Tally("Skipped as blank")
-    repeats = Tally("Skipped as a repeat of the header")
-    short = Tally("Fewer cells than columns, so the rest are empty")
-    stray = Tally("Cells beyond the last column, kept in unnamed columns")
-    full, width, count = len(top.names), _used_width(top.names), 0
-    needed = width or full
-    for number, cells in _limit_blanks(rows(), source):
-        limits.check_cells(source, number, cells)
+    grid = _Grid(top, layout, request)
+    names, start, size = frozenset(("", *map(fold, top.header))), top.last_row, request.part_rows
+    numbers: list[int] = []
+    kept: list[list[str]] = []
+    for number, cells in rows:
+        ordinary = number > start and len(cells) == grid.width and fold(cells[0]) not in names
+        if (ordinary and grid.is_regular) or grid.keeps(number, cells):
+            numbers.append(number)
+            kept.append(cells)
+            if len(kept) == size:
+                yield grid.part(numbers, kept)
+                numbers, kept = [], []
+    yield replace(grid.part(numbers, kept), notes=notes_of(*tallies, *grid.tallies))
+
+
+def arrange_values(
+    rows: Sequence[tuple[int, list[Any]]], layout: Layout, request: Request
+) -> Table:
+    """A table of rows that are in memory, and whose values have types."""
+    texts = [(number, list(map(plain_text, row))) for number, row in rows]
+    top = find_top(first_rows(texts, request), request, separated=False)
+    table = join(arrange(texts, top, layout, request))
+    wanted = set(table.row_numbers)
+    kept = [row for number, row in rows if number in wanted]
+    return replace(table, originals=_columns(kept, len(table.columns), None))
+
+
+class _Grid:
+    """Judges the rows that are out of the ordinary, and widens the table for those it keeps."""
+
+    def __init__(self, top: Top, layout: Layout, request: Request) -> None:
+        self.top, self.request = top, request
+        self.layout = replace(layout, header=bool(top.header), skip_rows=top.skip_rows)
+        self.width = _used_width(top.names) or 1
+        self.is_regular = True  # Whether a row of the table's width needs no closer look.
+        self.columns: tuple[str, ...] = ()
+        self.blank_run = self.last_blank = 0
+        self.tallies = (
+            Tally("Skipped as a title above the header"),
+            Tally("Skipped as a further row of the header"),
+            Tally("Skipped as blank"),
+            Tally("Skipped as a repeat of the header"),
+            Tally("Fewer cells than columns, so the rest are empty"),
+            Tally("Cells beyond the last column, kept in unnamed columns"),
+            bad_rows(),
+        )
+
+    def keeps(self, number: int, cells: list[str]) -> bool:
+        titles, subheads, blanks, repeats, short, stray, bad = self.tallies
+        top, source, full = self.top, self.request.source, len(self.top.names)
         if not cells:
+            self.blank_run = self.blank_run + 1 if number == self.last_blank + 1 else 1
+            self.last_blank = number
+            limits.check(source, self.blank_run, limits.BLANK_ROWS_IN_A_ROW, "blank rows in a row")
             blanks.add(number)
-        elif number < top.number:
-            titles.add(number)
-        elif number > top.number and _repeats_header(cells, top):
-            if tuple(map(fold, cells)) != top.folded:
-                raise InputError(
-                    f"{source}, row {number}: the header is repeated with its columns in another "
-                    "order, as when unlike files are joined. Give all rows the same order."
-                )
+            return False
+        if number <= top.last_row:
+            if number != top.skip_rows + 1:
+                (titles if number <= top.skip_rows else subheads).add(number)
+            return False
+        if self._repeats_header(number, cells):
             repeats.add(number)
-        elif number > top.number:
-            count += 1
-            if len(cells) > width:
-                width = max(width, _used_width(cells))
-                limits.check(source, width, limits.COLUMNS, "columns")
-            if separated and len(cells) < needed:
-                short.add(number)
-            elif separated and len(cells) > full:
-                _check_long_row(source, number, cells, top)
-                if _used_width(cells) > full:
-                    stray.add(number)
-    width = max(width, 1)
-    return RowStream(
-        columns=unique_names(_fit(top.names, width)),
-        has_header=bool(top.cells),
-        notes=notes_of(titles, blanks, repeats, short, stray),
-        row_count=count,
-        rows=(
-            (number, cells if len(cells) == width else _fit(cells, width))
-            for number, cells in rows()
-            if cells and number > top.number and not _repeats_header(cells, top)
-        ),
-    )
+            return False
+        if self.layout.separator and len(cells) < (_used_width(top.names) or full):
+            short.add(number)
+        elif self.layout.separator and len(cells) > full:
+            if _is_shifted(cells, top):
+                if not self.request.skip_bad_rows:
+                    raise self._shifted_error(number, cells)
+                bad.add(number)
+                return False
+            if _used_width(cells) > full:
+                stray.add(number)
+        self.width = max(self.width, _used_width(cells))
+        self.is_regular = self.width <= full
+        limits.check(source, self.width, limits.COLUMNS, "columns")
+        return True
 
+    def part(self, numbers: list[int], rows: list[list[str]]) -> Table:
+        if len(self.columns) != self.width:
+            self.columns = unique_names([*self.top.names, *[""] * self.width][: self.width])
+        cells, named = _columns(rows, self.width, ""), bool(self.top.header)
+        return Table(self.request.source, self.columns, named, cells, numbers, layout=self.layout)
 
-def first_rows(rows: Iterable[Row], source: str) -> list[Row]:
-    """The non-blank rows that a layout is judged by."""
-    sample, size = [], 0
-    for row in islice((row for row in _limit_blanks(rows, source) if row[1]), SAMPLE_ROWS):
-        limits.check(source, len(row[1]), limits.COLUMNS, "columns")
-        sample.append(row)
-        size += sum(map(len, row[1])) + len(row[1])
-        if size > _SAMPLE_CHARACTERS:
-            break
-    return sample
+    def _repeats_header(self, number: int, cells: list[str]) -> bool:
+        """Files that were joined keep their headers. A lone cell may just be that word."""
+        if len(cells) < 2 or not has_same_names(cells, self.top.header):
+            return False
+        if list(map(fold, cells)) != list(map(fold, self.top.header)):
+            raise InputError(
+                f"{self.request.source}, row {number}: the header is repeated with its columns in "
+                "another order, as when unlike files are joined. Give all rows the same order."
+            )
+        return True
 
-
-def usual_width(rows: Iterable[Sequence[str]]) -> int:
-    """The commonest number of cells in a row; of two as common, the larger."""
-    widths = Counter(map(len, rows))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
-
-
-def _find_top(sample: list[Row], request: Request, separated: bool) -> _Top:
-    if not sample:
-        raise InputError(f"{request.source} is empty. Give a file with at least one row.")
-    index = find_header(sample, request)
-    number, header = (0, []) if index is None else sample[index]
-    below = [cells for row_number, cells in sample if row_number > number]
-    names = header or [""] * usual_width(below)
-    if header and separated and has_row_names(header, below):
-        names = ["", *header]
-    regular = [cells for cells in below if len(cells) <= len(names)] or below
-    profiles = profile_columns(regular, len(names))
-    return _Top(number, header, tuple(map(fold, header)), names, profiles, usual_width(regular))
-
-
-def _check_long_row(source: str, number: int, cells: list[str], top: _Top) -> None:
-    """Tells a remark beside the table from a text whose separator has pushed its row along."""
-    full, used, last = len(top.names), _used_width(cells), top.profiles[-1]
-    if used <= full and len(cells) == top.usual_width:
-        return  # Every row ends in a separator.
-    misplaced = used > full and (
-        last.admits(cells[used - 1]) or (bool(cells[full - 1].strip()) and not last.closed)
-    )
-    if misplaced or any(
-        profile.closed and cell.strip() and not profile.admits(cell)
-        for cell, profile in zip(cells, top.profiles, strict=False)
-    ):
-        raise InputError(
-            f"{source}, row {number}: {len(cells)} cells where the table has {full}, so a text "
-            f"seems to hold the separator (near {cells[full - 1][:40]!r}). Put that text in double "
-            "quotes or, if the extra cells are a column, name it in the header."
+    def _shifted_error(self, number: int, cells: list[str]) -> InputError:
+        row = (self.layout.separator or "").join(cells)
+        return InputError(
+            f"{self.request.source}, row {number}: {len(cells)} cells where the table has "
+            f"{len(self.top.names)}, so a text seems to hold the separator: {row[:200]!r}. Put "
+            "that text in double quotes or, if the extra cells are a column, name it in the "
+            "header. --skip_bad_rows leaves out such rows."
         )
 
 
-def _repeats_header(cells: list[str], top: _Top) -> bool:
-    """Files that were joined end to end keep their headers. A lone cell may just be that word."""
-    return len(cells) > 1 and fold(cells[0]) in top.folded and has_same_names(cells, top.cells)
+def _is_shifted(cells: list[str], top: Top) -> bool:
+    """Tells a remark beside the table from a text whose separator has pushed its row along."""
+    full, used, last = len(top.names), _used_width(cells), top.profiles[-1]
+    if used <= full and len(cells) == top.usual_width:
+        return False  # Every row ends in a separator.
+    misplaced = used > full and (
+        last.admits(cells[used - 1]) or (bool(cells[full - 1].strip()) and not last.closed)
+    )
+    return misplaced or any(
+        profile.closed and cell.strip() and not profile.admits(cell)
+        for cell, profile in zip(cells, top.profiles, strict=False)
+    )
 
 
-def _limit_blanks(rows: Iterable[Row], source: str) -> Iterator[Row]:
-    run = 0
-    for row in rows:
-        run = 0 if row[1] else run + 1
-        if run:
-            limits.check(source, run, limits.BLANK_ROWS_IN_A_ROW, "blank rows in a row")
-        yield row
+def _columns(rows: list[list[Any]], width: int, missing: Any) -> tuple[list[Any], ...]:
+    columns = list(map(list, zip_longest(*rows, fillvalue=missing)))[:width]
+    return (*columns, *([missing] * len(rows) for _ in range(width - len(columns))))
 
 
 def _used_width(cells: Sequence[str]) -> int:
@@ -155,7 +157,3 @@ def _used_width(cells: Sequence[str]) -> int:
     while width and not cells[width - 1].strip():
         width -= 1
     return width
-
-
-def _fit(cells: list[str], width: int) -> list[str]:
-    return cells[:width] + [""] * (width - len(cells))

@@ -1,5 +1,7 @@
 """Size limits, as stated in docs/files.md."""
 
+from collections.abc import Sequence
+
 from after_tf.errors import InputError
 
 MIB = 2**20
@@ -17,7 +19,9 @@ TABLE_CELLS = 200_000_000
 
 # Formats that are parsed whole, even for streaming.
 JSON_BYTES = 512 * MIB
+YAML_BYTES = 16 * MIB
 WORKBOOK_BYTES = 1024 * MIB
+SHEET_CELLS = 50_000_000
 
 # Text packs about 3 to 1, and repetitive tables 30 to 1.
 EXPANSION = 200
@@ -42,10 +46,18 @@ def check_expansion(source: str, packed: int, unpacked: int) -> None:
         )
 
 
-def check_cells(source: str, row_number: int, cells: list[str]) -> None:
-    """Refuses a row with an oversized cell."""
-    if max(map(len, cells), default=0) > CELL_CHARACTERS:
-        raise InputError(
-            f"{source}, row {row_number}: a cell has more than {CELL_CHARACTERS:,} characters, "
-            "which is the limit. Shorten the text or remove the row."
-        )
+def check_table(source: str, rows: int, columns: int) -> None:
+    """Refuses a table that is too large to hold in memory."""
+    check(source, rows, TABLE_ROWS, "rows")
+    check(source, rows * columns, TABLE_CELLS, "cells")
+
+
+def check_cells(source: str, columns: Sequence[list[str]], row_numbers: Sequence[int]) -> None:
+    """Refuses an oversized cell."""
+    for column in columns:
+        if len(longest := max(column, key=len, default="")) > CELL_CHARACTERS:
+            raise InputError(
+                f"{source}, row {row_numbers[column.index(longest)]}: a cell has more than "
+                f"{CELL_CHARACTERS:,} characters, which is the limit. Shorten the text or remove "
+                "the row."
+            )

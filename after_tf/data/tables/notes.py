@@ -23,6 +23,11 @@ class Tally:
         return f"{self.remark}: row{'s' * (self.count > 1)} {rows}."
 
 
+def bad_rows() -> Tally:
+    """The rows that --skip_bad_rows leaves out."""
+    return Tally("Skipped as unreadable")
+
+
 def notes_of(*tallies: Tally) -> tuple[str, ...]:
     """A sentence for each tally that counted something."""
     return tuple(str(tally) for tally in tallies if tally.count)

@@ -1,74 +1,42 @@
-"""The one way into every format, which is told by content."""
+"""The one way into every format, and into tables that are already in memory."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.content import Content, inspect_content
-from after_tf.data.tables.decoding import decode
+from after_tf.data.tables.content import inspect_content
+from after_tf.data.tables.decoding import Text
+from after_tf.data.tables.formats import read_file
 from after_tf.data.tables.formats.annotations import convert_annotations
-from after_tf.data.tables.formats.delimited import read_delimited
-from after_tf.data.tables.formats.json_files import is_json, read_json
 from after_tf.data.tables.layout.header import AmbiguousHeaderError
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import RowStream, Table
+from after_tf.data.tables.splitting import QuoteError, split_rows
+from after_tf.data.tables.table import Layout, Table
 from after_tf.data.tables.text_column import find_text_column
 from after_tf.errors import InputError
 
-_BATCH_ROWS = 256
-_UNREADABLE = [
-    (rb"\xd0\xcf\x11\xe0", "an old (xls) or password-protected Office file"),
-    (rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a", "an archive other than gzip"),
-    (rb"\x1f\x8b", "gzipped twice"),
-    (rb"(?s).{257}ustar *\0", "a tar archive"),
-    (rb"%PDF-", "a PDF"),
-    (rb"SQLite format 3\0", "an SQLite database"),
-    (rb"ARROW1\0", "an Arrow (Feather) file"),
-    (rb"\x80[\x02-\x05]", "a pickle, which is never loaded"),
-    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image"),
-    (rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml |!doctype html|html[ >])", "a web page or XML"),
-    (rb"version https://git-lfs", "a Git LFS pointer, not the data"),
-]
 
-
-def read_table(
-    path: Any,
-    *,
-    header: bool | None = None,
-    encoding: str | None = None,
-    expected_columns: Sequence[str] = (),
-) -> Table:
-    """Reads a CSV, TSV, JSON, JSON Lines, Parquet, xlsx or plain text file, gzipped or not.
+def read_table(path: Any, *, expected_columns: Sequence[str] = (), **options: Any) -> Table:
+    """Reads a table in any of the formats in docs/files.md.
 
     Args:
-        path: The file, or a DataFrame, Dataset, Arrow table, dict of lists or list.
-        header: Whether a row names the columns. By default the content decides.
-        encoding: The encoding of a text file. By default the content decides.
+        path: A file or folder, or a DataFrame, Dataset, Arrow table, dict of lists or list.
         expected_columns: Names the caller hopes to find, used as evidence of which row is the
             header and which sheet is the table. Their absence is no error.
+        **options: Any of `ReadingOptions`, such as `header`, `encoding` and `separator`.
 
     Raises:
         InputError: The file is missing, damaged, ambiguous or past a size limit.
     """
-    if not isinstance(path, str | os.PathLike):
-        return convert_annotations(_read_memory(path))
-    request = Request(os.fspath(path), header, encoding, tuple(expected_columns), in_memory=True)
-    with _reporting_io_errors(request.source):
-        return convert_annotations(next(_tables(request, None)))
+    (table,) = _tables(path, expected_columns, None, options)
+    return convert_annotations(table)
 
 
 def stream_table(
-    path: Any,
-    *,
-    header: bool | None = None,
-    encoding: str | None = None,
-    expected_columns: Sequence[str] = (),
-    chunk_rows: int = 4096,
+    path: Any, *, expected_columns: Sequence[str] = (), chunk_rows: int = 4096, **options: Any
 ) -> Iterator[Table]:
     """The rows of `read_table`, in tables of at most `chunk_rows` that all have the same columns.
 
@@ -77,24 +45,28 @@ def stream_table(
     """
     if chunk_rows < 1:
         raise ValueError(f"chunk_rows must be at least 1, not {chunk_rows}.")
-    if not isinstance(path, str | os.PathLike):
-        table = _read_memory(path)
-        for start in range(0, len(table) or 1, chunk_rows):
-            yield table.slice(start, start + chunk_rows)
-        return
-    request = Request(os.fspath(path), header, encoding, tuple(expected_columns))
-    with _reporting_io_errors(request.source):
-        yield from _tables(request, chunk_rows)
+    started = False
+    for table in _tables(path, expected_columns, chunk_rows, options):
+        for start in range(0, len(table), chunk_rows):
+            chunk = table.slice(start, start + chunk_rows)
+            yield replace(chunk, notes=()) if started else chunk
+            started = True
+    if not started:
+        yield table
 
 
-def iter_texts(path: Any, *, encoding: str | None = None) -> Iterator[str]:
+def iter_texts(
+    path: Any, *, on_note: Callable[[str], object] = lambda note: None, **options: Any
+) -> Iterator[str]:
     """Streams the non-blank texts of a corpus: its lines, or its table's obvious text column."""
-    tables = stream_table(path, encoding=encoding)
+    tables = stream_table(path, **options)
     try:
         first = next(tables)
     except AmbiguousHeaderError:  # One text more does a corpus no harm.
-        tables = stream_table(path, header=False, encoding=encoding)
+        tables = stream_table(path, **options | {"header": False})
         first = next(tables)
+    for note in first.notes:
+        on_note(note)
     if not first:
         return
     name = find_text_column(first)
@@ -102,70 +74,41 @@ def iter_texts(path: Any, *, encoding: str | None = None) -> Iterator[str]:
         yield from (text for text in table.column(name) if text.strip())
 
 
-def _read_memory(data: Any) -> Table:
-    from after_tf.data.tables.formats.memory import read_memory
-
-    return read_memory(data)
-
-
-def _tables(request: Request, rows: int | None) -> Iterator[Table]:
-    content = inspect_content(request)
-    if re.match(rb"PAR1[\x15\x00]", content.head):
-        from after_tf.data.tables.formats.parquet import read_parquet
-
-        yield from read_parquet(content, request, rows)
-        return
-    stream = _open(content, request)
-    if request.in_memory:
-        limits.check(request.source, stream.row_count, limits.TABLE_ROWS, "rows")
-        cell_count = stream.row_count * len(stream.columns)
-        limits.check(request.source, cell_count, limits.TABLE_CELLS, "cells")
-    yield _take(stream, request.source, rows)
-    stream = replace(stream, notes=())
-    while table := _take(stream, request.source, rows):
-        yield table
-
-
-def _open(content: Content, request: Request) -> RowStream:
-    if content.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from after_tf.data.tables.formats.workbook import read_workbook
-
-        return read_workbook(content, request)
-    for signature, kind in _UNREADABLE:
-        if re.match(signature, content.head):
-            raise InputError(
-                f"{request.source} is {kind}. Give the table as CSV, TSV, JSON, JSON Lines, "
-                "Parquet, xlsx or plain text, gzipped or not."
-            )
-    text = decode(content, request.encoding)
-    stream = (read_json if is_json(text, request) else read_delimited)(text, request)
-    marked = content.head.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
-    layout = replace(stream.layout, encoding=text.encoding, byte_order_mark=marked)
-    return replace(stream, notes=text.notes + stream.notes, layout=layout)
-
-
-def _take(stream: RowStream, source: str, count: int | None) -> Table:
-    rows = islice(stream.rows, count)
-    cells: tuple[list[str], ...] = tuple([] for _ in stream.columns)
-    numbers: list[int] = []
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        numbers.extend(number for number, _ in batch)
-        columns = zip(*(row for _, row in batch), strict=True)
-        for column, values in zip(cells, columns, strict=True):
-            column.extend(values)
-    notes, layout = stream.notes, stream.layout
-    if layout.file_format in ("json", "jsonl"):
-        table = Table.from_values(
-            source, stream.columns, cells, tuple(numbers), notes=notes, layout=layout
-        )
-        return replace(table, has_header=stream.has_header)
-    return Table(source, stream.columns, stream.has_header, cells, tuple(numbers), notes, layout)
-
-
-@contextmanager
-def _reporting_io_errors(source: str) -> Iterator[None]:
+def read_own_table(path: str | os.PathLike[str]) -> Table:
+    """A CSV file that this package wrote. Nothing about it is guessed, and no row is set aside."""
+    source = os.fspath(path)
+    layout = Layout("csv", "utf-8", separator=",", quoting="double", header=True)
+    text = Text(inspect_content(Request(source=source)), "utf-8")
     try:
-        yield
+        rows = [(number, cells) for number, cells in split_rows(text.lines(), layout) if cells]
+        odd = next((number for number, cells in rows if len(cells) != len(rows[0][1])), None)
+    except QuoteError as fault:
+        rows, odd = [], fault.row_number
+    if odd or not rows:
+        raise InputError(f"Row {odd or 1} of {source} is not as it was written. Mend or delete it.")
+    (_, names), *below = rows
+    cells = tuple([row[position] for _, row in below] for position in range(len(names)))
+    return Table(source, tuple(names), True, cells, [number for number, _ in below], layout=layout)
+
+
+def _tables(
+    path: Any, expected: Sequence[str], chunk_rows: int | None, options: dict[str, Any]
+) -> Iterator[Table]:
+    if not isinstance(path, str | os.PathLike):
+        from after_tf.data.tables.formats.memory import read_memory
+
+        yield read_memory(path)
+        return
+    source = os.fspath(path)
+    request = Request(
+        source=source, expected_columns=tuple(expected), chunk_rows=chunk_rows, **options
+    )
+    try:
+        for table in read_file(request):
+            if request.in_memory:
+                limits.check_table(source, len(table), len(table.columns))
+            limits.check_cells(source, table.cells, table.row_numbers)
+            yield table
     except OSError as error:
         raise InputError(
             f"{source} cannot be read ({error.strerror or error}). Check the path and permissions."

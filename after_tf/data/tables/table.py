@@ -1,9 +1,10 @@
 """What every format is read into."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from after_tf.data.tables.nested import field_names, pick
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
@@ -17,6 +18,7 @@ ABSENT: Any = object()
 """Among a column's original values, a key that the record does not have."""
 
 _LISTED_COLUMNS = 40
+_SAMPLED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,30 @@ class Layout:
         encoding: Python's name for the encoding of a text file.
         byte_order_mark: Whether a text file starts with one.
         separator: The character between cells.
+        padded: Whether spaces after a separator are padding, as in `text, label`.
+        quoting: "none" if `"` is an ordinary character. Otherwise it encloses cells, and within
+            them is written "double" or, as by Spark and MySQL, after a "backslash".
+        skip_rows: How many rows are above the table and its header.
+        header: Whether the table's first row names its columns.
+        sheet: The name of a workbook's sheet.
     """
 
     file_format: str = "memory"
     encoding: str | None = None
     byte_order_mark: bool | None = None
     separator: str | None = None
+    padded: bool | None = None
+    quoting: str | None = None
+    skip_rows: int | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+    def as_options(self) -> dict[str, Any]:
+        """The reading options that would give this layout without a guess."""
+        options = asdict(self) | {"byte_order_mark": None, "padded": None}
+        if self.file_format == "csv":
+            options["separator"] = f"{self.separator} " if self.padded else self.separator or "none"
+        return {name: value for name, value in options.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -84,10 +104,15 @@ class Table:
 
     def column(self, name_or_position: str) -> list[str]:
         """The cells of the column that `resolve` finds."""
+        if self._holder(name_or_position) is not None:
+            return list(map(plain_text, self.values(name_or_position)))
         return self.cells[self.columns.index(self.resolve(name_or_position))]
 
     def values(self, name_or_position: str) -> list[Any]:
         """The column in the types that it came in. Where types exist, a missing value is None."""
+        if (holder := self._holder(name_or_position)) is not None:
+            path = name_or_position[len(holder) + 1 :].split(".")
+            return [pick(value, path) for value in self.values(holder)]
         position = self.columns.index(self.resolve(name_or_position))
         return [None if value is ABSENT else value for value in self._originals(position)]
 
@@ -96,6 +121,23 @@ class Table:
         for row in zip(*map(self._originals, range(len(self.columns))), strict=True):
             pairs = zip(self.columns, row, strict=True)
             yield {name: value for name, value in pairs if value is not ABSENT}
+
+    def fields(self) -> list[str]:
+        """The columns, with the dotted names of its fields in place of one that holds objects."""
+        top = self.slice(0, _SAMPLED_ROWS)
+        names: dict[str, None] = {}
+        for column in self.columns:
+            values = [value for value in top.values(column) if value is not None]
+            found = [name for value in values for name in field_names(column, value)]
+            names |= dict.fromkeys(found or [column])
+        return list(names)
+
+    def _holder(self, name: str) -> str | None:
+        """The column that a dotted name points into, unless it is a column's own name."""
+        if "." not in name or fold(name) in map(fold, self.columns):
+            return None
+        holders = [column for column in self.columns if name.startswith(f"{column}.")]
+        return max(holders, key=len, default=None)
 
     def _originals(self, position: int) -> list[Any]:
         if self.arrow is not None:
@@ -114,8 +156,14 @@ class Table:
         )
 
     def resolve(self, name_or_position: str) -> str:
-        """Finds a column by exact name, by name ignoring case and outer spaces, or by position."""
-        if name_or_position in self.columns:
+        """Finds a column by exact name, by name ignoring case and outer spaces, or by position.
+
+        A nested field, named with dots, is found if any row has it.
+        """
+        if name_or_position in self.columns or (
+            self._holder(name_or_position) is not None
+            and any(value not in (None, []) for value in self.values(name_or_position))
+        ):
             return name_or_position
         wanted = fold(name_or_position)
         alike = [name for name in self.columns if fold(name) == wanted]
@@ -127,20 +175,8 @@ class Table:
         hint = "" if self.has_header else " If its first row holds the names, pass --header."
         raise InputError(
             f"{self.source} has {problem} {name_or_position!r}. Its columns are "
-            f"{list_columns(self.columns)}; give one of these names or a 0-based position.{hint}"
+            f"{list_columns(self.fields())}; give one of these names or a 0-based position.{hint}"
         )
-
-
-@dataclass(frozen=True)
-class RowStream:
-    """A file whose columns are known and whose rows, each of full width, are still to come."""
-
-    columns: tuple[str, ...]
-    has_header: bool
-    notes: tuple[str, ...]
-    row_count: int
-    rows: Iterator[tuple[int, list[Any]]]
-    layout: Layout = Layout()
 
 
 def fold(name: str) -> str:

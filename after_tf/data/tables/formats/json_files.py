@@ -3,16 +3,17 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from after_tf.data.tables import limits
 from after_tf.data.tables.decoding import Text
 from after_tf.data.tables.formats.json_shapes import read_document, read_records
-from after_tf.data.tables.notes import Tally, notes_of
+from after_tf.data.tables.notes import Tally, bad_rows, notes_of
 from after_tf.data.tables.request import Request, extension
-from after_tf.data.tables.table import Layout, RowStream
+from after_tf.data.tables.table import Layout, Table
 from after_tf.errors import InputError
 
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"\]]|(-?[\d.]+|null)\s*,))')
@@ -24,8 +25,7 @@ _LINES_EXTENSIONS = ("jsonl", "ndjson")
 
 def is_json(text: Text, request: Request) -> bool:
     """Whether the text opens as JSON does, which `[music] hello` and `["sic"] hello` do not."""
-    with text.open() as file:
-        head = file.read(65_536).lstrip()
+    head = _head(text)[:65_536]
     if not head:
         return extension(request.source) in _LINES_EXTENSIONS  # No records is a valid file.
     if extension(request.source) in ("json", *_LINES_EXTENSIONS):
@@ -41,39 +41,54 @@ def is_json(text: Text, request: Request) -> bool:
     return not head[end:].strip() or head[end:].lstrip()[0] in "{["
 
 
-def read_json(text: Text, request: Request) -> RowStream:
-    """Streams a file with one value a line, and parses any other whole."""
-    if not _has_a_value_a_line(text, request):
-        stream = read_document(_parse_whole(text, request.source), request)
-        return replace(stream, layout=Layout("json"))
-    blanks = Tally("Skipped as blank")
-    for number, line in enumerate(text.lines(), 1):
-        if line.isspace():
-            blanks.add(number)
-            limits.check(request.source, blanks.count, limits.TABLE_ROWS, "blank lines")
-
-    def records() -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(text.lines(), 1):
-            if not line.isspace():
-                try:
-                    yield number, _DECODER.decode(line.lstrip("\ufeff"))
-                except (ValueError, RecursionError) as error:
-                    raise _invalid(request.source, error, number) from error
-
-    stream = read_records(records, request)
-    return replace(stream, notes=notes_of(blanks) + stream.notes, layout=Layout("jsonl"))
-
-
-def _has_a_value_a_line(text: Text, request: Request) -> bool:
-    with text.open() as file:
-        while (first := file.readline(limits.LINE_CHARACTERS)).isspace():
-            pass
-        more = bool(file.read(65_536).strip())
-    if more or extension(request.source) not in _LINES_EXTENSIONS:
-        return more and _is_value(first)
+def is_json_lines(text: Text, request: Request) -> bool:
+    """Whether the text is JSON with one value a line."""
+    if not is_json(text, request):
+        return False
+    first, _, rest = _head(text).replace("\r", "\n").partition("\n")
+    if rest.strip() or extension(request.source) not in _LINES_EXTENSIONS:
+        second = rest.lstrip().partition("\n")[0]
+        is_named = extension(request.source) in _LINES_EXTENSIONS
+        return bool(second) and (
+            _is_value(first) or (is_named and first.startswith('{"') and _is_value(second))
+        )
     # A single line is one record if it holds a text, and otherwise a document under another name.
     record = json.loads(first, strict=False) if _is_value(first) else None
     return isinstance(record, dict) and any(isinstance(value, str) for value in record.values())
+
+
+def read_json(text: Text, request: Request) -> Iterable[Table]:
+    """Parses the file whole."""
+    return [read_document(_parse_whole(text, request.source), request)]
+
+
+def read_lines(text: Text, request: Request) -> Iterable[Table]:
+    """Streams a file with one value a line."""
+    tallies: list[Tally] = []
+
+    def records() -> Iterator[tuple[int, Any]]:
+        blanks, bad = tallies[:] = Tally("Skipped as blank"), bad_rows()
+        for number, line in enumerate(text.lines(), 1):
+            if not line or line.isspace():
+                blanks.add(number)
+                limits.check(request.source, blanks.count, limits.TABLE_ROWS, "blank lines")
+                continue
+            try:
+                yield number, _DECODER.decode(line)
+            except (ValueError, RecursionError) as error:
+                if not request.skip_bad_rows:
+                    mend = f"Mend {line.strip()[:200]!r}, or leave it out with --skip_bad_rows."
+                    raise _invalid(request.source, error, number, mend) from error
+                bad.add(number)
+
+    tables = read_records(records, Layout("jsonl"), request)
+    notes = notes_of(*tallies)
+    return (replace(table, notes=notes + table.notes) for table in tables)
+
+
+def _head(text: Text) -> str:
+    """The first line that is not blank, and some after it."""
+    return "".join(islice(filter(str.strip, text.blocks(limits.JSON_BYTES)), 2)).lstrip()
 
 
 def _is_value(line: str) -> bool:
@@ -91,8 +106,7 @@ def _parse_whole(text: Text, source: str) -> Any:
             f"{source} has more than {limits.JSON_BYTES:,} bytes, which is the limit for one JSON "
             "document. Save it as JSON Lines, with one record a line."
         )
-    with text.open() as file:
-        document = file.read().rstrip()
+    document = "".join(text.blocks(limits.JSON_BYTES)).rstrip()
     values, position = [], 0
     try:
         while position < len(document):
@@ -100,18 +114,19 @@ def _parse_whole(text: Text, source: str) -> Any:
             value, position = _DECODER.raw_decode(document, space.end() if space else position)
             values.append(value)
     except (ValueError, RecursionError) as error:
-        raise _invalid(source, error, getattr(error, "lineno", None)) from error
+        mend = "Mend it, or export the file again."
+        raise _invalid(source, error, getattr(error, "lineno", None), mend) from error
     return values[0] if len(values) == 1 else values
 
 
-def _invalid(source: str, error: Exception, line: int | None) -> InputError:
+def _invalid(source: str, error: Exception, line: int | None, mend: str) -> InputError:
     reason = str(error)
     if isinstance(error, json.JSONDecodeError):
         reason = f"{error.msg.removesuffix(' at')} at column {error.colno}"
     elif isinstance(error, RecursionError):
         reason = "nested too deeply"
     place = f"{source}, line {line}" if line else source
-    return InputError(f"{place}: not valid JSON ({reason}). Mend it, or export the file again.")
+    return InputError(f"{place}: not valid JSON ({reason}). {mend}")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,63 +1,81 @@
 """The ways a table is laid out in JSON: every `orient` of pandas, and records in a wrapper."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.grid import arrange
+from after_tf.data.tables.grid import arrange_values
 from after_tf.data.tables.names import count_names, is_expected
+from after_tf.data.tables.notes import Tally, bad_rows, notes_of
+from after_tf.data.tables.parts import assemble
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import ABSENT, Row, RowStream, list_columns, unique_names
+from after_tf.data.tables.table import ABSENT, Layout, Table, list_columns, unique_names
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
 Records = Callable[[], Iterator[tuple[int, Any]]]
 
 
-def read_records(records: Records, request: Request) -> RowStream:
+def read_records(records: Records, layout: Layout, request: Request) -> Iterable[Table]:
     """Reads numbered values that are all objects, all lists, or all single values."""
-    source = request.source
-    keys: dict[str, None] = {}
-    kind, count = None, 0
-    for number, record in records():
-        count += 1
-        if record is None:
-            continue
-        this = type(record) if isinstance(record, dict | list) else str
-        kind = kind or this
-        if this is not kind:
-            raise InputError(
-                f"{source}, row {number}: {plain_text(record)[:40]!r} is not the same kind of "
-                "value as the rows before it. Make every row an object with the same keys."
-            )
-        if kind is dict and not record.keys() <= keys.keys():
-            keys.update(dict.fromkeys(record))
-            limits.check(source, len(keys), limits.COLUMNS, "columns")
+    kind = next((_kind(record) for _, record in records() if record is not None), dict)
     if kind is list:
-        return arrange(
-            lambda: ((number, list(map(plain_text, row or []))) for number, row in records()),
-            request,
-            separated=False,
-        )
+        rows = [(number, row or []) for number, row in _of_kind(records(), list, request, None)]
+        return [arrange_values(rows, layout, request)]
 
-    def rows() -> Iterator[Row]:
-        for number, record in records():
-            values = [(record or {}).get(key, ABSENT) for key in keys] or [record or None]
-            values = [record] if kind is str else values
-            limits.check_cells(source, number, [v for v in values if isinstance(v, str)])
-            yield number, values
+    def parts() -> Iterator[Table]:
+        keys: dict[str, None] = {}
+        bad, count = bad_rows(), 0
+        rows = _of_kind(records(), kind, request, bad if request.skip_bad_rows else None)
+        while True:
+            part = dict(islice(rows, request.part_rows))
+            count += len(part)
+            found = [{"": r} if kind is str else r or {} for r in part.values()]
+            for record in found:
+                if not record.keys() <= keys.keys():
+                    keys.update(dict.fromkeys(record))
+                    limits.check(request.source, len(keys), limits.COLUMNS, "columns")
+            names = list(keys)
+            if not part and not keys:
+                # Without a record nothing names the columns, and nothing contradicts the caller.
+                names = [""] if count else list(request.expected_columns) or [""]
+            values = [[record.get(name, ABSENT) for record in found] for name in names]
+            table = Table.from_values(request.source, names, values, list(part), layout=layout)
+            yield replace(table, has_header=kind is not str, notes=notes_of(bad))
+            if not part:
+                return
 
-    # Without a record nothing names the columns, and nothing contradicts the caller.
-    names = list(keys) or (list(request.expected_columns) if not count else []) or [""]
-    return RowStream(unique_names(list(map(plain_text, names))), kind is not str, (), count, rows())
+    return assemble(parts, request)
 
 
-def read_document(document: Any, request: Request) -> RowStream:
+def _kind(record: Any) -> type:
+    return type(record) if isinstance(record, dict | list) else str
+
+
+def _of_kind(
+    records: Iterator[tuple[int, Any]], kind: type, request: Request, bad: Tally | None
+) -> Iterator[tuple[int, Any]]:
+    for number, record in records:
+        if type(record) is kind or record is None or _kind(record) is kind:
+            yield number, record
+        elif bad is not None:
+            bad.add(number)
+        else:
+            raise InputError(
+                f"{request.source}, row {number}: {plain_text(record)[:40]!r} is not the same kind "
+                "of value as the rows before it. Make every row an object with the same keys."
+            )
+
+
+def read_document(document: Any, request: Request) -> Table:
     """Finds the rows in a parsed JSON file."""
     if not isinstance(document, dict):
         return _read_list(document if isinstance(document, list) else [document], request)
     values = list(document.values())
+    if isinstance(rasa := document.get("rasa_nlu_data"), dict) and "common_examples" in rasa:
+        return read_document(rasa["common_examples"], request)
     if isinstance(document.get("columns"), list) and _is_list_of(document.get("data"), list):
         return _read_split(document, request)
     if values and all(isinstance(value, dict) for value in values) and not _wraps(document):
@@ -77,12 +95,14 @@ def read_document(document: Any, request: Request) -> RowStream:
         return replace(pairs, has_header=False, notes=("Each key and its value is read as a row.",))
     if "data" in lists:
         return _read_wrapped(document, ["data"], request)
-    stream = _read_list([document] if document else [], request)
-    return replace(stream, notes=("The file is one JSON object, read as one row.",))
+    table = _read_list([document] if document else [], request)
+    return replace(table, notes=("The file is one JSON object, read as one row.",))
 
 
-def _read_list(items: Sequence[Any], request: Request) -> RowStream:
-    return read_records(lambda: enumerate(items, 1), request)
+def _read_list(items: Sequence[Any], request: Request) -> Table:
+    whole = replace(request, chunk_rows=None)
+    (table,) = read_records(lambda: enumerate(items, 1), Layout("json"), whole)
+    return table
 
 
 def _is_list_of(value: Any, kind: type) -> bool:
@@ -109,7 +129,7 @@ def _is_one_record(document: dict[str, Any], holders: list[str], request: Reques
     )
 
 
-def _read_wrapped(document: dict[str, Any], holders: list[str], request: Request) -> RowStream:
+def _read_wrapped(document: dict[str, Any], holders: list[str], request: Request) -> Table:
     if len(holders) > 1:
         wanted = request.expected_columns
         having = [
@@ -123,13 +143,13 @@ def _read_wrapped(document: dict[str, Any], holders: list[str], request: Request
                 "Save the one to read as a file of its own."
             )
         holders = having
-    stream = _read_list(document[holders[0]], request)
+    table = _read_list(document[holders[0]], request)
     others = [key for key in document if key != holders[0]]
     note = f"Rows are read from {holders[0]!r}; skipped {list_columns(others)}."
-    return replace(stream, notes=(note, *stream.notes)) if others else stream
+    return replace(table, notes=(note, *table.notes)) if others else table
 
 
-def _read_split(document: dict[str, Any], request: Request) -> RowStream:
+def _read_split(document: dict[str, Any], request: Request) -> Table:
     names = unique_names([plain_text(name) for name in document["columns"]])
     for number, row in enumerate(document["data"], 1):
         if len(row or []) != len(names):
@@ -144,7 +164,7 @@ def _read_split(document: dict[str, Any], request: Request) -> RowStream:
     return _read_list(records, replace(request, expected_columns=names))
 
 
-def _read_columns(columns: dict[str, list[Any]], request: Request) -> RowStream:
+def _read_columns(columns: dict[str, list[Any]], request: Request) -> Table:
     if len(columns) == 1 and _is_list_of(next(iter(columns.values())), list) and "data" in columns:
         return _read_list(columns["data"], request)
     if len({len(column) for column in columns.values()}) > 1:

@@ -1,141 +1,115 @@
-"""Excel workbooks (xlsx)."""
+"""Spreadsheets: xlsx, xls and ods."""
 
-import re
-import warnings
+import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice, repeat
 from typing import IO, Any
 
-import openpyxl
+import python_calamine as calamine
 
 from after_tf.data.tables import limits
 from after_tf.data.tables.content import Content
-from after_tf.data.tables.grid import arrange
-from after_tf.data.tables.layout.header import TITLE_ROWS
-from after_tf.data.tables.names import count_names, is_expected
+from after_tf.data.tables.formats.xlsx import prepare_sheet
+from after_tf.data.tables.grid import arrange_values
+from after_tf.data.tables.layout.sheet import TOP_ROWS, choose_sheet
 from after_tf.data.tables.request import Request
-from after_tf.data.tables.table import Layout, Row, RowStream, list_columns
+from after_tf.data.tables.table import Layout, Table, list_columns
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
 SHEET_ROWS = 1_048_576
 
-# Excel stores a control character as _x000D_ and the like, and openpyxl leaves that as it is.
-_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
-_FORMULA_TAG = re.compile(rb"[<:]f[ >]")
 
-
-def read_workbook(content: Content, request: Request) -> RowStream:
-    """Reads the one sheet that holds the table. The sheet is held in memory."""
+def read_workbook(content: Content, request: Request) -> Iterable[Table]:
+    """Reads the one sheet that holds the table. The workbook is held in memory."""
     source = request.source
     limits.check(source, content.size, limits.WORKBOOK_BYTES, "bytes")
-    with content.open_seekable() as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions.
-        try:
-            has_formulas = _inspect_archive(file, content)
-            book = _load(file, data_only=True)
-            name, notes = _choose_sheet(book, request)
-            formulas = _load(file, data_only=False)[name] if has_formulas else None
-            rows = list(_rows(book[name], formulas, source))
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # openpyxl passes on whatever its parsers raise.
-            raise InputError(
-                f"{source} is a zip or xlsx file that is truncated or damaged ({error!r}). "
-                "Save it again, as xlsx or CSV."
-            ) from error
-    stream = arrange(lambda: iter(rows), request, separated=False)
-    return replace(stream, notes=notes + stream.notes, layout=Layout("xlsx"))
-
-
-def _inspect_archive(file: IO[bytes], content: Content) -> bool:
-    """Refuses other zip files and bombs, and returns whether any sheet may hold a formula."""
-    with zipfile.ZipFile(file) as archive:
-        members = archive.infolist()
-        if not any(member.filename.startswith("xl/workbook.xml") for member in members):
-            raise InputError(
-                f"{content.source} is a zip archive but not an xlsx workbook. Unpack it or, if it "
-                "is another kind of spreadsheet, save it as xlsx or CSV."
-            )
-        # zipfile stops at the declared size, so a false one gains nothing.
-        unpacked = sum(member.file_size for member in members)
-        limits.check_expansion(content.source, content.size, unpacked)
-        limits.check(content.source, unpacked, limits.WORKBOOK_BYTES, "bytes when unpacked")
-        for member in members:
-            if member.filename.startswith("xl/worksheets/"):
-                with archive.open(member) as sheet:
-                    block = b""
-                    while more := sheet.read(limits.MIB):
-                        block = block[-2:] + more
-                        if _FORMULA_TAG.search(block):
-                            return True
-    return False
-
-
-def _load(file: IO[bytes], *, data_only: bool) -> Any:
-    book = openpyxl.load_workbook(file, read_only=True, data_only=data_only, keep_links=False)
-    for sheet in book.worksheets:
-        # openpyxl stops at a sheet's declared size, which some programs write wrongly.
-        sheet.reset_dimensions()
-    return book
-
-
-def _choose_sheet(book: Any, request: Request) -> tuple[str, tuple[str, ...]]:
-    tops = {
-        sheet.title: top
-        for sheet in book.worksheets
-        if (top := list(islice(_filled_rows(sheet, request.source), TITLE_ROWS + 1)))
-    }
-    if not tops:
-        raise InputError(f"{request.source} is empty. Give a workbook with at least one row.")
-
-    def claim(name: str) -> tuple[bool, int, bool, bool]:
-        top, expected = tops[name], request.expected_columns
-        is_table = sum(sum(map(bool, cells)) > 1 for cells in top) > 1
-        return (
-            book[name].sheet_state == "visible",
-            max(sum(is_expected(cell, expected) for cell in cells) for cells in top),
-            is_table,
-            any(count_names(cells, ()) > is_table for cells in top[:-1]),
-        )
-
-    claims = {name: claim(name) for name in tops}
-    best = [name for name in tops if claims[name] == max(claims.values())]
-    if len(best) > 1:
+    try:
+        with content.open_seekable() as file:
+            kind, data = _unpack(file, content) if content.head[:2] == b"PK" else ("xls", file)
+            book = calamine.CalamineWorkbook.from_filelike(data)
+        name, rows, others = _read_sheet(book, request)
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in calamine is no Exception.
         raise InputError(
-            f"{request.source} has several sheets that could be the table ({list_columns(best)}). "
-            "Save the one to read as a file of its own, or hide the others."
-        )
-    others = [name for name in tops if name != best[0]]
-    note = f"Read the sheet {best[0]!r}; skipped {list_columns(others)}."
-    return best[0], (note,) if others else ()
+            f"{source} is a spreadsheet that is truncated or damaged, has a password, or is too "
+            f"large ({error}). Save it again, as xlsx or CSV."
+        ) from error
+    table = arrange_values(rows, Layout(kind, sheet=name), request)
+    note = f"Read the sheet {name!r}; skipped {list_columns(others)}."
+    return [replace(table, notes=(note, *table.notes)) if others else table]
 
 
-def _filled_rows(sheet: Any, source: str) -> Iterator[list[str]]:
-    return (cells for _, cells in _rows(sheet, None, source) if cells)
+def _unpack(file: IO[bytes], content: Content) -> tuple[str, IO[bytes]]:
+    """The format and the workbook for calamine to read. Refuses other zip files, and bombs."""
+    with zipfile.ZipFile(file) as archive:
+        names = archive.namelist()
+        # zipfile stops at the declared size, so a false one gains nothing.
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_expansion(content.source, content.size, size)
+        limits.check(content.source, size, limits.WORKBOOK_BYTES, "bytes when unpacked")
+        if "xl/workbook.xml" not in names and "content.xml" not in names:
+            raise InputError(
+                f"{content.source} is a zip archive but not an xlsx workbook or an ods file. "
+                "Unpack it or, if it is another kind of spreadsheet, save it as xlsx or CSV."
+            )
+        unpacked = io.BytesIO()
+        with zipfile.ZipFile(unpacked, "w") as copy:
+            for name in dict.fromkeys(names):
+                data, is_sheet = archive.read(name), name.startswith("xl/worksheets/")
+                copy.writestr(name, prepare_sheet(data, content.source) if is_sheet else data)
+    unpacked.seek(0)
+    return "xlsx" if "xl/workbook.xml" in names else "ods", unpacked
 
 
-def _rows(sheet: Any, formulas: Any, source: str) -> Iterator[Row]:
-    sources = repeat(()) if formulas is None else formulas.iter_rows(values_only=True)
-    total = 0
-    for number, (row, written) in enumerate(zip(sheet.iter_rows(), sources, strict=False), 1):
-        total += len(row)
-        limits.check(source, number, SHEET_ROWS, "rows in a sheet")
-        limits.check(source, total, limits.TABLE_CELLS, "cells")
-        cells = [_text(cell.value) for cell in row]
-        for index, formula in enumerate(written):
-            # pandas and openpyxl store a text that starts with = as a formula with no result.
-            if isinstance(formula, str) and not cells[index] and row[index].data_type == "n":
-                cells[index] = formula
-        # An empty string that was stored as such makes a row, as `""` does in CSV.
-        stored = "".join(cells).strip() or any(cell.data_type == "inlineStr" for cell in row)
-        yield number, cells if stored else []
+def _read_sheet(
+    book: calamine.CalamineWorkbook, request: Request
+) -> tuple[str, list[tuple[int, list[Any]]], list[str]]:
+    """The chosen sheet's name and rows, and the names of the other sheets that have content."""
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    hidden = {s.name for s in sheets if s.visible != calamine.SheetVisibleEnum.Visible}
+    names = [sheet.name for sheet in sheets]
+    if request.sheet is not None:
+        if str(request.sheet) not in names:
+            raise InputError(
+                f"{request.source} has no sheet {request.sheet!r}. Give --sheet one of "
+                f"{list_columns(names)}."
+            )
+        names = [str(request.sheet)]
+    name, tops = names[0], {}
+    if len(names) > 1:
+        for each in names:
+            if top := [row for _, row in _rows(book, each, request, TOP_ROWS) if row]:
+                tops[each] = [list(map(plain_text, row)) for row in top]
+        name = choose_sheet(tops, hidden, request) if tops else name
+    return name, _rows(book, name, request, None), [other for other in tops if other != name]
 
 
-def _text(value: object) -> str:
+def _rows(
+    book: calamine.CalamineWorkbook, name: str, request: Request, count: int | None
+) -> list[tuple[int, list[Any]]]:
+    """All rows from the sheet's corner, or `count` of them from its first filled cell."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    bottom, right = sheet.end or (0, 0)
+    limits.check(request.source, (bottom + 1) * (right + 1), limits.SHEET_CELLS, "cells in a sheet")
+    rows = sheet.to_python(count is not None, count, preserve_errors=True, empty_as_none=True)
+    return [
+        (number, list(map(_value, row)) if any(map(_is_content, row)) else [])
+        for number, row in enumerate(rows, 1)
+    ]
+
+
+def _is_content(value: object) -> bool:
+    """An empty string that was stored as such makes a row, as `""` does in CSV."""
+    return value is not None and not (isinstance(value, str) and value.isspace())
+
+
+def _value(value: Any) -> Any:
     if isinstance(value, float):
-        return plain_text(float(f"{value:.15g}")).removesuffix(".0")  # Excel shows 15 digits.
-    text = plain_text(value)
-    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
+        if value.is_integer() and abs(value) < 10**16:
+            return int(value)
+        shown = float(f"{value:.15g}")  # Excel shows 15 digits.
+        return int(shown) if shown.is_integer() and abs(shown) < 10**16 else shown
+    return value.value if isinstance(value, calamine.CellError) else value

@@ -1,1 +1,1 @@
-"""Finds how a table is laid out: its separator, its quoting and its header."""
+"""Finds how a table is laid out: its sheet, separator, quoting and header."""

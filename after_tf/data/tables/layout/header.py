@@ -7,6 +7,7 @@ never recurs above categories, a short name above sentences. A close vote is an 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 from after_tf.data.tables.layout.profiles import (
@@ -16,6 +17,7 @@ from after_tf.data.tables.layout.profiles import (
     is_numeric,
     is_short,
     profile_columns,
+    usual_width,
 )
 from after_tf.data.tables.names import count_names, is_expected, is_text_name, is_usual_name
 from after_tf.data.tables.request import Request
@@ -29,6 +31,7 @@ _DECISIVE = 2
 _NAME = 6
 _NUMBER_AMONG_NUMBERS = -4
 _SEEN_BELOW = -5
+_QUALTRICS_ID = re.compile(r"""\{["']ImportId["']""")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -36,17 +39,64 @@ class AmbiguousHeaderError(InputError):
     """The first row reads as well as names as it does as data."""
 
 
-def find_header(sample: Sequence[Row], request: Request) -> int | None:
-    """The header's index among a file's first non-blank rows. Rows above it are titles."""
+@dataclass(frozen=True)
+class Top:
+    """How a table begins.
+
+    Attributes:
+        skip_rows: How many rows are above the table.
+        last_row: The number of the last row that is not data.
+        header: The header's cells, or none.
+        names: A name, perhaps blank, for each column that the first rows have.
+        profiles: What those columns hold.
+        usual_width: How many cells most rows have.
+    """
+
+    skip_rows: int
+    last_row: int
+    header: list[str]
+    names: list[str]
+    profiles: list[Profile]
+    usual_width: int
+
+
+def find_top(sample: Sequence[Row], request: Request, *, separated: bool) -> Top:
+    """From a file's first non-blank rows, which were cut at a separator if `separated`."""
+    if not sample:
+        below = " below --skip_rows" if request.skip_rows else ""
+        raise InputError(f"{request.source} is empty{below}. Give a file with at least one row.")
+    # Qualtrics puts the questions, and then their ids, below the names.
+    ids = [i for i, (_, row) in enumerate(sample[:3]) if all(map(_QUALTRICS_ID.match, row))]
+    if ids and ids[0] and request.header is not False:
+        (number, header), last_row = sample[0], sample[ids[0]][0]
+    elif (index := _find_header(sample, request)) is not None:
+        number, header = sample[index]
+        last_row = number
+    else:
+        last_row = request.skip_rows or 0
+        number, header = last_row + 1, []
+    rows = [cells for row_number, cells in sample if row_number > last_row]
+    names = header or [""] * usual_width(rows)
+    if header and separated and _has_row_names(header, rows):
+        names = ["", *header]
+    regular = [cells for cells in rows if len(cells) <= len(names)] or rows
+    profiles = profile_columns(regular, len(names))
+    return Top(number - 1, last_row, header, names, profiles, usual_width(regular))
+
+
+def _find_header(sample: Sequence[Row], request: Request) -> int | None:
+    """The header's index in the sample. Rows above it are titles."""
     if request.header is False:
         return None
     rows = [cells for _, cells in sample]
     expected = request.expected_columns
-    if (lone := _lone_name_below_titles(sample, expected)) is not None:
-        return lone
-    for index in _candidates_below_titles(rows, expected):
-        if _vote(rows, index, expected) >= (0 if request.header else _DECISIVE):
-            return index
+    if request.skip_rows is None:
+        if (lone := _lone_name_below_titles(sample, expected)) is not None:
+            return lone
+        for index in _candidates_below_titles(rows, expected):
+            decisive = _vote(rows, index, expected) >= (0 if request.header else _DECISIVE)
+            if decisive and not _is_within_the_data(rows, index, expected):
+                return index
     if request.header:
         return 0
     vote = _vote(rows, 0, expected)
@@ -59,7 +109,7 @@ def find_header(sample: Sequence[Row], request: Request) -> int | None:
     raise AmbiguousHeaderError(
         f"{request.source}: row {sample[0][0]} ({list_columns(rows[0])}) could be column names or "
         "data. Pass --header if it names the columns, or --noheader if it is data; if it is a "
-        "title, delete it."
+        "title, pass --skip_rows."
     )
 
 
@@ -113,12 +163,33 @@ def _candidates_below_titles(rows: Sequence[list[str]], expected: Sequence[str])
     return sorted(found, key=lambda index: -names[index])
 
 
+def _is_within_the_data(rows: Sequence[list[str]], index: int, expected: Sequence[str]) -> bool:
+    """Whether a row that reads like names is data after all, going by the rows around it.
+
+    It is if one of its cells is a class of its column, or if a row above it is plainly data.
+    """
+    cells = rows[index]
+    below = [row for row in rows[index + 1 :] if not has_same_names(row, cells)]
+    profiles = profile_columns(below, min(len(cells), _COMPARED_COLUMNS))
+    for cell, profile in zip(map(fold, cells), profiles, strict=False):
+        is_class = profile.categorical and not profile.numeric and profile.counts[cell] > 1
+        if is_class and not is_expected(cell, expected):
+            return True
+    for row in rows[:index]:
+        if len(row) == len(cells) and _filled(row) > 1:
+            votes = [_cell_vote(row[i], i, profile, expected) for i, profile in enumerate(profiles)]
+            fits = any(p.closed and p.admits(cell) for cell, p in zip(row, profiles, strict=False))
+            if fits and max(votes) <= 0 and sum(votes) <= _SEEN_BELOW:
+                return True
+    return False
+
+
 def _vote(rows: Sequence[list[str]], index: int, expected: Sequence[str]) -> int:
     """Positive if the row is a header of the rows below it, negative if it is one of them."""
     cells, below = rows[index], rows[index + 1 :]
     if len(cells) > 1 and count_names(cells, expected) > len(cells) / 2:
         below = [row for row in below if not has_same_names(row, cells)]
-    if has_row_names(cells, below):
+    if _has_row_names(cells, below):
         below = [row[1:] for row in below]
     profiles = profile_columns(below, min(len(cells), _COMPARED_COLUMNS))
     votes = [
@@ -148,10 +219,10 @@ def _is_all_words(cells: Sequence[str]) -> bool:
 
 def has_same_names(cells: Sequence[str], header: Sequence[str]) -> bool:
     """Whether a row is the header again, in any case or order, as where files were joined."""
-    return sorted(map(fold, cells)) == sorted(map(fold, header))
+    return len(cells) == len(header) and sorted(map(fold, cells)) == sorted(map(fold, header))
 
 
-def has_row_names(header: Sequence[str], below: Sequence[list[str]]) -> bool:
+def _has_row_names(header: Sequence[str], below: Sequence[list[str]]) -> bool:
     """Whether rows start with a number that has no cell in the header, as R writes them."""
     return (
         bool(below)

@@ -2,11 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from after_tf.data.tables.table import fold
+from after_tf.data.tables import limits
+from after_tf.data.tables.request import Request
+from after_tf.data.tables.table import Row, fold
+
+_SAMPLE_ROWS = 1000
+_SAMPLE_CHARACTERS = 8 * limits.MIB
 
 # Numbers, dates and times in any locale's punctuation.
 _NUMERIC = re.compile(r"[-+−($€£ ]*[.,]?\d[-+\d.,:/'\s]*(?:[et][-+\d.:]+z?)?[ %)$€£]*")
@@ -40,6 +45,31 @@ class Profile:
         """Whether the cell is a number among numbers, or a category seen before."""
         value = fold(cell)
         return value in self.counts or (self.numeric and is_numeric(value))
+
+
+def first_rows(rows: Iterable[Row], request: Request) -> list[Row]:
+    """The non-blank rows that a layout is judged by."""
+    sample: list[Row] = []
+    size, last = 0, request.skip_rows or 0
+    for number, cells in rows:
+        if number <= last:
+            continue
+        if not cells:
+            limit = limits.BLANK_ROWS_IN_A_ROW
+            limits.check(request.source, number - last, limit, "blank rows in a row")
+            continue
+        limits.check(request.source, len(cells), limits.COLUMNS, "columns")
+        sample.append((number, cells))
+        size, last = size + sum(map(len, cells)) + len(cells), number
+        if len(sample) == _SAMPLE_ROWS or size > _SAMPLE_CHARACTERS:
+            break
+    return sample
+
+
+def usual_width(rows: Iterable[Sequence[str]]) -> int:
+    """The commonest number of cells in a row; of two as common, the larger."""
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def profile_columns(rows: Sequence[Sequence[str]], width: int) -> list[Profile]:

@@ -5,23 +5,23 @@ the two can be the same. The wrong choice merges rows or leaves quotes in the te
 """
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
 
-from after_tf.data.tables.grid import usual_width
-from after_tf.data.tables.layout.dialect import (
+from after_tf.data.tables.layout.profiles import Profile, profile_columns, usual_width
+from after_tf.data.tables.notes import Tally
+from after_tf.data.tables.request import Request
+from after_tf.data.tables.splitting import (
     LABEL_MARK,
-    NO_SEPARATOR,
-    Dialect,
     QuoteError,
+    split_leniently,
     split_line,
-    split_records,
+    split_rows,
 )
-from after_tf.data.tables.layout.profiles import Profile, profile_columns
-from after_tf.data.tables.notes import Tally, notes_of
-from after_tf.data.tables.table import fold
-from after_tf.errors import InputError
+from after_tf.data.tables.table import Layout, Row, fold
 
 Lines = Callable[[], Iterator[str]]
 
@@ -41,56 +41,97 @@ class _Quotes:
     backslashed: int = 0  # lines with \"
 
     @property
-    def from_a_csv_writer(self) -> bool:
-        return self.escaped > self.loose or self.enclosed > 10 * self.loose
+    def show_quoting(self) -> bool:
+        return self.torn > 0 or self.escaped > self.loose or self.enclosed > 10 * self.loose
 
 
-def settle_quoting(
-    lines: Lines, head: Sequence[str], dialect: Dialect, source: str
-) -> tuple[Dialect, tuple[str, ...]]:
-    """The dialect with its quoting chosen, and notes. `head` is the first non-blank lines."""
-    if dialect.separator == LABEL_MARK:
-        return dialect, ()
-    sample = _sample(head, dialect)
-    width = usual_width(sample)
-    quotes = _count_quotes(lines, dialect, width)
-    if not quotes.opening:
-        return dialect, ()
-    needs_quoting = quotes.torn > 0 or quotes.from_a_csv_writer
-    # Commas are nearly always quoted. Tabs are not, so there quoting has to show a use.
-    sound_without = dialect.separator == "\t" and not needs_quoting
-    # Lines that a quote may have torn apart must not vouch for themselves.
-    whole = [row for row in sample[1:] if len(row) == width and "".join(row).count('"') % 2 == 0]
-    profiles = profile_columns(whole, width)
-    quoted = replace(dialect, quoted=True)
-    readings = [quoted, replace(quoted, backslashes=True)] if quotes.backslashed else [quoted]
-    faults = []
-    for reading in readings:
+class Quoting:
+    """Guesses what quotes mean in one file, and holds each guess to the rows as they are read."""
+
+    def __init__(self, lines: Lines, head: Sequence[str], layout: Layout, request: Request) -> None:
+        """`head` is the first non-blank lines, and `layout` has the separator."""
+        self._lines, self._layout, self._given = lines, layout, request.quoting
+        is_plain = layout.file_format == "text" and not request.header
+        if self._given is None and (is_plain or layout.separator == LABEL_MARK):
+            self._given = "none"
+        sample = _sample(head, layout)
+        self._width = width = usual_width(sample)
+        # Lines that a quote may have torn apart must not vouch for themselves.
+        whole = [
+            row for row in sample[1:] if len(row) == width and "".join(row).count('"') % 2 == 0
+        ]
+        self._profiles = profile_columns(whole, width)
+
+    def guess(self) -> Layout:
+        """The likeliest layout. Commas are nearly always quoted; with tabs that must show a use."""
+        quoted = replace(self._layout, quoting=self._given or "double")
+        if self._given or quoted.separator != "\t":
+            return quoted
+        if self._quotes.opening and (self._quotes.show_quoting or self._count_spanning(quoted)):
+            return quoted
+        return replace(quoted, quoting="none")
+
+    def guess_again(self) -> Layout | None:
+        """The layout that is left, if any, when the first guess has met a `QuoteError`."""
+        if self._given:
+            return None
+        escaped = replace(self._layout, quoting="backslash")
+        if self._quotes.backslashed and self._count_spanning(escaped) is not None:
+            return escaped
+        return None if self._quotes.show_quoting else replace(escaped, quoting="none")
+
+    def split(self, layout: Layout, skipped: Tally | None) -> tuple[Iterator[Row], list[Tally]]:
+        """The rows, which raise `QuoteError` where the layout cannot be right, and their notes."""
+        spanning = Tally("A quoted text spans several lines")
+        doubtful = Tally("Check that a quoted text of two lines is not two rows with stray quotes")
+
+        def check_lines(number: int, raw: list[str]) -> None:
+            joined = 0 if self._given else _count_joined_rows(raw, layout, self._profiles)
+            if joined > 2:
+                raise QuoteError(number, _JOINED, raw[0])
+            (doubtful if joined else spanning).add(number)
+
+        def check_all() -> Iterator[Row]:
+            # Among many texts with line breaks, one will now and then look like two rows by chance.
+            if doubtful.count * 10 > spanning.count:
+                raise QuoteError(doubtful.first[0], _JOINED)
+            if spanning.count and not (self._given or layout.separator) and self._has_bare_quotes:
+                raise QuoteError(spanning.first[0], "a double quote is not closed on its line")
+            yield from ()
+
+        rows = chain(split_rows(self._lines(), layout, check_lines, skipped), check_all())
+        return rows, [spanning, doubtful, *([skipped] if skipped else [])]
+
+    def _count_spanning(self, layout: Layout) -> int | None:
+        """How many rows span lines, or None if the file cannot be read in this way."""
+        rows, tallies = self.split(layout, None)
         try:
-            spanning_notes = _check_quoted(lines, reading, profiles)
-        except QuoteError as fault:
-            faults.append(fault)
-        else:
-            pointless = sound_without and (reading.backslashes or not spanning_notes)
-            return (dialect, ()) if pointless else (reading, spanning_notes)
-    if sound_without:
-        return dialect, ()
-    first = faults[0]
-    if needs_quoting:
-        raise InputError(
-            f"{source}, row {first.row_number}: {first}, so rows would be merged or cut. If the "
-            'file is complete, put that whole text in double quotes and write each " in it as "".'
-        )
-    return dialect, (
-        f"Double quotes are read as ordinary characters, since in row {first.row_number} {first}.",
-    )
+            deque(rows, maxlen=0)
+        except QuoteError:
+            return None
+        return sum(tally.count for tally in tallies)
+
+    @cached_property
+    def _quotes(self) -> _Quotes:
+        lines = islice(self._lines(), self._layout.skip_rows, None)
+        return _count_quotes(lines, self._layout, self._width)
+
+    @cached_property
+    def _has_bare_quotes(self) -> bool:
+        """Whether a row of a one-column file has a quote, and yet does not open with one."""
+        inside = False
+        for line in islice(self._lines(), self._layout.skip_rows, None):
+            if not inside and line.find('"') > 0:
+                return True
+            inside ^= line.count('"') % 2 == 1
+        return False
 
 
-def _sample(head: Sequence[str], dialect: Dialect) -> list[list[str]]:
+def _sample(head: Sequence[str], layout: Layout) -> list[list[str]]:
     """The first rows, with quoting or without, whichever makes them more alike."""
-    quoted = [cells for _, cells, _ in split_records(head, dialect, strict=False)]
-    literal = [split_line(line, dialect) for line in head]
-    return quoted if dialect.separator == NO_SEPARATOR else max(quoted, literal, key=_regularity)
+    quoted = list(split_leniently(head, layout))
+    literal = [split_line(line, layout) for line in head]
+    return max(quoted, literal, key=_regularity) if layout.separator else quoted
 
 
 def _regularity(rows: list[list[str]]) -> tuple[bool, int]:
@@ -98,12 +139,12 @@ def _regularity(rows: list[list[str]]) -> tuple[bool, int]:
     return width > 1, sum(len(row) == width for row in rows)
 
 
-def _count_quotes(lines: Lines, dialect: Dialect, width: int) -> _Quotes:
+def _count_quotes(lines: Iterator[str], layout: Layout, width: int) -> _Quotes:
     quotes = _Quotes()
-    for line in lines():
+    for line in lines:
         if '"' not in line:
             continue
-        cells = split_line(line, dialect)
+        cells = split_line(line, layout)
         unclosed = False
         for cell in cells:
             if '"' not in cell:
@@ -121,30 +162,12 @@ def _count_quotes(lines: Lines, dialect: Dialect, width: int) -> _Quotes:
     return quotes
 
 
-def _check_quoted(lines: Lines, dialect: Dialect, profiles: list[Profile]) -> tuple[str, ...]:
-    """Reads the whole file with quoting, and raises `QuoteError` if that cannot be right."""
-    spanning = Tally("A quoted text spans several lines")
-    doubtful = Tally("Check that a quoted text of two lines is not two rows with stray quotes")
-    bare_quotes = False
-    for number, _, raw in split_records(lines(), dialect):
-        if len(raw) > 1:
-            joined = _count_joined_rows(raw, dialect, profiles)
-            if joined > 2:
-                raise QuoteError(number, _JOINED)
-            (doubtful if joined else spanning).add(number)
-        elif dialect.separator == NO_SEPARATOR and raw[0].find('"') > 0:
-            bare_quotes = True
-        if bare_quotes and spanning.count:
-            raise QuoteError(spanning.first[0], "a double quote is not closed on its line")
-    # Among many texts with line breaks, one will now and then look like two rows by chance.
-    if doubtful.count * 10 > spanning.count:
-        raise QuoteError(doubtful.first[0], _JOINED)
-    return notes_of(spanning, doubtful)
-
-
-def _count_joined_rows(raw: list[str], dialect: Dialect, profiles: list[Profile]) -> int:
+def _count_joined_rows(raw: list[str], layout: Layout, profiles: list[Profile]) -> int:
     """How many rows two stray quotes have joined, or 0 if the lines read as one text."""
-    lines = [split_line(line.replace('"', ""), dialect) for line in raw if line.strip()]
+    cuts, separator = len(profiles) - 1, layout.separator
+    if not separator or [line.count(separator) for line in raw].count(cuts) < 2:
+        return 0
+    lines = [split_line(line.replace('"', ""), layout) for line in raw if line.strip()]
     rows = [cells for cells in lines if len(cells) == len(profiles) > 1]
     if len(rows) == 2 and '""' in "".join(raw):
         return 0  # Two lines are too little to set against an escaped quote.
@@ -152,7 +175,7 @@ def _count_joined_rows(raw: list[str], dialect: Dialect, profiles: list[Profile]
         # In a sorted file the sample lacks the later labels, but the lines then share theirs.
         labels = Counter(pair for cells in rows for pair in enumerate(map(fold, cells)))
         whole = sum(_has_labels(cells, profiles, labels) for cells in rows)
-    elif dialect.separator == "\t":
+    elif layout.separator == "\t":
         whole = len(rows) if len(rows) > 2 else sum(all(map(str.strip, cells)) for cells in rows)
     else:
         tight = sum(all(cell[:1].strip() for cell in cells) for cells in rows)

@@ -10,18 +10,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from after_tf.data.tables.grid import usual_width
-from after_tf.data.tables.layout.dialect import (
-    LABEL_MARK,
-    NO_SEPARATOR,
-    Dialect,
-    split_line,
-    split_records,
-)
+from after_tf.config.reading_options import SEPARATOR_NAMES
 from after_tf.data.tables.layout.header import TITLE_ROWS
-from after_tf.data.tables.layout.profiles import profile_columns
+from after_tf.data.tables.layout.profiles import profile_columns, usual_width
 from after_tf.data.tables.names import count_names, is_text_name
-from after_tf.data.tables.request import Request, extension
+from after_tf.data.tables.request import Request, promises_table
+from after_tf.data.tables.splitting import LABEL_MARK, split_leniently, split_line
+from after_tf.data.tables.table import Layout
 
 # In order of preference: the rarer in prose, the more a regular pattern means.
 _SEPARATORS = "\t;|,"
@@ -44,25 +39,29 @@ class _Cut:
     closed_columns: int
 
 
-def promises_table(request: Request) -> bool:
-    """Whether the file's name says that it is a table rather than plain text."""
-    return extension(request.source) in ("csv", "tsv", "tab", "psv", "xls", "xlsx")
-
-
-def find_separator(lines: Sequence[str], request: Request) -> Dialect:
+def find_separator(lines: Sequence[str], request: Request) -> Layout:
     """The separator of a file that starts with these non-blank lines, with no quoting yet."""
+    if request.file_format == "text":
+        return Layout("text")
+    if request.separator is not None:
+        given = SEPARATOR_NAMES.get(request.separator, request.separator)
+        return Layout("csv", separator=given[:1] or None, padded=len(given) > 1)
+    if request.file_format == "tsv":
+        return Layout("csv", separator="\t")
     cuts = [
         _measure(rows, separator, request)
         for separator in _SEPARATORS
         if any(separator in line for line in lines)
-        for rows in _readings(lines, separator)
+        for rows in _readings(lines, separator, request)
     ]
     lone_name = bool(lines) and is_text_name(lines[0], request.expected_columns)
     credible = [cut for cut in cuts if _is_credible(cut, promises_table(request), lone_name)]
     if credible:
         best = max(credible, key=_rank)
-        return Dialect(best.separator, spaced=best.spaced)
-    return Dialect(LABEL_MARK if _ends_in_labels(lines) else NO_SEPARATOR)
+        return Layout("csv", separator=best.separator, padded=best.spaced)
+    if _ends_in_labels(lines):
+        return Layout("csv", separator=LABEL_MARK)
+    return Layout("csv" if promises_table(request) else "text")
 
 
 def _rank(cut: _Cut) -> tuple[int, bool, float, bool, bool]:
@@ -70,16 +69,17 @@ def _rank(cut: _Cut) -> tuple[int, bool, float, bool, bool]:
     return cut.names, tabs, round(cut.alike_share, 1), cut.tight, cut.closed_columns > 0
 
 
-def _readings(lines: Sequence[str], separator: str) -> list[list[list[str]]]:
+def _readings(lines: Sequence[str], separator: str, request: Request) -> list[list[list[str]]]:
     """The lines cut with quoting and, unless quotes evidently protect the separator, without."""
-    literal = [split_line(line, Dialect(separator)) for line in lines]
-    if not any('"' in line for line in lines):
+    layout = Layout(separator=separator)
+    literal = [split_line(line, layout) for line in lines]
+    if request.quoting == "none" or not any('"' in line for line in lines):
         return [literal]
     # A space before an opening quote is padding, but the space itself is evidence to keep.
     padded = re.compile(f'(?<={re.escape(separator)}) +"(?=[^\\s{re.escape(separator)}])')
     moved = lines if separator == "\t" else [padded.sub('" ', line) for line in lines]
     readings = [
-        [cells for _, cells, _ in split_records(variant, Dialect(separator), strict=False)]
+        list(split_leniently(variant, layout))
         for variant in ([lines] if moved == lines else [lines, moved])
     ]
     enclosed = sum(
