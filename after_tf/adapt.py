@@ -41,7 +41,7 @@ def main(given: Given) -> None:
 
 
 EXAMPLE = "after-tf adapt --backbone=distilbert --corpus=all.txt --output_dir=backbones/tickets"
-_LAYOUT = ("data_dir", "accumulation_steps", "checkpoint_steps")
+_LAYOUT = ("data_dir", "encoding", "skip_bad_rows", "accumulation_steps", "checkpoint_steps")
 COMMAND = Command(__doc__, EXAMPLE, with_run_options(Flags, only=(*DECIDING, *_LAYOUT)), main)
 
 if __name__ == "__main__":

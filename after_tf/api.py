@@ -30,8 +30,14 @@ class Reading(TypedDict, total=False):
     """How to read a file, where its content leaves that unclear. As the flags of these names."""
 
     text_columns: str | Sequence[str] | None
-    header: bool | None
+    file_format: str | None
     encoding: str | None
+    separator: str | None
+    quoting: str | None
+    skip_rows: int | None
+    header: bool | None
+    sheet: str | None
+    skip_bad_rows: bool
 
 
 def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run | Any":
@@ -189,8 +195,6 @@ class Run:
         return Predictor(self._folder.saved_model, self.task, self.config["max_length"])
 
 
-def _reading(
-    text_columns: Any = None, header: bool | None = None, encoding: str | None = None
-) -> dict[str, Any]:
+def _reading(text_columns: Any = None, **options: Any) -> dict[str, Any]:
     columns = None if text_columns is None else as_list(text_columns)
-    return {"text_columns": columns, "header": header, "encoding": encoding}
+    return {"text_columns": columns, **options}

@@ -3,6 +3,7 @@
 import dataclasses
 
 from after_tf.config.option import Option, option, options_of
+from after_tf.config.reading_options import READING_OPTIONS
 from after_tf.config.run_config import RUN_OPTIONS
 
 
@@ -30,4 +31,4 @@ def with_run_options(*classes: type, only: tuple[str, ...] = ()) -> dict[str, Op
     }
 
 
-READING = ("text_columns", "header", "encoding")
+READING = ("text_columns", *READING_OPTIONS)

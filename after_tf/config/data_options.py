@@ -3,8 +3,10 @@
 import dataclasses
 import os
 from collections.abc import Sequence
+from typing import Any
 
-from after_tf.config.option import Check, Options, PathLike, as_list, as_sources, one_of, option
+from after_tf.config.option import Check, PathLike, as_list, as_sources, one_of, option
+from after_tf.config.reading_options import ReadingOptions
 from after_tf.errors import InputError
 from after_tf.tasks import TASK_TYPES
 
@@ -16,7 +18,7 @@ _TO_SPLIT = Check(
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FileOptions(Options):
+class FileOptions(ReadingOptions):
     """Your own files.
 
     A column is given by name or by 0-based position. Whatever is None is found from the content.
@@ -24,8 +26,8 @@ class FileOptions(Options):
 
     train_file: Sequence[PathLike] | PathLike | None = option(
         None,
-        "Your labelled texts: CSV, TSV, JSON, JSON Lines, Parquet or xlsx. Several files, "
-        "comma-separated, are read as one.",
+        "Your labelled texts: CSV, JSON, Parquet, a spreadsheet, an annotation tool's export or a "
+        "folder for each class. Several, comma-separated, are read as one.",
     )
     dev_file: PathLike | None = option(
         None, "Chooses the checkpoint. Default: a tenth of the training file.", needs=OWN_FILE
@@ -50,12 +52,6 @@ class FileOptions(Options):
     )
     label_separator: str | None = option(
         None, "What stands between the labels of one row, for multi-label.", needs=OWN_FILE
-    )
-    header: bool | None = option(
-        None, "Whether the first row names the columns, if that is unclear.", needs=OWN_FILE
-    )
-    encoding: str | None = option(
-        None, "The file's encoding, such as cp1250, should it be misread.", needs=OWN_FILE
     )
     group_column: str | int | None = option(
         None, "Rows with the same value here share a split.", needs=OWN_FILE
@@ -112,6 +108,16 @@ class DataOptions(FileOptions):
         if "none" in self.auxiliary_sources:
             raise InputError("--auxiliary=none cannot be combined with a corpus.")
         super().__post_init__()
+
+    @property
+    def reads_own_files(self) -> bool:
+        others = (self.deployment_file, self.label_descriptions, self.auxiliary)
+        return bool(self.train_sources) or any(each is not None for each in others)
+
+    @property
+    def corpus_reading(self) -> dict[str, Any]:
+        """The reading options that are not about the layout of the labelled files."""
+        return {"encoding": self.encoding, "skip_bad_rows": self.skip_bad_rows}
 
     @property
     def data_folder(self) -> str | None:

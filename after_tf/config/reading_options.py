@@ -8,7 +8,7 @@ from after_tf.config.option import Check, Options, at_least, one_of, option, opt
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "none": ""}
 
 # Commands other than `train` always read a file.
-_A_FILE = Check("--train_file", lambda config: getattr(config, "train_file", True))
+_A_FILE = Check("--train_file", lambda config: getattr(config, "train_sources", True))
 _ANY_FILE = Check(
     "--train_file or another file of your own",
     lambda config: getattr(config, "reads_own_files", True),

@@ -4,6 +4,7 @@ import dataclasses
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from after_tf.data.catalogue.hub_source import HubSource
 from after_tf.data.catalogue.lines import read_lines
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.catalogue.tfds_source import TfdsSource
+from after_tf.data.findings import Finding, reading_note
 from after_tf.errors import InputError
 
 
@@ -60,10 +62,16 @@ class AuxiliarySample:
 
     texts: list[str]
     corpus_ids: np.ndarray
+    findings: tuple[Finding, ...] = ()
 
 
 def sample_auxiliary(
-    sources: Sequence[str], count: int, seed: int, data_dir: Path | None, flag: str = "--auxiliary"
+    sources: Sequence[str],
+    count: int,
+    seed: int,
+    data_dir: Path | None,
+    flag: str = "--auxiliary",
+    **reading: Any,
 ) -> AuxiliarySample:
     """Draws `count` texts without replacement, or all of them if there are fewer.
 
@@ -72,7 +80,8 @@ def sample_auxiliary(
     """
     if repeated := [source for source in sources if sources.count(source) > 1]:
         raise InputError(f"{flag} names {repeated[0]!r} more than once. Name each corpus once.")
-    corpora = [iter_corpus(source, data_dir, flag) for source in sources]
+    findings: list[Finding] = []
+    corpora = [iter_corpus(source, data_dir, flag, findings, **reading) for source in sources]
     rng = random.Random(seed)
     samples: list[list[str]] = []
     for corpus in corpora:
@@ -82,7 +91,8 @@ def sample_auxiliary(
             max(reversed(samples), key=len).pop()
     rows = [(text, corpus_id) for corpus_id, sample in enumerate(samples) for text in sample]
     rng.shuffle(rows)
-    return AuxiliarySample([row[0] for row in rows], np.array([row[1] for row in rows], np.int32))
+    corpus_ids = np.array([row[1] for row in rows], np.int32)
+    return AuxiliarySample([row[0] for row in rows], corpus_ids, tuple(findings))
 
 
 def _reservoir_sample(texts: Iterable[str], count: int, rng: random.Random) -> list[str]:
@@ -97,14 +107,21 @@ def _reservoir_sample(texts: Iterable[str], count: int, rng: random.Random) -> l
     return kept
 
 
-def iter_corpus(source: str, data_dir: Path | None, flag: str = "--auxiliary") -> Iterator[str]:
+def iter_corpus(
+    source: str,
+    data_dir: Path | None,
+    flag: str = "--auxiliary",
+    findings: list[Finding] | None = None,
+    **reading: Any,
+) -> Iterator[str]:
     """Streams the non-blank texts of a named corpus or a file.
 
     A wrong name or a missing file is refused at once. Reading and downloading wait for the first
-    text to be asked for.
+    text to be asked for. A file is read with the `reading` options, and its notes join `findings`.
     """
     if source not in CORPORA:
-        return _non_blank(_user_texts(source, flag), source)
+        notes = [] if findings is None else findings
+        return _non_blank(_user_texts(source, flag, notes, reading), source)
     corpus = CORPORA[source]
     if corpus.download is None:
         path = corpus.file
@@ -121,16 +138,18 @@ def iter_corpus(source: str, data_dir: Path | None, flag: str = "--auxiliary") -
     return _non_blank((line for _, line in read_lines(path)), str(path))
 
 
-def _user_texts(source: str, flag: str) -> Iterator[str]:
+def _user_texts(
+    source: str, flag: str, findings: list[Finding], reading: dict[str, Any]
+) -> Iterator[str]:
     path = Path(source).expanduser()
-    if not path.is_file():
+    if not path.exists():
         raise InputError(
             f"{flag} names {source!r}, which is neither a file nor a corpus. Give the path "
             f"of a file, or choose from {', '.join(CORPORA)}."
         )
     from after_tf.data.tables import iter_texts  # Slow to import, and named corpora do without.
 
-    return iter_texts(path)
+    return iter_texts(path, on_note=lambda n: findings.append(reading_note(source, n)), **reading)
 
 
 def _non_blank(texts: Iterable[str], origin: str) -> Iterator[str]:

@@ -47,6 +47,13 @@ def about_rows(
     return Finding(check, message, len(rows) if count is None else count, source, first, severity)
 
 
+def reading_note(source: str, note: str) -> Finding:
+    """Something that was skipped or assumed on the way from a file to its table."""
+    return Finding(
+        "reading", note if source in note else f"{source}: {note}", 0, source, (), "note"
+    )
+
+
 def list_rows(rows: RowNumbers) -> str:
     """`row 3`, or `rows 3, 4, 5, 6, 7 and 12 more`."""
     shown = ", ".join(map(str, np.sort(np.asarray(rows))[:_SHOWN_ROWS].tolist()))

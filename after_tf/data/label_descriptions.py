@@ -14,7 +14,7 @@ def read_descriptions(path: PathLike, task: Task, encoding: str | None) -> dict[
     """By the task's own spelling of each label. A label may be left out."""
     if not task.label_names or len(task.text_columns) > 1:
         raise InputError("--label_descriptions does nothing without classes of single texts.")
-    table = open_table(path, True, encoding, _COLUMNS)
+    table = open_table(path, _COLUMNS, header=True, encoding=encoding)
     names = {label_key(name): name for name in task.label_names}
     found: dict[str, str] = {}
     for label, text in zip(*(table.column(table.resolve(c)) for c in _COLUMNS), strict=True):

@@ -11,6 +11,7 @@ from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue.named_tasks import load_task
 from after_tf.data.deployment import sample_deployment
 from after_tf.data.entities import grouped_by_text
+from after_tf.data.findings import Finding
 from after_tf.data.label_descriptions import read_descriptions
 from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import load_files
@@ -65,13 +66,18 @@ def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     """With a sample of the auxiliary text that is as large as the training split."""
     sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
     if config.deployment_file:
-        columns = sample_deployment(config.deployment_file, config, labelled.task, rows)
-        return RunData(labelled, tuple(columns))
+        columns, notes = sample_deployment(config.deployment_file, config, labelled.task, rows)
+        return RunData(_with_findings(labelled, notes), tuple(columns))
     if not sources:
         return RunData(labelled)
-    sample = sample_auxiliary(sources, rows, config.seed, data_dir(config))
+    sample = sample_auxiliary(sources, rows, config.seed, data_dir(config), **config.corpus_reading)
     corpora = sample.corpus_ids.tolist() if len(sources) > 1 else []
-    return RunData(labelled, (sample.texts,), corpora)
+    return RunData(_with_findings(labelled, sample.findings), (sample.texts,), corpora)
+
+
+def _with_findings(data: TaskData, more: tuple[Finding, ...]) -> TaskData:
+    new = [finding for finding in more if finding not in data.findings]
+    return dataclasses.replace(data, findings=(*data.findings, *new))
 
 
 def require_auxiliary(config: RunConfig) -> None:

@@ -142,6 +142,7 @@ class TaskData:
         label_counts: How many of those rows have each label. Empty for regression.
         findings: What was assumed or set aside while loading.
         label_descriptions: What some labels mean, by name.
+        layout: The reading options that the first training file was found to need.
     """
 
     task: Task
@@ -150,6 +151,7 @@ class TaskData:
     label_counts: Mapping[str, int] = dataclasses.field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     label_descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    layout: Mapping[str, object] | None = None
 
     def __post_init__(self) -> None:
         splits, names = self.splits.values(), self.task.label_names

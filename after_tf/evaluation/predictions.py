@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from after_tf.data.tables import read_table, write_table
+from after_tf.data.tables import read_own_table, write_table
 from after_tf.data.task import Split, Task
 
 
@@ -50,7 +50,7 @@ def write_predictions(path: Path, split: Split, predictions: Predictions) -> Non
 
 def read_predictions(path: Path, task: Task) -> Predictions:
     """What `write_predictions` wrote."""
-    table = read_table(path, header=True, encoding="utf-8")
+    table = read_own_table(path)
     if not task.task_type.has_classes:
         return Predictions(task, np.array(table.column("prediction"), np.float64))
     return Predictions(task, np.array(table.cells[-task.num_outputs :], np.float64).T)

@@ -26,13 +26,12 @@ def predict_file(
     target: Path,
     *,
     text_columns: Sequence[str] | None,
-    header: bool | None,
-    encoding: str | None,
+    **reading: Any,
 ) -> dict[str, Any]:
     if source.exists() and target.exists() and source.samefile(target):
         raise InputError("--output_file must differ from --input_file.")
     expected = text_columns or task.text_columns
-    chunks = stream_table(source, header=header, encoding=encoding, expected_columns=expected)
+    chunks = stream_table(source, expected_columns=expected, **reading)
     first = next(chunks)
     names = find_text_columns(first, task, text_columns)
     added = beside(first.columns, prediction_columns(task))

@@ -42,15 +42,14 @@ def suggest_rows(
     count: int,
     rare_label: str | None,
     text_columns: Sequence[str] | None,
-    header: bool | None,
-    encoding: str | None,
+    **reading: Any,
 ) -> Suggestions:
     task = folder.read_task()
     rare_class = _rare_class(task, rare_label)
     if not 0 < count <= MOST_SUGGESTIONS:
         raise InputError(f"--count is from 1 to {MOST_SUGGESTIONS:,}, not {count}.")
     expected = text_columns or task.text_columns
-    table = read_table(source, header=header, encoding=encoding, expected_columns=expected)
+    table = read_table(source, expected_columns=expected, **reading)
     names = find_text_columns(table, task, text_columns)
     texts = [table.column(name) for name in names]
 

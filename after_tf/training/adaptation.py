@@ -68,7 +68,11 @@ def adapt(config: RunConfig, corpora: Sequence[str]) -> dict[str, Any]:
 
 def _texts(config: RunConfig, corpora: Sequence[str]) -> tuple[list[str], list[str]]:
     """One copy of each text, so that none that is held out is also trained on."""
-    texts = sample_auxiliary(corpora, MOST_TEXTS, 0, data_dir(config), "--corpus").texts
+    reading = config.corpus_reading
+    sample = sample_auxiliary(corpora, MOST_TEXTS, 0, data_dir(config), "--corpus", **reading)
+    for finding in sample.findings:
+        Progress().say(finding.message)
+    texts = sample.texts
     if len(texts) == MOST_TEXTS:
         Progress().say(f"A sample of {MOST_TEXTS:,} texts is used, which is the limit.")
     read = map(normalize_tweet, texts) if config.normalize_tweets else texts

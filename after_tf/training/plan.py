@@ -14,6 +14,7 @@ from after_tf.config.recipes import TRAINED_SPLITS
 from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Facts, Settings, resolve
 from after_tf.config.training_options import LONGEST_IN_WINDOWS
+from after_tf.data.auxiliary import CORPORA
 from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.catalogue.one_file_tasks import OneFileTask
 from after_tf.data.checks import check_data
@@ -218,8 +219,8 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     """What training would read. No weights or corpora are downloaded, and no model loaded."""
     data = load_labelled(config)
     task, splits = data.task, data.splits
-    if config.deployment_file:
-        add_auxiliary(data, config)
+    if not CORPORA.keys() & config.auxiliary_sources:
+        data = add_auxiliary(data, config).labelled
     require_auxiliary(config)
     findings, choice = check_data(data), choose_backbone(config, data)
     if config.backbone and not choice.reason and (checkpoint := preview_checkpoint(choice.name)):
@@ -231,6 +232,7 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
         "text_columns": list(task.text_columns),
         "has_entity": task.has_entity,
         "label_column": task.label_column,
+        "layout": data.layout,
         "rows_read": data.rows_read,
         "label_counts": dict(data.label_counts),
         "splits": {name: len(split) for name, split in splits.items()},

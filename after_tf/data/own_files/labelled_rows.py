@@ -6,7 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from after_tf.data.findings import Finding, about_rows, counted, list_rows, list_values
+from after_tf.data.findings import (
+    Finding,
+    about_rows,
+    counted,
+    list_rows,
+    list_values,
+    reading_note,
+)
 from after_tf.data.own_files import label_cells
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key
 from after_tf.data.own_files.numbers import is_number, read_numbers
@@ -142,9 +149,7 @@ def read_rows(
 
 def reading_notes(table: Table) -> Iterator[Finding]:
     """What was skipped or assumed on the way to the table."""
-    for note in table.notes:
-        sentence = note if table.source in note else f"{table.source}: {note}"
-        yield Finding("reading", sentence, 0, table.source, (), "note")
+    return (reading_note(table.source, note) for note in table.notes)
 
 
 def _placeholders(distinct: set[str], task: Task) -> set[str]:

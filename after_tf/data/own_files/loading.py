@@ -54,7 +54,8 @@ def load_files(options: FileOptions) -> TaskData:
         files |= _part_suggested(files["train"], training.suggested, "dev" in files)
         splits = {name: rows.to_split(task) for name, rows in files.items()}
     splits, found = _make_splits(task, files, splits, training, options)
-    return TaskData(task, splits, rows_read, label_counts, (*findings, *found))
+    layout = training.layout.as_options()
+    return TaskData(task, splits, rows_read, label_counts, (*findings, *found), layout=layout)
 
 
 def _part_suggested(
@@ -111,7 +112,7 @@ def _make_splits(
 
 def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> LabelledRows:
     expected = [*task.text_columns, task.label_column]
-    table = scoring_files.open_table(path, options.header, options.encoding, expected)
+    table = scoring_files.open_table(path, expected, **options.reading)
     if suggested_rows(table):
         raise InputError(
             f"The rows of {table.source} were chosen by `suggest`, as its `row` and `prediction` "

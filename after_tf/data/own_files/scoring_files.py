@@ -5,6 +5,7 @@ import difflib
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from after_tf.data.findings import Finding, about_file, about_rows, list_rows, list_values
 from after_tf.data.own_files.label_cells import label_key, name_labels
@@ -13,6 +14,7 @@ from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, r
 from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.text_columns import find_text_columns
 from after_tf.data.tables import Table, read_table
+from after_tf.data.tables.formats.folders import is_one_table
 from after_tf.data.task import Split, Task
 from after_tf.errors import InputError
 
@@ -25,8 +27,7 @@ def read_labelled(
     *,
     text_columns: Sequence[str] | None = None,
     label_column: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> tuple[Split, tuple[Finding, ...]]:
     """The rows of any labelled file, with the task's class indices, and what reading them found.
 
@@ -34,7 +35,7 @@ def read_labelled(
         InputError: The columns are not obvious, or most rows are unusable or of unknown labels.
     """
     expected = [*(text_columns or task.text_columns), label_column or task.label_column]
-    table = open_table(path, header, encoding, expected)
+    table = open_table(path, expected, **reading)
     rows = match_rows(table, task, text_columns, label_column)
     findings = (*rows.findings, *other_columns(rows, task))
     if numbers := suggested_rows(table):
@@ -44,10 +45,12 @@ def read_labelled(
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
-    """With each folder replaced by the files that are directly in it."""
+    """With each folder that is not itself a table replaced by the files directly in it."""
     files = []
     for path in paths:
-        inside = sorted(p for p in path.glob("[!.]*") if p.is_file()) if path.is_dir() else [path]
+        inside = [path]
+        if path.is_dir() and not is_one_table(path):
+            inside = sorted(p for p in path.glob("[!.]*") if p.is_file())
         if not inside:
             raise InputError(f"The folder {path} has no files directly in it.")
         files += inside
@@ -56,14 +59,13 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
 
 def open_table(
     path: str | os.PathLike[str],
-    header: bool | None,
-    encoding: str | None,
     expected: Sequence[str | None],
+    **reading: Any,
 ) -> Table:
     """A table that has rows."""
     names = [str(name) for name in expected if name is not None]
     file = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises on an unknown ~user.
-    table = read_table(file, header=header, encoding=encoding, expected_columns=names)
+    table = read_table(file, expected_columns=names, **reading)
     if not len(table):
         raise InputError(f"{table.source} has no rows. Add texts with their labels.")
     return table

@@ -90,6 +90,8 @@ def same_name(table: Table, name: str) -> str | None:
     """The column of that name, case and outer spaces aside. A position is not a name."""
     if is_positional(name):
         return None
+    if table.has_field(name):
+        return name
     alike = [column for column in table.columns if fold(column) == fold(name)]
     return name if name in alike else alike[0] if len(alike) == 1 else None
 

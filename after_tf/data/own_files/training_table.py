@@ -21,6 +21,7 @@ from after_tf.data.own_files.text_columns import (
     same_name,
 )
 from after_tf.data.tables import Table
+from after_tf.data.tables.table import Layout
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.tasks import CLASSIFICATION
@@ -36,6 +37,7 @@ class TrainingTable:
     time_column: str | None
     suggested: list[int]
     findings: tuple[Finding, ...]
+    layout: Layout
 
 
 def read_training_table(options: FileOptions) -> TrainingTable:
@@ -53,7 +55,9 @@ def read_training_table(options: FileOptions) -> TrainingTable:
         label_separator=found.separator,
     )
     findings += [*joined.findings, *found.findings]
-    return TrainingTable(joined.table, task, group, time, joined.suggested, tuple(findings))
+    return TrainingTable(
+        joined.table, task, group, time, joined.suggested, tuple(findings), first.layout
+    )
 
 
 def _open_tables(options: FileOptions) -> list[Table]:
@@ -69,7 +73,7 @@ def _open_tables(options: FileOptions) -> list[Table]:
         options.entity_column,
         options.label_column,
     ]
-    tables = [open_table(each, options.header, options.encoding, named) for each in sources]
+    tables = [open_table(each, named, **options.reading) for each in sources]
     return sorted(tables, key=lambda table: bool(suggested_rows(table)))
 
 

@@ -132,6 +132,12 @@ class Table:
             names |= dict.fromkeys(found or [column])
         return list(names)
 
+    def has_field(self, name: str) -> bool:
+        """Whether the name has dots, and leads to a field within the cell of any row."""
+        return self._holder(name) is not None and any(
+            v not in (None, []) for v in self.values(name)
+        )
+
     def _holder(self, name: str) -> str | None:
         """The column that a dotted name points into, unless it is a column's own name."""
         if "." not in name or fold(name) in map(fold, self.columns):
@@ -156,14 +162,8 @@ class Table:
         )
 
     def resolve(self, name_or_position: str) -> str:
-        """Finds a column by exact name, by name ignoring case and outer spaces, or by position.
-
-        A nested field, named with dots, is found if any row has it.
-        """
-        if name_or_position in self.columns or (
-            self._holder(name_or_position) is not None
-            and any(value not in (None, []) for value in self.values(name_or_position))
-        ):
+        """Finds a column by exact name, by name ignoring case and outer spaces, or by position."""
+        if name_or_position in self.columns or self.has_field(name_or_position):
             return name_or_position
         wanted = fold(name_or_position)
         alike = [name for name in self.columns if fold(name) == wanted]

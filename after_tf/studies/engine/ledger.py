@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import filelock
 
-from after_tf.data.tables import read_table, write_table
+from after_tf.data.tables import read_own_table, write_table
 from after_tf.errors import InputError
 from after_tf.storage import disk
 
@@ -67,7 +67,7 @@ class Result:
 
 def format_of(path: Path) -> int:
     """A study keeps the format that it was begun in, as that says which defaults its runs have."""
-    table = read_table(path, header=True, encoding="utf-8") if path.is_file() else None
+    table = read_own_table(path) if path.is_file() else None
     versions = table.column("format_version") if table and "format_version" in table.columns else []
     return 1 if "1" in versions else FORMAT_VERSION
 
@@ -81,7 +81,7 @@ class Ledger:
     def read(self) -> list[Result]:
         if not self.path.exists():
             return []
-        table = read_table(self.path, header=True, encoding="utf-8")
+        table = read_own_table(self.path)
         results = {}
         for index, row in enumerate(zip(*map(table.column, table.columns), strict=True)):
             cells = dict(zip(table.columns, row, strict=True))

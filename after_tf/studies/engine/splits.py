@@ -38,9 +38,7 @@ def load_splits(
         raise InputError("--train_on does nothing in a study, which needs its held-out rows.")
     data = load_labelled(config)
     splits, findings = dict(data.splits), list(data.findings)
-    read = functools.partial(
-        read_labelled, task=data.task, header=config.header, encoding=config.encoding
-    )
+    read = functools.partial(read_labelled, task=data.task, **config.reading)
     if options.test_file:
         splits["test"], found = read(options.test_file)
         findings += found
