@@ -41,8 +41,11 @@ class FileOptions(ReadingOptions):
     entity_column: str | int | None = option(
         None, "Names what in the text a row's label is about, such as a company.", needs=OWN_FILE
     )
-    label_column: str | int | None = option(
-        None, "A name or 0-based position. Found when obvious.", needs=OWN_FILE
+    label_column: str | int | Sequence[str | int] | None = option(
+        None,
+        "A name or 0-based position; or several, comma-separated, with 1 or 0 for a label each. "
+        "Found when obvious.",
+        needs=OWN_FILE,
     )
     task_type: str | None = option(
         None,

@@ -87,6 +87,11 @@ def resolve(config: RunConfig, facts: Facts) -> Settings:
     return Settings(**{f.name: getattr(run, f.name) for f in dataclasses.fields(Settings)})
 
 
+def splits_to_learn(config: RunConfig, facts: Facts) -> str:
+    """The value of `train_on`, which follows from the data whatever the backbone."""
+    return str(_Run(config, facts).train_on)
+
+
 def variations(stored: Mapping[str, Any]) -> list[str]:
     """In words, what is not neutral among the entries of a config.json."""
     phrases = []

@@ -143,6 +143,7 @@ class TaskData:
         findings: What was assumed or set aside while loading.
         label_descriptions: What some labels mean, by name.
         layout: The reading options that the first training file was found to need.
+        split_times: The first and last time in each split that was made by time.
     """
 
     task: Task
@@ -152,6 +153,7 @@ class TaskData:
     findings: tuple[Finding, ...] = ()
     label_descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     layout: Mapping[str, object] | None = None
+    split_times: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         splits, names = self.splits.values(), self.task.label_names

@@ -12,14 +12,14 @@ import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint, preview_checkpoint
 from after_tf.config.recipes import TRAINED_SPLITS
 from after_tf.config.run_config import RunConfig
-from after_tf.config.settings import Facts, Settings, resolve
+from after_tf.config.settings import Facts, Settings, resolve, splits_to_learn
 from after_tf.config.training_options import LONGEST_IN_WINDOWS
 from after_tf.data.auxiliary import CORPORA
 from after_tf.data.catalogue.named_tasks import TASKS
 from after_tf.data.catalogue.one_file_tasks import OneFileTask
 from after_tf.data.checks import check_data
 from after_tf.data.entities import stand_in_entities
-from after_tf.data.findings import Finding
+from after_tf.data.findings import Finding, about_file
 from after_tf.data.run_data import (
     RunData,
     add_auxiliary,
@@ -105,8 +105,7 @@ def plan_run(
     stored, reason = _stored_config(config), None
     if stored.get("format_version", FORMAT_VERSION) < _FITTED_HEADS_FORMAT:
         config = config.with_first_defaults()
-    if config.train_on == "all" and config.train_sources:  # No score is left to flatter.
-        config = dataclasses.replace(config, keep_leaks=True)
+    config = _with_idle_leaks_kept(config)
     run_data = run_data or load_run_data(config)
     data = run_data.labelled
     if checkpoint is None:
@@ -141,14 +140,22 @@ def plan_run(
 
 def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Settings:
     """The settings, once the flags are known to suit this task and backbone."""
-    task, sizes = data.task, {name: len(split) for name, split in data.splits.items()}
-    texts = (
-        data.splits["train"].take(np.arange(0, sizes["train"], sizes["train"] // 2000 + 1)).texts
-    )
+    task, rows = data.task, len(data.splits["train"])
+    texts = data.splits["train"].take(np.arange(0, rows, rows // 2000 + 1)).texts
     lengths = np.sum([[len(text.encode(errors="replace")) for text in each] for each in texts], 0)
-    single = len(task.text_columns) == 1
+    facts = _with_data(backbone_facts(checkpoint, rows), config, data)
     facts = dataclasses.replace(
-        backbone_facts(checkpoint, sizes["train"]),
+        facts,
+        longest_row=max(checkpoint.max_length, LONGEST_IN_WINDOWS * facts.single_texts),
+        long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
+    )
+    return resolve(dataclasses.replace(config, backbone=checkpoint.name), facts)
+
+
+def _with_data(facts: Facts, config: RunConfig, data: TaskData) -> Facts:
+    task, sizes = data.task, {name: len(split) for name, split in data.splits.items()}
+    return dataclasses.replace(
+        facts,
         dev_rows=sizes.get("dev", 0),
         test_rows=0 if config.test_file else sizes.get("test", 0),
         dev_is_ours=bool(config.train_sources and not config.dev_file and "dev" in sizes),
@@ -156,11 +163,14 @@ def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Setting
         has_classes=task.task_type.has_classes,
         multi_label=task.task_type.several_labels_a_row,
         is_pair=task.is_pair,
-        single_texts=single,
-        longest_row=max(checkpoint.max_length, LONGEST_IN_WINDOWS * single),
-        long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
+        single_texts=len(task.text_columns) == 1,
     )
-    return resolve(dataclasses.replace(config, backbone=checkpoint.name), facts)
+
+
+def _with_idle_leaks_kept(config: RunConfig) -> RunConfig:
+    """With --train_on=all, no score is left for them to flatter."""
+    idle = config.train_on == "all" and config.train_sources
+    return dataclasses.replace(config, keep_leaks=True) if idle else config
 
 
 def _stored_config(config: RunConfig) -> dict[str, Any]:
@@ -170,11 +180,15 @@ def _stored_config(config: RunConfig) -> dict[str, Any]:
 
 def _as_trained(data: TaskData, config: RunConfig, settings: Settings) -> TaskData:
     """With the splits that --train_on names as one."""
-    splits, given = dict(data.splits), ["test"] if config.test_file else []
-    names = [name for name in TRAINED_SPLITS[settings.train_on] if name not in given]
-    if added := [splits.pop(name) for name in names if name in splits]:
+    splits = dict(data.splits)
+    if added := [splits.pop(name) for name in _also_trained(data, config, settings.train_on)]:
         splits["train"] = joined([splits["train"], *added])
     return dataclasses.replace(data, splits=splits)
+
+
+def _also_trained(data: TaskData, config: RunConfig, train_on: str) -> list[str]:
+    given = ["test"] if config.test_file else []
+    return [name for name in TRAINED_SPLITS[train_on] if name in data.splits and name not in given]
 
 
 def backbone_facts(checkpoint: Checkpoint, rows: int) -> Facts:
@@ -217,7 +231,7 @@ def _auxiliary_columns(data: RunData, settings: Settings) -> tuple[list[str], ..
 
 def dry_run(config: RunConfig) -> dict[str, Any]:
     """What training would read. No weights or corpora are downloaded, and no model loaded."""
-    data = load_labelled(config)
+    data = load_labelled(_with_idle_leaks_kept(config))
     task, splits = data.task, data.splits
     if not CORPORA.keys() & config.auxiliary_sources:
         data = add_auxiliary(data, config).labelled
@@ -226,6 +240,14 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     if config.backbone and not choice.reason and (checkpoint := preview_checkpoint(choice.name)):
         settle(config, data, checkpoint)
         findings += check_backbone(checkpoint, data)
+    train_on = splits_to_learn(config, _with_data(Facts(rows=len(splits["train"])), config, data))
+    if added := _also_trained(data, config, train_on):
+        statement = (
+            f"the {' and '.join(added)} rows will be trained on too, which makes "
+            f"{sum(len(splits[name]) for name in ('train', *added)):,}, and dev's scores will come "
+            "from cross-validation; --train_on=train holds them out"
+        )
+        findings += (about_file("train_on", statement, splits["train"].source),)
     return {
         "task": task.name,
         "task_type": task.task_type.name,
@@ -236,6 +258,8 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
         "rows_read": data.rows_read,
         "label_counts": dict(data.label_counts),
         "splits": {name: len(split) for name, split in splits.items()},
+        **({"split_times": dict(data.split_times)} if data.split_times else {}),
+        "train_on": train_on,
         "backbone": dataclasses.asdict(choice),
         "auxiliary": list(config.auxiliary_sources),
         "checks": [dataclasses.asdict(finding) for finding in findings],

@@ -36,7 +36,6 @@ class Column:
     """A column, as far as a sample shows.
 
     Attributes:
-        name_parts: The lower-case words and numbers of its name.
         values: The label keys of the sampled cells that are not blank.
         filled: The share of cells that are not blank.
         words: The mean number of words in those.
@@ -84,12 +83,17 @@ def is_positional(name: str) -> bool:
     return name.isdecimal()
 
 
+def name_parts(name: str) -> tuple[str, ...]:
+    """The lower-case words and numbers of a column's name."""
+    return tuple(_NAME_PART.findall(_CAMEL_HUMP.sub("_", name).casefold()))
+
+
 def _describe(name: str, sample: list[str]) -> Column:
     values = tuple(label_key(cell) for cell in sample if not is_blank(cell))
     words = sum(map(count_words, values))
     return Column(
         name=name,
-        name_parts=tuple(_NAME_PART.findall(_CAMEL_HUMP.sub("_", name).casefold())),
+        name_parts=name_parts(name),
         kind=_kind([value for value in values if value not in PLACEHOLDERS] or list(values)),
         values=values,
         filled=len(values) / max(len(sample), 1),

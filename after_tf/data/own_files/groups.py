@@ -8,7 +8,7 @@ import numpy as np
 
 from after_tf.data.checks import about_share
 from after_tf.data.findings import Finding, about_file, about_rows, counted
-from after_tf.data.own_files.label_cells import is_blank, label_key
+from after_tf.data.own_files.label_cells import group_key, is_blank
 from after_tf.data.own_files.labelled_rows import LabelledRows
 from after_tf.data.own_files.text_columns import same_name
 from after_tf.data.tables import Table
@@ -29,7 +29,7 @@ def group_hashes(
     """A hash of each row's group, and where that is blank, so that `texts` stands in for it."""
     cells = rows.kept_cells(column)
     blank = np.array([is_blank(cell) for cell in cells])
-    return np.where(blank, texts, hash_keys(map(label_key, cells))), blank
+    return np.where(blank, texts, hash_keys(map(group_key, cells))), blank
 
 
 def with_groups(

@@ -1,59 +1,97 @@
 """Several training files as one table."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 from after_tf.data.findings import Finding, about_file, list_values
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, split_labels
-from after_tf.data.own_files.label_column import find_label_column
-from after_tf.data.own_files.labelled_rows import reading_notes
+from after_tf.data.own_files.label_column import find_label_columns
+from after_tf.data.own_files.label_sets import gather_labels
+from after_tf.data.own_files.labelled_rows import label_findings, reading_notes
 from after_tf.data.own_files.numbers import is_number
 from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.text_columns import find_text_columns, same_name
 from after_tf.data.tables import Table
+from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable, with_labels
+from after_tf.data.tables.formats.annotations.votes import vote
 from after_tf.data.task import Task
 
 
 @dataclasses.dataclass(frozen=True)
 class Joined:
-    """`suggested` holds the numbers of the rows that `suggest` chose."""
+    """The rows of all the files.
+
+    Attributes:
+        suggested: The numbers of the rows that `suggest` chose.
+        none_is_an_answer: Whether some file is known to mean by `[]` that no label applies.
+    """
 
     table: Table
     suggested: list[int]
+    none_is_an_answer: bool
     findings: list[Finding]
 
 
-def join_tables(tables: Sequence[Table], task: Task) -> Joined:
-    """Under the first table's columns, which `task` names.
+def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) -> Joined:
+    """Under the first table's columns, which `task` names, and its dotted `fields`.
 
     A later file's row numbers are raised by a round number, which the table's source states.
     """
     first, *others = tables
     if not others:
-        return Joined(first, suggested_rows(first), [])
+        return Joined(first, suggested_rows(first), _says_none(first), [])
     labels = _labels(first, task.label_column, task)
     task = dataclasses.replace(task, label_names=tuple(sorted(labels)))
-    cells = tuple(map(list, first.cells))
+    wanted = (*first.columns, *task.text_columns, task.label_column, *fields)
+    cells = {x: list(first.column(x)) for x in wanted if x in first.columns or first.has_field(x)}
+    label_values = first.values(task.label_column)
     numbers, suggested = list(first.row_numbers), suggested_rows(first)
-    source, findings = PurePath(first.source).name, list(reading_notes(first))
-    step = max(1000, 10 ** len(str(max(table.row_numbers[-1] for table in tables))))
-    for place, table in enumerate(others, 1):
-        texts = find_text_columns(table, task, None)
-        label = find_label_column(table, task, texts)
-        findings += [*reading_notes(table), *_compare_labels(table, label, labels, task)]
+    source, says_none = PurePath(first.source).name, _says_none(first)
+    findings = [*reading_notes(first), *label_findings(first, task.label_column)]
+    step = max(1000, 10 ** len(str(max(max(table.row_numbers) for table in tables))))
+    for place, other in enumerate(others, 1):
+        texts = find_text_columns(other, task, None)
+        table, label = gather_labels(other, find_label_columns(other, task, texts))
+        findings += [*reading_notes(table), *label_findings(table, label)]
+        findings += _compare_labels(table, label, labels, task)
+        same_layout = table.columns[: len(first.columns)] == first.columns
         roles = dict(zip((*task.text_columns, task.label_column), (*texts, label), strict=True))
-        for name, column in zip(first.columns, cells, strict=True):
+        for name, column in cells.items():
             found = roles.get(name) or (
-                name if table.columns == first.columns else same_name(table, name)
+                name if name in table.columns and same_layout else same_name(table, name)
             )
             column += table.column(found) if found else [""] * len(table)
+        label_values += table.values(label)
         numbers += [place * step + number for number in table.row_numbers]
-        suggested += [place * step + number for number in suggested_rows(table)]
+        suggested += [place * step + number for number in suggested_rows(other)]
         source += f" + {PurePath(table.source).name} (rows from {place * step + 1})"
-    return Joined(
-        Table(source, first.columns, first.has_header, cells, numbers), suggested, findings
+        says_none = says_none or _says_none(table)
+    originals = tuple((cells | {task.label_column: label_values}).values())
+    whole = Table(
+        source, tuple(cells), first.has_header, tuple(cells.values()), numbers, originals=originals
     )
+    if all(isinstance(table, AnnotatedTable) for table in tables) and not suggested:
+        whole = _one_row_a_text(whole, task)
+    return Joined(whole, suggested, says_none, findings)
+
+
+def _says_none(table: Table) -> bool:
+    return isinstance(table, AnnotatedTable) and table.none_is_an_answer
+
+
+def _one_row_a_text(table: Table, task: Task) -> Table:
+    """doccano, for one, exports a file for each annotator, and every text is in each."""
+    cells = table.column(task.label_column)
+    answers = {cell: tuple(sorted(split_labels(cell, task.label_separator))) for cell in set(cells)}
+    copies = defaultdict(list)
+    for row, texts in enumerate(zip(*map(table.column, task.text_columns), strict=True)):
+        copies[texts].append(row)
+    ballots = [[answers[cells[row]] for row in rows if cells[row]] for rows in copies.values()]
+    first_rows = [rows[0] for rows in copies.values()]
+    labels = vote(ballots, table.source, [table.row_numbers[row] for row in first_rows])
+    return with_labels(table, {task.label_column: labels}, rows=first_rows)
 
 
 def _labels(table: Table, column: str, task: Task) -> set[str]:

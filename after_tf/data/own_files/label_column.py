@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
+from after_tf.config.option import as_list
 from after_tf.data.own_files.column_kinds import Column, describe_columns, is_positional
 from after_tf.data.own_files.label_cells import label_key
+from after_tf.data.own_files.label_sets import one_hot_columns
 from after_tf.data.own_files.text_columns import same_name
+from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable
 from after_tf.data.tables.table import Table, list_columns
 from after_tf.data.task import Task
 from after_tf.errors import InputError
@@ -28,6 +31,7 @@ _METADATA = _words(
     "source file filename url author user username name annotator split fold set genre lang "
     "language channel batch version note remark"
 )
+_NO_ONE_HOT = _words("split fold train test is_train is_test is_valid prediction predicted pred")
 _FEW_CLASSES = 10
 
 
@@ -46,21 +50,38 @@ def sure_labels(columns: Sequence[Column]) -> list[str]:
     ]
 
 
-def choose_label_column(table: Table, columns: Sequence[Column], taken: Collection[str]) -> str:
-    """The column named as the label, or the only one that could be it, apart from those `taken`."""
+def named_label_columns(table: Table, named: str | int | Sequence[str | int]) -> list[str]:
+    """The table's names for the columns of --label_column. A name may itself hold commas."""
+    if isinstance(named, str) and same_name(table, named):
+        return [table.resolve(named)]
+    return list(dict.fromkeys(map(table.resolve, as_list(named) or [""])))
+
+
+def choose_label_columns(
+    table: Table, columns: Sequence[Column], taken: Collection[str]
+) -> list[str]:
+    """The column named as the label, the only one that could be it, or one-hot columns."""
     free = [column for column in columns if column.name not in taken]
     candidates = sure_labels(free)
+    if isinstance(table, AnnotatedTable):  # A `label` that was imported with the text is not sure.
+        free = [column for column in free if column.name in table.label_findings]
+        candidates = [column.name for column in free] if len(free) == 1 else []
     if len(candidates) == 1:
-        return candidates[0]
-    if not candidates:
-        possible = [column for column in free if _could_be_label(column, len(free) == 1)]
-        if len(possible) == 1 and _is_convincing(possible[0]):
-            return possible[0].name
-        candidates = [column.name for column in possible]
+        return candidates
+    possible = [column for column in free if _could_be_label(column, len(free) == 1)]
+    if not candidates and len(possible) == 1 and _is_convincing(possible[0]):
+        return [possible[0].name]
+    among = [column.name for column in free if "_".join(column.name_parts) not in _NO_ONE_HOT]
+    one_hot = [] if candidates else one_hot_columns(table, among)
+    candidates = candidates or [column.name for column in possible]
+    if one_hot and set(one_hot).issuperset(candidates):
+        return one_hot
     mend = (
         f"Its columns are {list_columns(table.columns)}; pass --label_column with a name or "
         "0-based position."
     )
+    if one_hot:
+        mend += f" If each of several stands for a label, pass --label_column={','.join(one_hot)}."
     if len(candidates) > 1:
         raise InputError(
             f"{table.source} has more than one column that could be the label: "
@@ -78,25 +99,35 @@ def choose_label_column(table: Table, columns: Sequence[Column], taken: Collecti
     )
 
 
-def find_label_column(table: Table, task: Task, text_columns: Sequence[str]) -> str:
-    """The label column of a further file: by its trained name, by its values, or as obvious."""
-    if name := same_name(table, task.label_column):
-        return name
+def find_label_columns(table: Table, task: Task, text_columns: Sequence[str]) -> list[str]:
+    """The label columns of a further file: by their trained names, by values, or as obvious."""
+    name = same_name(table, task.label_column)
+    if name and (not isinstance(table, AnnotatedTable) or name in table.label_findings):
+        return [name]
+    parts = task.label_column.split(",")
+    if len(parts) > 1 and (
+        table.columns == task.file_columns or all(same_name(table, part) for part in parts)
+    ):
+        return named_label_columns(table, parts)
     columns = [column for column in describe_columns(table) if column.name not in text_columns]
-    if table.columns == task.file_columns and tuple(text_columns) == task.text_columns:
+    if isinstance(table, AnnotatedTable):
+        columns = [column for column in columns if column.name in table.label_findings]
+    elif table.columns == task.file_columns and tuple(text_columns) == task.text_columns:
         trained = next(column for column in columns if column.name == task.label_column)
         if task.task_type.several_labels_a_row or _has_known_labels(trained, task):
-            return trained.name
+            return [trained.name]
         if not task.task_type.has_classes and trained.kind in ("whole", "fraction"):
-            return trained.name
+            return [trained.name]
     matching = [
         column.name
         for column in columns
         if _has_known_labels(column, task) and not column.is_named(_NEVER | _IDS | _METADATA)
     ]
     if len(matching) == 1 and not sure_labels(columns):
-        return matching[0]
-    return choose_label_column(table, columns, ())
+        return matching
+    if name and any(table.column(name)):
+        return [name]
+    return choose_label_columns(table, columns, ())
 
 
 def _has_known_labels(column: Column, task: Task) -> bool:

@@ -1,6 +1,7 @@
 """The usable rows of one file, and an account of the rest."""
 
 import dataclasses
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
@@ -16,7 +17,8 @@ from after_tf.data.findings import (
 )
 from after_tf.data.own_files import label_cells
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key
-from after_tf.data.own_files.numbers import is_number, read_numbers
+from after_tf.data.own_files.numbers import is_number, read_amounts
+from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable
 from after_tf.data.tables.table import Table
 from after_tf.data.task import Split, Task
 from after_tf.errors import InputError
@@ -103,9 +105,15 @@ class LabelledRows:
 
 
 def class_indices(task: Task) -> dict[str, int]:
-    """The class of each label key, be it a name's or a code's."""
+    """The class of each label key, be it a name's or a code's.
+
+    A spreadsheet drops leading zeros, so `7` is the class `007` unless another class could be.
+    """
     spellings = (*enumerate(task.label_codes), *enumerate(task.label_names))
-    return {label_key(name): index for index, name in spellings}
+    indices = {label_key(name): index for index, name in spellings}
+    uses = Counter(map(label_cells.group_key, indices))
+    bare = {label_cells.group_key(key): index for key, index in indices.items()}
+    return {key: index for key, index in bare.items() if uses[key] == 1} | indices
 
 
 def read_rows(
@@ -113,30 +121,37 @@ def read_rows(
 ) -> LabelledRows:
     """Reads the labels as the task's type says, and sets aside rows without a text or a label."""
     if label_column in text_columns:
-        raise InputError(
-            f"Column {label_column!r} of {table.source} is given as both a text and the label. "
-            "Name different columns in --text_columns and --label_column."
-        )
+        raise both_text_and_label(table, label_column)
     cells = table.column(label_column)
     distinct = {cell for cell in set(cells) if not is_blank(cell)}
     refuse_nested_labels(table, label_column, distinct)
     labels: dict[str, tuple[str, ...]] = {}
     scores: dict[str, float] = {}
-    if not task.task_type.has_classes:
-        scores = read_numbers(distinct, f"Column {label_column!r} of {table.source}")
-    elif task.task_type.one_class_a_row:
-        labels = {cell: (cell,) for cell in distinct - _placeholders(distinct, task)}
+    if task.task_type.several_labels_a_row:
+        labels = _label_sets(distinct - _placeholders(distinct, task), task)
     else:
-        present = distinct - _placeholders(distinct, task)
-        labels = {cell: label_cells.split_labels(cell, task.label_separator) for cell in present}
+        known, inside = class_indices(task), label_cells.only_labels(distinct)
+        only = {c: c if c not in inside or label_key(c) in known else inside[c] for c in distinct}
+        present = set(only.values()) - {""}
+        if task.task_type.has_classes:
+            present -= _placeholders(present, task)
+            labels = {cell: (label,) for cell, label in only.items() if label in present}
+        else:
+            values = read_amounts(present, f"Column {label_column!r} of {table.source}")
+            scores = {cell: values[label] for cell, label in only.items() if label in values}
 
     usable = scores or labels
     has_label = np.array([cell in usable for cell in cells], bool)
     filled = [[bool(text.strip()) for text in table.column(name)] for name in text_columns]
     has_text = np.any(filled, axis=0)
-    findings = tuple(_set_aside(table, label_column, has_text, has_label, task))
+    findings = (
+        *label_findings(table, label_column),
+        *_set_aside(table, label_column, has_text, has_label, task),
+    )
     kept = np.flatnonzero(has_text & has_label).tolist()
-    if len(kept) < len(table) / 2:
+    # Rows that are yet to be labelled are no sign of a wrong column. Any others are.
+    to_label = {cell for cell in set(cells) - usable.keys() if _is_unlabelled(cell)}
+    if not kept or len(kept) < sum(cell not in to_label for cell in cells) / 2:
         raise InputError(
             f"{table.source} has {'only ' + format(len(kept), ',') if kept else 'no'} usable rows "
             f"of {len(table):,}. {' '.join(finding.message for finding in findings)} Fill in or "
@@ -147,9 +162,40 @@ def read_rows(
     return LabelledRows(table, text_columns, label_column, kept, labels, scores, findings)
 
 
+def both_text_and_label(table: Table, column: str) -> InputError:
+    return InputError(
+        f"Column {column!r} of {table.source} is given as both a text and the label. "
+        "Name different columns in --text_columns and --label_column."
+    )
+
+
 def reading_notes(table: Table) -> Iterator[Finding]:
     """What was skipped or assumed on the way to the table."""
     return (reading_note(table.source, note) for note in table.notes)
+
+
+def label_findings(table: Table, column: str) -> tuple[Finding, ...]:
+    """What was found in gathering the column's labels from an export, or from other columns."""
+    return table.label_findings.get(column, ()) if isinstance(table, AnnotatedTable) else ()
+
+
+def _is_unlabelled(cell: str) -> bool:
+    return label_key(cell) in PLACEHOLDERS or not label_cells.split_labels(cell, None)
+
+
+def _label_sets(cells: set[str], task: Task) -> dict[str, tuple[str, ...]]:
+    """`billing, urgent`, typed into a column of lists, is two labels if both are known ones."""
+    labels = {cell: label_cells.split_labels(cell, task.label_separator) for cell in cells}
+    if task.label_separator:
+        return labels
+    classes = class_indices(task)
+    known = classes or {label_key(label) for found in labels.values() for label in found}
+    for cell in cells:
+        parts = [part for part in re.split("[,;|]", cell) if part.strip()]
+        is_one = label_key(cell) in classes or label_cells.list_items(cell) is not None
+        if parts and not is_one and all(label_key(part) in known for part in parts):
+            labels[cell] = tuple(parts)
+    return labels
 
 
 def _placeholders(distinct: set[str], task: Task) -> set[str]:
@@ -200,4 +246,6 @@ def _set_aside(
             statement += f", where some have {list_values(written, 3)}"
         if task.task_type.several_labels_a_row:
             statement += "; write [] where no label applies"
+        elif any(label_cells.list_items(cell) == [] for cell in written):
+            statement += "; pass --task_type=multi_label if that means that no label applies"
         yield about_rows("missing_label", statement, table.source, numbers[missing])

@@ -4,17 +4,19 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from after_tf.config.data_options import FileOptions
-from after_tf.config.option import PathLike
+from after_tf.config.option import PathLike, as_list
 from after_tf.data.checks import require_variety
-from after_tf.data.findings import Finding, about_rows, counted, list_values
+from after_tf.data.findings import Finding, about_file, about_rows, counted, list_values
 from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import scoring_files
 from after_tf.data.own_files.give_aways import find_give_aways
 from after_tf.data.own_files.groups import shared_groups, with_groups
-from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, name_labels
+from after_tf.data.own_files.label_cells import PLACEHOLDERS, group_key, label_key, name_labels
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
-from after_tf.data.own_files.placement import place_rows
+from after_tf.data.own_files.placement import place_rows, with_mirrors
 from after_tf.data.own_files.splitting import split_rows
 from after_tf.data.own_files.suggested_rows import add_to_training, suggested_rows
 from after_tf.data.own_files.task_type import check_type_options
@@ -44,6 +46,7 @@ def load_files(options: FileOptions) -> TaskData:
     for rows in files.values():
         findings += [*rows.findings, *scoring_files.other_columns(rows, task)]
         findings += _check_spellings(rows, task)
+    findings += [*_check_codes(task, training.table.source), *_unlabelled_rest(files["train"])]
     counts = sum((rows.key_counts() for rows in files.values() if rows.labels), Counter[str]())
     label_counts = {name: counts[label_key(name)] for name in task.label_names}
     rows_read = sum(len(rows.table) for rows in files.values())
@@ -53,9 +56,14 @@ def load_files(options: FileOptions) -> TaskData:
     if training.suggested:
         files |= _part_suggested(files["train"], training.suggested, "dev" in files)
         splits = {name: rows.to_split(task) for name, rows in files.items()}
-    splits, found = _make_splits(task, files, splits, training, options)
-    layout = training.layout.as_options()
-    return TaskData(task, splits, rows_read, label_counts, (*findings, *found), layout=layout)
+    data = _make_splits(task, files, splits, training, options)
+    return dataclasses.replace(
+        data,
+        rows_read=rows_read,
+        label_counts=label_counts,
+        findings=(*findings, *data.findings),
+        layout=training.layout.as_options(),
+    )
 
 
 def _part_suggested(
@@ -79,7 +87,7 @@ def _make_splits(
     splits: dict[str, Split],
     training: TrainingTable,
     options: FileOptions,
-) -> tuple[dict[str, Split], list[Finding]]:
+) -> TaskData:
     """From a split for each file to those of the run."""
     group, time = training.group_column, training.time_column
     train, whole = files["train"], splits["train"]
@@ -88,6 +96,8 @@ def _make_splits(
     placement = None
     if "dev" not in splits:
         units = unit_hashes(task, whole) if task.has_entity or task.normalize_tweets else hashes
+        if task.is_pair and not options.keep_leaks:
+            units = with_mirrors(task, whole, units)
         placement = place_rows(train, whole, units, group, time)
         findings += placement.findings
         if group is not None:
@@ -107,11 +117,16 @@ def _make_splits(
         findings += added
     ours = () if options.keep_leaks else splits.keys() - files.keys()
     splits, leaks = leave_out_leaks(task, splits, carved=ours)
-    return splits, [*findings, *leaks, *shared_groups(splits)]
+    spans = {}
+    if placement is not None and placement.times is not None:
+        for name in (name for name in splits if name == "train" or name not in files):
+            spans[name] = placement.times.span(np.isin(whole.row_numbers, splits[name].row_numbers))
+    findings += [*leaks, *shared_groups(splits)]
+    return TaskData(task, splits, findings=tuple(findings), split_times=spans)
 
 
 def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> LabelledRows:
-    expected = [*task.text_columns, task.label_column]
+    expected = [*task.text_columns, *as_list(task.label_column)]
     table = scoring_files.open_table(path, expected, **options.reading)
     if suggested_rows(table):
         raise InputError(
@@ -119,6 +134,27 @@ def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> Labelled
             "show, so their scores would not be typical. Add it to --train_file instead."
         )
     return scoring_files.match_rows(table, task, None, None)
+
+
+def _unlabelled_rest(rows: LabelledRows) -> Iterator[Finding]:
+    rest = sum(each.count for each in rows.findings if each.check == "missing_label")
+    if rest > len(rows.kept):
+        statement = (
+            f"{len(rows.kept):,} rows are labelled and {rest:,} are not. To learn from the rest "
+            "too, give the file to `after-tf suggest`, which picks the rows most worth labelling, "
+            "or their texts to --auxiliary or `after-tf adapt`"
+        )
+        yield about_file("mostly_unlabelled", statement, rows.table.source, count=rest)
+
+
+def _check_codes(task: Task, source: str) -> Iterator[Finding]:
+    uses = Counter(map(group_key, task.label_names))
+    if alike := [name for name in task.label_names if uses[group_key(name)] > 1]:
+        statement = (
+            f"the labels {list_values(alike)} are different classes, although some differ only by "
+            "leading zeros; if a spreadsheet dropped those, write them alike"
+        )
+        yield about_file("label_spelling", statement, source, "warning", len(alike))
 
 
 def _check_spellings(rows: LabelledRows, task: Task) -> Iterator[Finding]:

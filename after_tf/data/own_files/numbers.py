@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from after_tf.data.findings import list_values
 from after_tf.errors import InputError
 
 _SPELLINGS = {
@@ -15,6 +16,7 @@ _SPELLINGS = {
 }
 _PLAIN = str.maketrans({"−": "-", "’": "'"})
 _ACCOUNTING_NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
+_UNIT = re.compile(r"(?<=^[-−])[$€£¥₹]|^[$€£¥₹]|[%$€£¥₹]$")
 _LONGEST = 40
 _FLOAT32_MAX = 3.4e38
 
@@ -22,6 +24,27 @@ _FLOAT32_MAX = 3.4e38
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
     return bool(_readings(cell))
+
+
+def read_amounts(cells: Iterable[str], where: str) -> dict[str, float]:
+    """As `read_numbers`, but they may all have one unit, so that `2.5%` or `$2.50` is 2.5."""
+    bare = {cell: without_unit(cell) for cell in cells}
+    values = read_numbers(set(bare.values()), where)
+    amounts = {cell: values[number] for cell, number in bare.items() if number in values}
+    units = {
+        "".join(_UNIT.findall(cell.strip())): cell for cell in sorted(amounts) if amounts[cell]
+    }
+    if len(units) > 1:
+        raise InputError(
+            f"{where} holds numbers in different units, such as {list_values([*units.values()])}. "
+            "Write them all in one."
+        )
+    return amounts
+
+
+def without_unit(cell: str) -> str:
+    """Without a sign of per cent or of a currency."""
+    return _UNIT.sub("", cell.strip())
 
 
 def read_numbers(cells: Iterable[str], where: str) -> dict[str, float]:

@@ -5,10 +5,11 @@ import dataclasses
 import numpy as np
 
 from after_tf.data.findings import Finding, about_rows, counted, list_rows
-from after_tf.data.own_files.dates import read_times
+from after_tf.data.own_files.dates import Times, read_times
 from after_tf.data.own_files.groups import group_hashes
 from after_tf.data.own_files.labelled_rows import LabelledRows
-from after_tf.data.task import Split
+from after_tf.data.task import Split, Task
+from after_tf.data.text_hashes import as_read, normalise, row_hashes
 from after_tf.errors import InputError
 
 
@@ -20,12 +21,25 @@ class Placement:
         units: Each row's unit. Units are numbered in order of position.
         positions: Each unit's position, from 0 to 1.
         unit_name: What units are, in the plural, for messages.
+        times: Each row's, if rows are placed by time.
     """
 
     units: np.ndarray
     positions: np.ndarray
     unit_name: str
     findings: tuple[Finding, ...] = ()
+    times: Times | None = None
+
+
+def with_mirrors(task: Task, split: Split, hashes: np.ndarray) -> np.ndarray:
+    """Gives a pair the hash of its mirror, if the split has that too and its texts are in order.
+
+    Every other row keeps its hash, and so the side that it has always had.
+    """
+    first, second = (list(map(normalise, column)) for column in as_read(task, split.texts))
+    mirrors = row_hashes((second, first))
+    descending = np.array([a > b for a, b in zip(first, second, strict=True)])
+    return np.where(descending & np.isin(mirrors, hashes), mirrors, hashes)
 
 
 def place_rows(
@@ -47,7 +61,8 @@ def place_rows(
         return Placement(units, distinct / 2.0**64, unit_name, findings)
 
     where = f"Column {time_column!r} of {split.source}"
-    times = read_times(rows.kept_cells(time_column), split.row_numbers, where)
+    read = read_times(rows.kept_cells(time_column), split.row_numbers, where)
+    times = read.values
     undated = np.isnan(times)
     findings += _lacking("missing_time", split, undated, time_column, "taken as the oldest")
     if len(np.unique(times[~undated])) < 2:
@@ -60,7 +75,8 @@ def place_rows(
     order = np.argsort(sign * unit_times, kind="stable")
     units = np.argsort(order)[units]
     sizes = np.bincount(units)
-    return Placement(units, (np.cumsum(sizes) - sizes / 2) / len(units), unit_name, findings)
+    positions = (np.cumsum(sizes) - sizes / 2) / len(units)
+    return Placement(units, positions, unit_name, findings, read)
 
 
 def _lacking(

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from after_tf.config.option import as_list
 from after_tf.data.findings import Finding, about_file, about_rows, list_rows, list_values
 from after_tf.data.own_files.label_cells import label_key, name_labels
-from after_tf.data.own_files.label_column import find_label_column
+from after_tf.data.own_files.label_column import find_label_columns, named_label_columns
+from after_tf.data.own_files.label_sets import gather_labels
 from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
 from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.text_columns import find_text_columns
@@ -34,7 +36,7 @@ def read_labelled(
     Raises:
         InputError: The columns are not obvious, or most rows are unusable or of unknown labels.
     """
-    expected = [*(text_columns or task.text_columns), label_column or task.label_column]
+    expected = [*(text_columns or task.text_columns), *as_list(label_column or task.label_column)]
     table = open_table(path, expected, **reading)
     rows = match_rows(table, task, text_columns, label_column)
     findings = (*rows.findings, *other_columns(rows, task))
@@ -77,9 +79,10 @@ def match_rows(
     """Reads the columns that are named, or else those that answer to the task's."""
     texts = find_text_columns(table, task, text_columns)
     if label_column is None:
-        label = find_label_column(table, task, texts)
+        names = find_label_columns(table, task, texts)
     else:
-        label = table.resolve(str(label_column))
+        names = named_label_columns(table, label_column)
+    table, label = gather_labels(table, names)
     return _without_unknown_labels(read_rows(table, texts, label, task), task)
 
 

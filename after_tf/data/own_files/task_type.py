@@ -1,21 +1,30 @@
 """Whether a label column holds classes, sets of labels or scores."""
 
 import dataclasses
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from after_tf.config.data_options import FileOptions
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_rows, list_values
-from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key, list_items
+from after_tf.data.own_files.column_kinds import name_parts
+from after_tf.data.own_files.label_cells import (
+    PLACEHOLDERS,
+    is_blank,
+    label_key,
+    list_items,
+    only_labels,
+)
 from after_tf.data.own_files.labelled_rows import refuse_nested_labels, rows_holding
-from after_tf.data.own_files.numbers import is_number, read_numbers
-from after_tf.data.tables.table import Table, fold
+from after_tf.data.own_files.numbers import is_number, read_amounts, without_unit
+from after_tf.data.tables.table import Table
 from after_tf.errors import InputError
 from after_tf.tasks import CLASSIFICATION, MULTI_LABEL, REGRESSION, TASK_TYPES, TaskType
 
-_SEPARATORS = "|;,"
+_SEPARATORS = "|;,#\n"
 _RARER_SEPARATORS = "/+& "
-_CLASS_NAMES = ("class", "category", "code", "intent", "topic")
+_CLASS_NAMES = ("class", "category", "code", "intent", "topic", "section", "chapter", "clause")
+_PLURAL_NAMES = (("tags",), ("keywords",))
 _MANY_CLASSES = 20
 _STRAY_SHARE = 0.05
 
@@ -39,8 +48,13 @@ def check_type_options(options: FileOptions) -> None:
         )
 
 
-def find_label_format(table: Table, column: str, options: FileOptions) -> LabelFormat:
-    """The format that the options give, or else the one that the labels show."""
+def find_label_format(
+    table: Table, column: str, options: FileOptions, *, none_is_an_answer: bool
+) -> LabelFormat:
+    """The format that the options give, or else the one that the labels show.
+
+    `none_is_an_answer` says that `[]` is known not to stand for an unlabelled row.
+    """
     if options.label_separator:
         return LabelFormat(MULTI_LABEL, options.label_separator)
     given = TASK_TYPES.get(options.task_type or "")
@@ -52,21 +66,63 @@ def find_label_format(table: Table, column: str, options: FileOptions) -> LabelF
         del counts[cell]
     refuse_nested_labels(table, column, counts)
 
-    if lists := [items for cell in counts if (items := list_items(cell))]:
-        _refuse_indicators(lists, where)
-        return LabelFormat(MULTI_LABEL)
-    if given:
-        return _with_only_separator(counts, where, table.source)
+    lists = {cell: items for cell in counts if (items := list_items(cell)) is not None}
+    plain = Counter({cell: count for cell, count in counts.items() if cell not in lists})
+    if given and not any(lists.values()):
+        return _with_only_separator(table, column, plain)
+    if given or (lists and _are_sets(table, column, counts, lists, none_is_an_answer)):
+        rows = rows_holding(table, column, {cell for cell in lists if not lists[cell]})
+        statement = (
+            f"no label is taken to apply to {counted(len(rows), 'row', 'rows')}; empty the cell of "
+            "a row that is yet to be labelled"
+        )
+        note = about_rows("no_label_applies", statement, table.source, rows, "note")
+        return LabelFormat(MULTI_LABEL, None, (note,) if rows else ())
+    for cell, label in only_labels(counts).items():
+        count = counts.pop(cell)
+        if label:
+            counts[label] += count
 
-    numbers = [cell for cell in counts if is_number(cell)]
+    numbers = [cell for cell in counts if is_number(without_unit(cell))]
     numeric = sum(counts[cell] for cell in numbers) >= 0.8 * counts.total()
-    values = read_numbers(numbers, where) if numeric and not _are_joined_numbers(counts) else {}
+    values = read_amounts(numbers, where) if numeric and not _are_joined_numbers(counts) else {}
     if not all(value.is_integer() for value in values.values()):
         _refuse_doubtful_scores(table, column, counts, values)
         return LabelFormat(REGRESSION)
-    findings = _check_joined(table, column, counts)
+    findings = _check_joined(table, column, plain)
     findings += _check_class_count(counts, numeric, where, table.source)
     return LabelFormat(CLASSIFICATION, None, findings)
+
+
+def _are_sets(
+    table: Table,
+    column: str,
+    counts: Counter[str],
+    lists: Mapping[str, list[str]],
+    none_is_an_answer: bool,
+) -> bool:
+    """Whether a row may have several labels. Many tools write even a single class as a list."""
+    only, strays = only_labels(counts), _STRAY_SHARE * counts.total()
+    if not (several := counts.keys() - only.keys()):
+        empty = sum(counts[cell] for cell, label in only.items() if not label)
+        classes = {label_key(label) for label in only.values() if label}
+        return empty > 0 and (len(classes) == 1 or (none_is_an_answer and empty > strays))
+    where = f"Column {column!r} of {table.source}"
+    items = {item for found in lists.values() for item in found}
+    are_vectors = len(set(map(len, lists.values()))) == 1 and all(map(is_number, items))
+    if are_vectors and not all(x.is_integer() for x in read_amounts(items, where).values()):
+        raise InputError(
+            f"{where} holds lists of fractions, such as {list_values([min(several)])}, which look "
+            "like scores. Give each row its labels, or pass --task_type=multi_label."
+        )
+    mostly_plain = sum(counts[cell] for cell in lists) < counts.total() / 2
+    if mostly_plain and sum(counts[cell] for cell in several) <= strays:
+        raise InputError(
+            f"{where} has one label in most rows, but lists several in a few, such as "
+            f"{list_values([min(several)])} ({list_rows(rows_holding(table, column, several))}). "
+            "Choose one label for those, or pass --task_type=multi_label."
+        )
+    return True
 
 
 def _refuse_doubtful_scores(
@@ -75,33 +131,37 @@ def _refuse_doubtful_scores(
     """A slip among class numbers, or classes numbered `1.1`, must not make a regression."""
     fractions = {cell for cell, value in values.items() if not value.is_integer()}
     stray = sum(counts[cell] for cell in fractions) <= _STRAY_SHARE * counts.total()
-    if (stray and len(values) <= _MANY_CLASSES) or fold(column) in _CLASS_NAMES:
-        rows = rows_holding(table, column, fractions)
+    named = name_parts(column)[-1:] in [(name,) for name in _CLASS_NAMES]
+    doubts = _section_numbers({cell.strip() for cell in counts})
+    if doubts or named or (stray and len(values) <= _MANY_CLASSES):
+        doubts = doubts or fractions
+        rows = rows_holding(table, column, {c for c in counts if c.strip() in doubts} | doubts)
         raise InputError(
             f"Column {column!r} of {table.source} looks like classes but has fractions, such as "
-            f"{list_values(sorted(fractions), 3)} ({list_rows(rows)}). Correct them, or pass "
+            f"{list_values(sorted(doubts), 3)} ({list_rows(rows)}). Correct them, or pass "
             "--task_type=classification or --task_type=regression."
         )
 
 
-def _refuse_indicators(lists: list[list[str]], where: str) -> None:
-    width = len(lists[0])
-    bits = all(len(items) == width and {*map(label_key, items)} <= {"0", "1"} for items in lists)
-    if bits and any(len(set(items)) < width for items in lists):
-        raise InputError(
-            f"{where} holds lists of {width} zeros and ones, which do not name their labels. "
-            'List the labels that each row has instead, as in ["billing", "urgent"].'
-        )
+def _section_numbers(cells: set[str]) -> set[str]:
+    """The cells that no column of scores would have: `1.2.3`, or both `1.1` and `1.10`."""
+    deeper = {c for c in cells if re.fullmatch(r"\d+(?:\.\d+){2,}", c) and not is_number(c)}
+    if not all(re.fullmatch(r"[1-9]\d*(?:\.(?:0|[1-9]\d?))*", c) for c in cells if is_number(c)):
+        return deeper
+    tens = {cell for cell in cells if re.fullmatch(r"\d+\.[1-9]0", cell) and cell[:-1] in cells}
+    return deeper | tens | {cell[:-1] for cell in tens}
 
 
-def _with_only_separator(counts: Counter[str], where: str, source: str) -> LabelFormat:
-    used = [mark for mark in _SEPARATORS if any(mark in cell for cell in counts)]
-    if len(used) != 1:
+def _with_only_separator(table: Table, column: str, counts: Counter[str]) -> LabelFormat:
+    used = [mark for mark in "|;," if any(mark in cell for cell in counts)]
+    if len(used) > 1:
         raise InputError(
-            f"{where} holds neither lists nor one obvious separator. Pass --label_separator with "
-            "what stands between the labels of a row."
+            f"Column {column!r} of {table.source} holds neither lists nor one obvious separator. "
+            "Pass --label_separator with what stands between the labels of a row."
         )
-    note = about_file("label_separator", f"labels are split at {used[0]!r}", source)
+    if not used:
+        return LabelFormat(MULTI_LABEL, None, _check_joined(table, column, counts))
+    note = about_file("label_separator", f"labels are split at {used[0]!r}", table.source)
     return LabelFormat(MULTI_LABEL, used[0], (note,))
 
 
@@ -116,18 +176,8 @@ def _are_joined_numbers(counts: Counter[str]) -> bool:
 
 def _check_joined(table: Table, column: str, counts: Counter[str]) -> tuple[Finding, ...]:
     """Looks for classes that are other classes joined, as `billing|urgent` is."""
-    alone = set(map(label_key, counts))
     for mark in _SEPARATORS + _RARER_SEPARATORS:
-        parts = {
-            cell: {*map(label_key, cell.split(mark))} - {""} for cell in counts if mark in cell
-        }
-        parts = {cell: found for cell, found in parts.items() if len(found) > 1}
-        known = alone
-        if mark in _SEPARATORS:
-            sets = set(map(frozenset, parts.values()))
-            uses = Counter(part for found in sets for part in found)
-            known = alone | {part for part, count in uses.items() if count > 1}
-        joined = {cell for cell, found in parts.items() if found <= known}
+        joined = _joined_by(mark, counts, name_parts(column)[-1:] in _PLURAL_NAMES)
         if len(joined) < (1 if mark in _SEPARATORS else 2):
             continue
         rows = rows_holding(table, column, joined)
@@ -146,6 +196,21 @@ def _check_joined(table: Table, column: str, counts: Counter[str]) -> tuple[Find
             "combination as one class."
         )
     return ()
+
+
+def _joined_by(mark: str, cells: Collection[str], named_as_several: bool) -> set[str]:
+    """The cells whose parts are all labels: ones that stand alone, or in other combinations."""
+    parts = {cell: [*filter(None, map(label_key, cell.split(mark)))] for cell in cells}
+    alone = {found[0] for found in parts.values() if len(set(found)) == 1}
+    parts = {cell: found for cell, found in parts.items() if len(set(found)) > 1}
+    uses = Counter(part for found in set(map(frozenset, parts.values())) for part in found)
+    recurring = alone | {part for part, count in uses.items() if count > 1}
+    if mark in _SEPARATORS or named_as_several:
+        return {cell for cell, found in parts.items() if recurring.issuperset(found)}
+    # `billing urgent` is two labels, while `very good` and `card lost` are one each.
+    return {
+        cell for cell, found in parts.items() if found[0] in alone and recurring.issuperset(found)
+    }
 
 
 def _check_class_count(

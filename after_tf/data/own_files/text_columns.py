@@ -9,6 +9,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError
 
 _TEXT_NAMES = TEXT_WORDS | {"question", "string", "sent", "phrase"}
+_REPLY_NAMES = frozenset({"reply", "replies", "response", "resolution"})
 _PAIR_MARKS = (("1", "2"), ("a", "b"), ("left", "right"), ("first", "second"))
 _PAIR_NAMES = (
     ("premise", "hypothesis"),
@@ -115,7 +116,11 @@ def _obvious(columns: Sequence[Column]) -> tuple[str, ...]:
     if pairs := _pairs([column for column in columns if column.kind in ("words", "empty")]):
         alone = len(pairs) == 1 and all(column.name in pairs[0] for column in exact)
         return pairs[0] if alone else ()
+    wordy = _without_side_texts(wordy)
     prose = [column for column in wordy if column.is_prose]
+    short = [c for c in wordy if fold(c.name) in TEXT_WORDS and not (c.is_prose or c.repeats)]
+    if short and prose and not exact and not any(c.is_named(_TEXT_NAMES) for c in prose):
+        return ()  # One has the name of a text and another its length.
     most = max((column.words * column.filled for column in wordy), default=0)
     named = [
         column
@@ -127,6 +132,17 @@ def _obvious(columns: Sequence[Column]) -> tuple[str, ...]:
         if candidates:
             return (candidates[0].name,) if len(candidates) == 1 else ()
     return ()
+
+
+def _without_side_texts(columns: Sequence[Column]) -> list[Column]:
+    """Without a reply to the text, which a new row will lack, or a text that most rows lack."""
+    texts = [c for c in columns if c.is_prose or c.is_named(_TEXT_NAMES)]
+    own = [c for c in texts if not c.is_named(_REPLY_NAMES)]
+    replies = (
+        [c for c in texts if c not in own] if any(c.is_named(_TEXT_NAMES) for c in own) else []
+    )
+    filled = max((c.filled for c in texts if c not in replies), default=0)
+    return [c for c in columns if c not in replies and not (c in texts and c.filled < filled / 2)]
 
 
 def _pairs(columns: Sequence[Column]) -> list[tuple[str, ...]]:

@@ -11,7 +11,13 @@ from after_tf.config.option import as_list
 from after_tf.data.findings import Finding, about_file, list_values
 from after_tf.data.own_files.column_kinds import describe_columns, is_positional
 from after_tf.data.own_files.joining import join_tables
-from after_tf.data.own_files.label_column import choose_label_column, sure_labels
+from after_tf.data.own_files.label_column import (
+    choose_label_columns,
+    named_label_columns,
+    sure_labels,
+)
+from after_tf.data.own_files.label_sets import gather_labels
+from after_tf.data.own_files.labelled_rows import both_text_and_label
 from after_tf.data.own_files.scoring_files import open_table
 from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.task_type import find_label_format
@@ -45,9 +51,12 @@ def read_training_table(options: FileOptions) -> TrainingTable:
     first, *others = _open_tables(options)
     group = _group_column(first, options)
     time = None if options.time_column is None else first.resolve(str(options.time_column))
-    task, findings = _choose_columns(first, options, {name for name in (group, time) if name})
-    joined = join_tables([first, *others], task)
-    found = find_label_format(joined.table, task.label_column, options)
+    reserved = {name for name in (group, time) if name}
+    first, task, findings = _choose_columns(first, options, reserved)
+    joined = join_tables([first, *others], task, reserved)
+    found = find_label_format(
+        joined.table, task.label_column, options, none_is_an_answer=joined.none_is_an_answer
+    )
     task = dataclasses.replace(
         task,
         task_type=found.task_type,
@@ -71,7 +80,7 @@ def _open_tables(options: FileOptions) -> list[Table]:
     named: list[Any] = [
         *as_list(options.text_columns or ()),
         options.entity_column,
-        options.label_column,
+        *as_list(options.label_column or ()),
     ]
     tables = [open_table(each, named, **options.reading) for each in sources]
     return sorted(tables, key=lambda table: bool(suggested_rows(table)))
@@ -89,29 +98,36 @@ def _group_column(table: Table, options: FileOptions) -> str | None:
 
 def _choose_columns(
     table: Table, options: FileOptions, reserved: set[str]
-) -> tuple[Task, list[Finding]]:
-    """The task without its type or labels. `reserved` are the group and time columns."""
-    label = None if options.label_column is None else table.resolve(str(options.label_column))
+) -> tuple[Table, Task, list[Finding]]:
+    """The table with its labels in one column, and the task without its type or labels.
+
+    `reserved` are the group and time columns.
+    """
+    named = options.label_column
+    labels = [] if named is None else named_label_columns(table, named)
     texts = resolve_text_columns(table, as_list(options.text_columns or ()))
     entity = () if options.entity_column is None else (table.resolve(str(options.entity_column)),)
-    columns = [] if texts and label else describe_columns(table)
+    columns = [] if texts and labels else describe_columns(table)
     columns = [column for column in columns if column.name not in entity]
     findings = []
     if not texts:
-        texts = choose_text_columns(table, columns, [label] if label else sure_labels(columns))
-        if unused := [c.name for c in columns if c.is_prose and c.name not in (*texts, label)]:
+        texts = choose_text_columns(table, columns, labels or sure_labels(columns))
+        if unused := [c.name for c in columns if c.is_prose and c.name not in (*texts, *labels)]:
             statement = (
                 f"the model reads {list_values(texts)} and not the text in {list_values(unused)}; "
                 "--text_columns takes one column or two"
             )
             findings.append(about_file("unused_text", statement, table.source, count=len(unused)))
-    if entity and (len(texts) > 1 or entity[0] in (*texts, label)):
+    if entity and (len(texts) > 1 or entity[0] in (*texts, *labels)):
         raise InputError(
             f"--entity_column goes with one other column of text, and {table.source} is read for "
             f"{list_values(texts)}. Give the text, the entity and the label a column each."
         )
     texts += entity
-    label = label or choose_label_column(table, columns, {*texts, *reserved})
+    labels = labels or choose_label_columns(table, columns, {*texts, *reserved})
+    if both := [name for name in labels if name in texts]:
+        raise both_text_and_label(table, both[0])
+    gathered, label = gather_labels(table, labels)
     task = Task(
         name=_folder_name(table.source),
         task_type=CLASSIFICATION,
@@ -120,11 +136,11 @@ def _choose_columns(
         label_names=(),
         metrics=(),
         label_separator=options.label_separator,
-        file_columns=table.columns if any(map(is_positional, (*texts, label))) else (),
+        file_columns=table.columns if any(map(is_positional, (*texts, *labels))) else (),
         has_entity=bool(entity),
         normalize_tweets=bool(options.normalize_tweets),
     )
-    return task, findings
+    return gathered, task, findings
 
 
 def _folder_name(source: str) -> str:

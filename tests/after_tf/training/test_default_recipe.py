@@ -65,6 +65,10 @@ def test_small_data_loses_no_row_to_dev_and_no_row_is_on_two_sides(flags, splits
     config = RunConfig(train_file=TRAIN, backbone=tiny_bert, **flags)
     plan, loaded = plan_run(config), load_labelled(config)
     assert set(plan.data.splits) == splits
+    said = dry_run(config)
+    notes = [each["message"] for each in said["checks"] if each["check"] == "train_on"]
+    assert (said["train_on"], bool(notes)) == (plan.settings.train_on, "dev" not in splits)
+    assert all(f"makes {len(plan.data.splits['train'])}," in note for note in notes)
     assert sum(map(len, plan.data.splits.values())) == sum(map(len, loaded.splits.values()))
     rows, size = len(plan.data.splits["train"]), plan.settings.batch_size
     assert plan.settings.steps_per_epoch == -(-rows // size)

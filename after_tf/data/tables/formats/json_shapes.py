@@ -23,6 +23,8 @@ def read_records(records: Records, layout: Layout, request: Request) -> Iterable
     kind = next((_kind(record) for _, record in records() if record is not None), dict)
     if kind is list:
         rows = [(number, row or []) for number, row in _of_kind(records(), list, request, None)]
+        if request.header is None and any(isinstance(cell, dict) for cell in rows[0][1]):
+            request = replace(request, header=False)  # An object is no column's name.
         return [arrange_values(rows, layout, request)]
 
     def parts() -> Iterator[Table]:

@@ -119,3 +119,21 @@ def test_a_thai_label_is_not_taken_for_a_sentence(write, load):
     texts = [f"พัสดุมาถึงช้ามากต้องการเงินคืน {i}" for i in range(6)]
     path = write(names=False, text=texts, label=["ร้องเรียน", "สอบถาม"] * 3)
     assert load(path).task.text_columns == ("0",)
+
+
+@pytest.mark.parametrize("reply", ["replyContent", "Developer Reply Text", "agent_response"])
+def test_a_reply_is_not_taken_for_the_text(write, load, reply):
+    path = write(text=None, content=["Great", "Too slow"] * 30, **{reply: PROSE}, label=TOPICS)
+    assert load(path).task.text_columns == ("content",)
+
+
+def test_a_text_that_most_rows_lack_yields_to_one_that_all_have(write, load):
+    sparse = [f"{text} {text} {text}" if i % 3 == 0 else "" for i, text in enumerate(PROSE)]
+    path = write(text=None, Summary=PROSE, Description=sparse, label=TOPICS)
+    assert load(path).task.text_columns == ("Summary",)
+
+
+def test_a_short_text_is_not_passed_over_for_a_longer_column(write, load):
+    path = write(text=None, review=[f"Fine {i}" for i in range(N)], Antwort=PROSE, label=TOPICS)
+    with pytest.raises(InputError, match="--text_columns"):
+        load(path)

@@ -31,6 +31,9 @@ def test_label_names_do_not_depend_on_row_order(write, load):
         (["(0.5)", "３．５", "1.25-"], [-0.5, 3.5, -1.25]),
         (["2,500", "0,250", "1,000"], [2.5, 0.25, 1]),
         (["2.500", "3.250", "1.000"], [2.5, 3.25, 1]),
+        (["2.5%", "40 %", "-0.5%"], [2.5, 40, -0.5]),
+        (["$1,200.50", "-$3.25", "0"], [1200.5, -3.25, 0]),
+        (["2.5", "2.50", "0.25"], [2.5, 2.5, 0.25]),
         (["1.250", "7,5", "2.000,5"], [1250, 7.5, 2000.5]),
     ],
 )
@@ -53,6 +56,9 @@ def test_a_mark_that_could_be_decimal_or_thousands_is_refused(write, load, cells
         (["['b', 'a']", "['b']", "[]", "a"], {}),
         (["['a' 'b']", "('b',)", "[]", "{'a'}"], {}),
         (["[a, b]", "[b]", "[]", "[a]"], {}),
+        (['{a,"b"}', "{b}", "{}", "{a,NULL}"], {}),
+        (['[{"name": "a"}, {"name": "b"}]', '[{"name": "b"}]', "[]", '[{"name": "a"}]'], {}),
+        (['["a", "b"]', '["b"]', "[]", "a, a"], {}),
         (["a; b", "b;", "[]", "a;a"], {"label_separator": ";"}),
         (["a|b", "b", "[]", "a"], {"task_type": "multi_label"}),
     ],
@@ -79,9 +85,96 @@ def test_punctuation_inside_a_class_name_is_no_separator(write, load):
     assert load(write(label=names * 10)).task.label_names == names
 
 
-def test_indicator_lists_are_not_read_as_the_labels_0_and_1(write, load):
-    with pytest.raises(InputError, match="zeros and ones"):
-        load(write(label=["[0, 1, 1]", "[1, 0, 0]"] * 10))
+@pytest.mark.parametrize("mark", "#/+ \n")
+def test_a_label_that_only_comes_with_others_is_still_seen_as_joined(write, load, mark):
+    path = write(label=["bug", "idea", f"bug{mark}hot", f"idea{mark}hot"] * 5)
+    with pytest.raises(InputError, match="--label_separator"):
+        load(path)
+    assert load(path, label_separator=mark).label_counts == {"bug": 10, "hot": 10, "idea": 10}
+
+
+def test_tags_are_asked_about_in_any_order(write, load):
+    with pytest.raises(InputError, match="--label_separator=' '"):
+        load(write(Tags=["app bug", "app idea", "web bug", "web idea"] * 5))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("bad", "good", "very bad", "very good"), ("C", "C#", "F#"), ("card due", "card lost")],
+)
+def test_words_that_classes_share_do_not_make_them_joined(write, load, names):
+    assert load(write(label=names * 10)).task.label_names == names
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['["a"]', '["b"]', '["a", "a"]', "[]"],
+        ["a", "b", "['a']", ""],
+        ["{a}", "{b}", '{"a"}', "{}"],
+        ['[{"id": 1, "name": "a"}]', "[{'name': 'b', 'color': 'fff'}]", "[a]", "[]"],
+    ],
+)
+def test_lists_of_one_label_are_classes(write, load, found, labels_by_row, cells):
+    path = write(label=cells * 5)
+    data = load(path)
+    assert (data.task.label_names, labels_by_row(data)) == (("a", "b"), [0, 1, 0] * 5)
+    assert found(data.findings, "missing_label").count == 5
+    assert read_labelled(path, data.task)[0].labels.tolist() == [0, 1, 0] * 5
+    assert labels_by_row(load(path, task_type="multi_label"))[:3] == [[1, 0], [0, 1], [1, 0]]
+
+
+def test_a_stray_list_of_several_is_asked_about(write, load):
+    with pytest.raises(InputError, match=r"\(row 42\).*--task_type=multi_label"):
+        load(write(label=[*"ab" * 20, '["a", "b"]']))
+
+
+def test_one_label_or_none_is_multi_label(write, load, labels_by_row):
+    assert labels_by_row(load(write(label=['["a"]', "[]"] * 10))) == [[1], [0]] * 10
+
+
+def test_records_that_say_more_than_a_name_are_refused(write, load):
+    with pytest.raises(InputError, match="nested values"):
+        load(write(label=[f'[{{"name": "{x}", "sentiment": "good"}}]' for x in "ab" * 10]))
+
+
+@pytest.mark.parametrize("mark", "\u200b\ufeff\u00ad\u200e\u2060\u200d\ufe0f")
+def test_an_unseen_mark_makes_no_class(write, load, mark):
+    data = load(write(label=["bug", "bug", f"{mark}bu{mark}g", "idea", mark] * 5))
+    assert data.label_counts == {"bug": 15, "idea": 5}
+
+
+def test_autocorrection_makes_no_class(write, load):
+    labels = ["can't pay", "can't pay", "can’t pay", "app - ui", "app - ui", "app – ui"]
+    assert load(write(label=labels * 5)).label_counts == {"app - ui": 15, "can't pay": 15}
+
+
+def test_leading_zeros_make_another_code(write, load, found):
+    data = load(write(label=["07", "7", "008", "008.0"] * 5))
+    assert data.label_counts == {"07": 5, "7": 5, "008": 10}
+    assert any("leading zeros" in finding.message for finding in data.findings)
+    assert read_labelled(write(label=["8", "7", "07"]), data.task)[0].labels.tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize("cells", [["3.1", "3.10", "4.2"], ["1.1", "1.2", "2.1", "2.2", "2.2.1"]])
+def test_section_numbers_are_not_taken_for_scores(write, load, cells):
+    path = write(label=cells * 10)
+    with pytest.raises(InputError, match="--task_type=classification"):
+        load(path)
+    assert load(path, task_type="classification").label_counts == dict.fromkeys(cells, 10)
+
+
+def test_scores_in_different_units_are_refused(write, load):
+    with pytest.raises(InputError, match="different units"):
+        load(write(score=["2.5%", "0.3"] * 10))
+
+
+def test_a_mostly_unlabelled_file_trains_on_the_rest(write, load, found):
+    data = load(write(label=[*"ab" * 10, *[""] * 180]))
+    assert sum(map(len, data.splits.values())) == 20
+    assert "suggest" in found(data.findings, "mostly_unlabelled").message
+    with pytest.raises(InputError, match="only 8 usable rows of 20"):
+        load(write(label=["0.5", "1.5", "low", "high", "top"] * 4), task_type="regression")
 
 
 def test_nearly_a_class_a_row_is_refused(write, load):
@@ -115,7 +208,6 @@ def test_none_among_words_is_a_class_with_a_warning(write, load, found):
     [
         (["a", "A "] * 10, "a single class"),
         (["0.5"] * 20, "a single score"),
-        (["a", "b", "", "", ""] * 4, "only 8 usable rows of 20"),
         ([""] * 20, "no usable rows"),
     ],
 )

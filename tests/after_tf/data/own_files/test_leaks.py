@@ -70,15 +70,18 @@ def test_near_copies_are_left_out_and_no_row_moves(write, load):
     assert rows(load(write(text=(originals + copies)[::-1], label="ab" * 200))) == rows(data)
 
 
-def test_a_mirrored_pair_is_left_out(write, load):
+def test_a_pair_and_its_mirror_share_a_side(write, load):
     one, two = sentences(400, 2), sentences(400, 2, seed=1)
     data = load(write(text=None, sentence1=one + two, sentence2=two + one, label="ab" * 400))
     found = rows(data)
-    assert {pair[::-1] for pair in found["test"]} == found["test"]
-    assert not {pair[::-1] for pair in found["dev"]} & found["train"]
-    pairs = zip(one + two, two + one, strict=True)
-    assert found["train"] == {pair for pair in pairs if side(*pair) == "train"}
-    assert ["--group_column" in f.message for f in data.findings] == [True, True]
+    assert all({pair[::-1] for pair in pairs} == pairs for pairs in found.values())
+    assert sum(map(len, found.values())) == 800 and 50 < len(found["test"]) < 110
+
+
+def test_a_pair_without_a_mirror_goes_by_its_own_hash(write, load):
+    one, two = sentences(400, 2), sentences(400, 2, seed=1)
+    found = rows(load(write(text=None, sentence1=one, sentence2=two, label="ab" * 200)))
+    assert found["train"] == {pair for pair in zip(one, two, strict=True) if side(*pair) == "train"}
 
 
 def test_short_parts_leak_in_a_file_of_phrases(write, load):

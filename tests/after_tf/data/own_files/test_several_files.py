@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from after_tf.data.own_files import read_labelled
@@ -108,3 +110,19 @@ def test_a_sheet_is_never_the_held_out_rows(write, load, sheet, found):
     data = load(filled, dev_file=first)
     assert sides(data) == {"train": set(LATER), "dev": set(FIRST)}
     assert found(read_labelled(filled, data.task)[1], "suggested_rows").severity == "warning"
+
+
+def test_a_sheet_takes_several_labels_as_people_type_them(write, load, sheet):
+    first = write(text=FIRST[:20], a="1010" * 5, b="0110" * 5, c="0001" * 5)
+    filled = sheet(["a, b", "c", "A;C", "[]"], LATER[:4])
+    assert load([first, filled]).label_counts == {"a": 12, "b": 11, "c": 7}
+
+
+def test_dotted_fields_are_read_from_every_file(tmp_path, load):
+    for name, texts in (("a", FIRST), ("b", LATER)):
+        rows = [{"in": {"body": x}, "out": {"tag": i % 2, "by": i}} for i, x in enumerate(texts)]
+        (tmp_path / f"{name}.json").write_text(json.dumps(rows))
+    names = {"text_columns": "in.body", "label_column": "out.tag", "group_column": "out.by"}
+    data = load([tmp_path / "a.json", tmp_path / "b.json"], **names)
+    assert data.label_counts == {"0": 150, "1": 150}
+    assert sum(len(set(split.groups)) for split in data.splits.values()) == 200

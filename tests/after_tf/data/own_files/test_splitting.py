@@ -38,14 +38,37 @@ def test_a_group_shares_a_split(write, load):
 
 @pytest.mark.parametrize(
     "form",
-    ["%Y-%m-%dT%H:%MZ", "%d.%m.%Y", "%m/%d/%y %I:%M %p", "%d %b %Y", "%Y/%m/%d", "%Y%m%d"],
+    [
+        *("%Y-%m-%dT%H:%MZ", "%d.%m.%Y", "%m/%d/%y %I:%M %p", "%d %b %Y", "%Y/%m/%d", "%Y%m%d"),
+        *("%a %d/%m/%Y", "Freitag, %d.%m.%Y %H:%M", "%H:%M %d/%m/%Y", "%d %m %Y", "%d%m%Y"),
+        *("%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %H:%M:%S +0000 %Y", "%B %d, %Y"),
+    ],
 )
 def test_the_newest_rows_are_held_out(write, load, form):
     order = random.Random(0).sample(range(100), 100)
     when = [DAYS[i].strftime(form) for i in order]
     path = write(text=[TEXTS[i] for i in order], label="ab" * 50, when=when)
-    side = sides(load(path, time_column="when"))
+    data = load(path, time_column="when")
+    assert [end[:10] for end in data.split_times["test"]] == ["2024-02-18", "2024-02-27"]
+    side = sides(data)
     assert [side[text] for text in TEXTS[:100]] == ["train"] * 80 + ["dev"] * 10 + ["test"] * 10
+
+
+@pytest.mark.parametrize(
+    ("when", "last"),
+    [
+        (["2024.1", "2024.2", "2024.9", "2024.10", "2024.11"], "2024-11-01"),
+        (["2024.01", "2024.09", "2024.1", "2024.11", "2024.12"], "2024.12"),
+        (["2023.75", "2024", "2024.25", "2024.5", "2024.75"], "2024.75"),
+        (["9.2023", "11.2023", "12.2023", "1.2024", "02.2024"], "2024-02-01"),
+        (["102023", "112023", "122023", "012024", "022024"], "2024-02-01"),
+        ([f"{1_700_000_000 + i}000" for i in range(5)], "2023-11-14T22:13:24Z"),
+    ],
+)
+def test_numbers_that_stand_for_times(write, load, when, last):
+    data = load(write(label="ab" * 25, when=when * 10), time_column="when")
+    assert data.split_times["test"] == (last, last)
+    assert all(when[(row - 2) % 5] == when[-1] for row in data.splits["test"].row_numbers)
 
 
 def test_time_parts_neither_copies_nor_groups(write, load):
@@ -61,6 +84,10 @@ def test_time_parts_neither_copies_nor_groups(write, load):
     ("when", "message"),
     [
         (["01/02/2024", "02/01/2024"], "day first or month first"),
+        (["Mon 01/04/2024", "Thu 04/01/2024"], "day first or month first"),
+        (["10h 01/04/2024", "10h 04/01/2024"], "not dates"),
+        (["2024.1", "2024.9", "2024.11"], "fraction of the year"),
+        (["2024.9", "2024.25"], "month or week"),
         (["13/02/2024", "02/13/2024"], "not dates"),
         (["2024-01-02", "Monday"], r"'Monday' \(rows 3, 5"),
         (["2024-01-02", "2024-01-02"], "same time in every row"),
@@ -68,7 +95,7 @@ def test_time_parts_neither_copies_nor_groups(write, load):
 )
 def test_times_without_a_clear_order_are_refused(write, load, when, message):
     with pytest.raises(InputError, match=message):
-        load(write(label="ab" * 10, when=when * 10), time_column="when")
+        load(write(label="ab" * 5 * len(when), when=when * 10), time_column="when")
 
 
 @pytest.mark.parametrize("seed", range(40))
