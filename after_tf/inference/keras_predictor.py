@@ -13,6 +13,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.models.after_model import AfterModel
+from after_tf.models.tracing import release_gradients
 from after_tf.storage.run_folder import RunFolder
 
 
@@ -36,7 +37,9 @@ class Forward:
             {name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS},
             self._function,
         )
-        return tf.function(lambda x: function(x), autograph=False).get_concrete_function(specs)
+        traced = tf.function(lambda x: function(x), autograph=False).get_concrete_function(specs)
+        release_gradients(traced)
+        return traced
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         pad, found = tokens.padder(), np.empty((len(tokens), self._width), np.float32)

@@ -12,6 +12,7 @@ from tensorflow.python.eager import context
 
 from after_tf.backbones.encoder import Encoder
 from after_tf.models.objectives.objective import Objective, Tensors, WeightedSum
+from after_tf.models.tracing import release_gradients
 from after_tf.training.distribution.shards import Sharder
 from after_tf.training.optimizer import AdamW
 
@@ -98,6 +99,7 @@ class TrainStep:
         if (key := str(specs)) not in self._traces:
             scalars = tf.TensorSpec([], tf.int32), tf.TensorSpec([])
             self._traces[key] = self._update.get_concrete_function(specs, *scalars)
+            release_gradients(self._traces[key])
         return self._traces[key]
 
     def _distributed_update(self, batch: Tensors, step: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
