@@ -58,7 +58,10 @@ py_library(
 
 py_library(
     name = "after_tf_api",
-    srcs = ["after_tf/api.py"],
+    srcs = [
+        "after_tf/api.py",
+        "after_tf/estimator.py",
+    ],
     deps = [":training"],
 )
 
@@ -128,6 +131,7 @@ py_binary(
             "tools/*.py",
         ]) + [
             "docs/options.md",
+            "docs/python.md",
             "pyproject.toml",
         ],
         main = "tests/run_pytest.py",

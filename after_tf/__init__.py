@@ -12,12 +12,17 @@ _PUBLIC = {
     "fine_tune": "api",
     "load": "api",
     "Run": "api",
+    "TextClassifier": "estimator",
     "RunConfig": "config.run_config",
     "InputError": "errors",
     "AfterModel": "models.after_model",
     "GradientReversal": "models.gradient_reversal",
 }
 __all__ = list(_PUBLIC)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,17 +5,20 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-import numpy as np
-
+from after_tf.config.in_memory import InMemory, Source, as_labelled_sources, as_source
 from after_tf.config.option import PathLike, as_list
 from after_tf.config.run_config import RunConfig
 from after_tf.data.tables.writing import require_format, write_table
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import Predictions, prediction_columns
+from after_tf.evaluation.predictions import Predictions
+from after_tf.inference.answers import Answerer
 from after_tf.inference.file_prediction import predict_file
+from after_tf.inference.frames import answers_frame, chosen_frame
+from after_tf.inference.given_texts import is_table, listed_texts, table_texts
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import disk
 from after_tf.storage.run_folder import RunFolder
+from after_tf.training.interruption import cleaning_up_on_sigterm
 from after_tf.training.launch import launch
 from after_tf.training.plan import plan_run
 
@@ -72,36 +75,45 @@ class Run:
         self.task = self._folder.read_task()
         self.metrics = self._folder.read_metrics()
 
-    def predict(self, texts: str | Iterable[str | Sequence[str]]) -> "pd.DataFrame":
-        """`prediction` and each label's probability, for each text, pair or (text, entity)."""
-        import pandas as pd
+    def predict(
+        self, texts: str | Iterable[Any], *, text_columns: str | Sequence[str] | None = None
+    ) -> "pd.DataFrame":
+        """`prediction` and each label's probability, for a table or a list of texts or tuples.
 
-        labelled = isinstance(texts, pd.Series | pd.DataFrame)
-        items: list[Any] = [texts] if isinstance(texts, str) else list(texts)
-        if labelled or isinstance(texts, np.ndarray):
-            items = np.asarray(texts).tolist()
-        width = len(self.task.text_columns)
-        rows = [list(item) if isinstance(item, list | tuple) else [item] for item in items]
-        for index, row in enumerate(rows):
-            if len(row) != width or not all(isinstance(text, str) for text in row):
-                raise InputError(
-                    f"This model takes {self.task.takes} a row; item {index} is "
-                    f"{items[index]!r:.80}."
-                )
-        predictions = self._predict([[row[i] for row in rows] for i in range(width)])
-        row_labels = getattr(texts, "index", None) if labelled else None
-        return pd.DataFrame(list(predictions.rows()), row_labels, prediction_columns(self.task))
+        A table's row that has no text gets no answer. The index of a DataFrame or Series is kept.
+        """
+        if is_table(texts):
+            named = _reading(text_columns=text_columns)["text_columns"]
+            rows = self._answerer.answer(table_texts(texts, self.task, named))
+        elif text_columns is not None:
+            raise InputError("text_columns does nothing without a table that has named columns.")
+        else:
+            rows = list(self._answerer.rows(self._predict(listed_texts(texts, self.task))))
+        return answers_frame(rows, self.task, texts)
 
+    @cleaning_up_on_sigterm()
     def predict_file(
-        self, input_file: PathLike, output_file: PathLike, **reading: Unpack[Reading]
+        self,
+        input_file: Source,
+        output_file: PathLike,
+        *,
+        overwrite: bool = False,
+        formula_guard: bool = True,
+        **reading: Unpack[Reading],
     ) -> dict[str, Any]:
         """Streams a file's rows, with their predictions, to another. Says what was read."""
-        source, target = disk.local_path(input_file), disk.local_path(output_file)
-        return predict_file(self._predict, self.task, source, target, **_reading(**reading))
+        return predict_file(
+            self._answerer,
+            _local(as_source(input_file, "input")),
+            disk.local_path(output_file),
+            overwrite=overwrite,
+            formula_guard=formula_guard,
+            **_reading(**reading),
+        )
 
     def evaluate(
         self,
-        test_files: PathLike | Sequence[PathLike],
+        test_files: Source,
         *,
         label_column: str | None = None,
         output_dir: PathLike | None = None,
@@ -110,10 +122,11 @@ class Run:
         """The metrics of each labelled file, and its drop from the run's own held-out score."""
         from after_tf.inference.file_evaluation import evaluate_files
 
+        sources = as_labelled_sources(test_files, "test")
         return evaluate_files(
             self._predict,
             self._folder,
-            [disk.local_path(path) for path in as_list(test_files)],
+            [sources] if isinstance(sources, InMemory) else list(map(_local, as_list(sources))),
             disk.local_path(output_dir or self._folder.evaluations),
             label_column=None if label_column is None else str(label_column),
             **_reading(**reading),
@@ -121,37 +134,37 @@ class Run:
 
     def suggest(
         self,
-        input_file: PathLike,
+        input_file: Source,
         *,
         count: int = 100,
-        rare_label: str | None = None,
+        rare_label: str | int | None = None,
         output_file: PathLike | None = None,
+        formula_guard: bool = True,
         **reading: Unpack[Reading],
     ) -> "pd.DataFrame":
         """The file's rows most worth labelling, best first. `attrs` says what was read."""
-        import pandas as pd
-
         from after_tf.inference.suggestions import suggest_rows
 
-        source = disk.local_path(input_file)
         target = None if output_file is None else disk.local_path(output_file)
         if target and target.exists():  # It may by now hold someone's labels.
             raise InputError(f"{target} exists and was left as it is. Give a new --output_file.")
         if target:
             require_format(target)
         found = suggest_rows(
-            self._predict,
+            self._answerer,
             self._folder,
-            source,
+            _local(as_source(input_file, "input")),
             count=count,
             rare_label=None if rare_label is None else str(rare_label),
             **_reading(**reading),
         )
         if target:
-            write_table(target, found.columns, found.rows)
-        table = pd.DataFrame(found.rows, columns=found.columns)
-        table.attrs.update(found.summary)
-        return table
+            write_table(
+                target, found.columns, found.rows, like=found.table, formula_guard=formula_guard
+            )
+        frame = chosen_frame(found.rows, found.columns, input_file, found.places)
+        frame.attrs.update(found.summary)
+        return frame
 
     def load_model(self) -> "AfterModel":
         """The selected Keras model, with its tokenizer as `model.tokenizer`."""
@@ -184,6 +197,10 @@ class Run:
             verify_export(partial, self.task)
         return target / str(number)
 
+    @property
+    def _answerer(self) -> Answerer:
+        return Answerer(self._predict, self.task, self.config.get("label_values"))
+
     def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
         return self._predictor(columns)  # A method, so that bad input is refused before loading.
 
@@ -193,6 +210,10 @@ class Run:
         from after_tf.inference.predictor import Predictor
 
         return Predictor(self._folder.saved_model, self.task, self.config["max_length"])
+
+
+def _local(source: PathLike) -> PathLike:
+    return source if isinstance(source, InMemory) else disk.local_path(source)
 
 
 def _reading(text_columns: Any = None, **options: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from after_tf.api import load
 from after_tf.cli.command import Command, Given, print_json
-from after_tf.cli.shared_flags import READING, TrainedRun, with_run_options
+from after_tf.cli.shared_flags import READING, TrainedRun, Writing, with_run_options
 from after_tf.config.option import option
 from after_tf.errors import InputError
 
@@ -23,6 +23,9 @@ class Flags:
     entity: Sequence[str] = option((), "What each text is judged about.", split=False)
     input_file: str = option(None, "A table, or plain text with one text a line.")
     output_file: str = option(None, "Gets the input's rows and columns, then the predictions.")
+    overwrite: bool = option(
+        False, "Replaces --output_file even if predict did not write it, or it was changed since."
+    )
 
 
 def main(given: Given) -> None:
@@ -55,7 +58,9 @@ def _predict_texts(run_dir: str, given: Given) -> None:
 
 
 EXAMPLE = 'after-tf predict --run_dir=runs/tickets --text="I was charged twice"'
-COMMAND = Command(__doc__, EXAMPLE, with_run_options(TrainedRun, Flags, only=READING), main)
+COMMAND = Command(
+    __doc__, EXAMPLE, with_run_options(TrainedRun, Flags, Writing, only=READING), main
+)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

@@ -1,13 +1,13 @@
 """Lists the rows of an unlabelled file that are most worth labelling next, best first."""
 
 import dataclasses
-import json
 import sys
 
 from after_tf.api import load
 from after_tf.cli.command import Command, Given, print_json, tell
-from after_tf.cli.shared_flags import READING, TrainedRun, with_run_options
+from after_tf.cli.shared_flags import READING, TrainedRun, Writing, with_run_options
 from after_tf.config.option import option
+from after_tf.data.tables.encoders.json_files import json_record
 
 
 @dataclasses.dataclass
@@ -28,7 +28,7 @@ def main(given: Given) -> None:
         print_json({**found.attrs, "output_file": given["output_file"]})
         return
     for row in found.to_dict("records"):
-        print(json.dumps(row, ensure_ascii=False))
+        print(json_record(list(row), list(row.values())))
     counts = dict(found.attrs)
     columns, notes = ", ".join(counts.pop("text_columns")), counts.pop("notes")
     counted = "; ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items())
@@ -36,7 +36,9 @@ def main(given: Given) -> None:
 
 
 EXAMPLE = "after-tf suggest --run_dir=runs/tickets --input_file=inbox.csv --output_file=next.csv"
-COMMAND = Command(__doc__, EXAMPLE, with_run_options(TrainedRun, Flags, only=READING), main)
+COMMAND = Command(
+    __doc__, EXAMPLE, with_run_options(TrainedRun, Flags, Writing, only=READING), main
+)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

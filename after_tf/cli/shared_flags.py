@@ -15,6 +15,17 @@ class TrainedRun:
 
 
 @dataclasses.dataclass
+class Writing:
+    """Writing the file."""
+
+    formula_guard: bool = option(
+        True,
+        "In CSV and TSV, puts an apostrophe before a text that a spreadsheet would run as a "
+        "formula. Turn it off where only programs read the file.",
+    )
+
+
+@dataclasses.dataclass
 class DryRun:
     """Trying it out."""
 

@@ -2,9 +2,10 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
+from after_tf.config import in_memory
 from after_tf.config.option import Check, PathLike, as_list, as_sources, one_of, option
 from after_tf.config.reading_options import ReadingOptions
 from after_tf.errors import InputError
@@ -15,6 +16,14 @@ _TO_SPLIT = Check(
     "a --train_file to split, and so no --dev_file",
     lambda config: config.train_sources and not config.dev_file,
 )
+_SOURCES: dict[str, Callable[[Any], Any]] = {
+    "train_file": lambda value: in_memory.as_labelled_sources(value, "train"),
+    "dev_file": lambda value: in_memory.as_labelled_source(value, "dev"),
+    "test_file": lambda value: in_memory.as_labelled_source(value, "test"),
+    "deployment_file": lambda value: in_memory.as_source(value, "deployment"),
+    "label_descriptions": in_memory.as_descriptions,
+    "auxiliary": in_memory.as_corpora,
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,7 +33,7 @@ class FileOptions(ReadingOptions):
     A column is given by name or by 0-based position. Whatever is None is found from the content.
     """
 
-    train_file: Sequence[PathLike] | PathLike | None = option(
+    train_file: Sequence[PathLike] | in_memory.Source | None = option(
         None,
         "Your labelled texts: CSV, JSON, Parquet, a spreadsheet, an annotation tool's export or a "
         "folder for each class. Several, comma-separated, are read as one.",
@@ -72,6 +81,17 @@ class FileOptions(ReadingOptions):
         phrase="links and @names replaced",
     )
 
+    splits_off_test: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._name_data_in_memory()
+        super().__post_init__()
+
+    def _name_data_in_memory(self) -> None:
+        for name, convert in _SOURCES.items():
+            if (value := getattr(self, name, None)) is not None:
+                object.__setattr__(self, name, convert(value))
+
     @property
     def train_sources(self) -> list[PathLike]:
         """Each source of `train_file`. Empty for a named task."""
@@ -101,6 +121,7 @@ class DataOptions(FileOptions):
     )
 
     def __post_init__(self) -> None:
+        self._name_data_in_memory()
         if bool(self.task) == bool(self.train_sources):
             raise InputError(
                 "Give either --train_file, with your own labelled text, or a named task such as "
@@ -135,5 +156,7 @@ class DataOptions(FileOptions):
             if self.train_sources:  # We do not know their language, or what licences they allow.
                 return ()
             return ("demo",) if self.task == "demo" else ("news",)
+        if isinstance(self.auxiliary, in_memory.InMemory):
+            return (self.auxiliary,)
         sources = tuple(as_list(self.auxiliary))
         return () if sources == ("none",) else sources

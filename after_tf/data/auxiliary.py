@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from after_tf.config.in_memory import InMemory
 from after_tf.data.catalogue.hub_source import HubSource
 from after_tf.data.catalogue.lines import read_lines
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
@@ -141,8 +142,8 @@ def iter_corpus(
 def _user_texts(
     source: str, flag: str, findings: list[Finding], reading: dict[str, Any]
 ) -> Iterator[str]:
-    path = Path(source).expanduser()
-    if not path.exists():
+    path = source if isinstance(source, InMemory) else Path(source).expanduser()
+    if isinstance(path, Path) and not path.exists():
         raise InputError(
             f"{flag} names {source!r}, which is neither a file nor a corpus. Give the path "
             f"of a file, or choose from {', '.join(CORPORA)}."

@@ -1,23 +1,29 @@
 """Scores a finished run on labelled files, beside its own held-out score."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from after_tf.config.in_memory import InMemory
+from after_tf.config.option import PathLike
 from after_tf.data.checks import overlap_finding
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
-from after_tf.data.task import headline_split
+from after_tf.data.task import Split, headline_split
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess, drop, lead_metric
 from after_tf.evaluation.predictions import Predict, write_predictions
-from after_tf.storage import disk
+from after_tf.storage import digests, disk
 from after_tf.storage.run_folder import RunFolder
 
 
 def evaluate_files(
-    predict: Predict, folder: RunFolder, paths: Sequence[Path], output_dir: Path, **reading: Any
+    predict: Predict,
+    folder: RunFolder,
+    sources: Sequence[PathLike],
+    output_dir: Path,
+    **reading: Any,
 ) -> dict[str, dict[str, Any]]:
     """An entry per file. `reading` holds the options of `read_labelled`."""
     task, prior = folder.read_task(), folder.read_config()["label_prior"]
@@ -25,7 +31,7 @@ def evaluate_files(
     own = headline_split(metrics)
     seen = folder.read_training_hashes()
     # Every file is read before any is scored, so that a bad one costs no wait.
-    files = {path: read_labelled(path, task, **reading) for path in files_in(paths)}
+    files = {path: read_labelled(path, task, **reading) for path in _each(sources)}
     if not files:
         raise InputError("--test_file names no file.")
 
@@ -34,8 +40,7 @@ def evaluate_files(
         unsaved = [f"{folder.path} is read-only. Give --output_dir to keep the predictions."]
     for path, (split, findings) in files.items():
         predictions = predict(split.texts)
-        place = hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]
-        saved = output_dir / f"{path.name.partition('.')[0]}-{place}.csv"
+        saved = output_dir / _saved_name(path, split)
         if not unsaved:
             write_predictions(saved, split, predictions)
         entry = assess(
@@ -43,9 +48,23 @@ def evaluate_files(
         )
         metric = lead_metric(task, metrics[own], entry)
         overlap = overlap_finding(task, split, seen)
-        results[str(path)] = entry | {
+        results[path.name if isinstance(path, InMemory) else str(path)] = entry | {
             "drop": {"from": own, **drop(metrics[own], entry, metric)},
             "findings": [finding.message for finding in (*findings, overlap) if finding] + unsaved,
             "predictions": None if unsaved else str(saved),
         }
     return results
+
+
+def _each(sources: Sequence[PathLike]) -> Iterator[InMemory | Path]:
+    for source in sources:
+        yield from [source] if isinstance(source, InMemory) else files_in([Path(source)])
+
+
+def _saved_name(source: InMemory | Path, split: Split) -> str:
+    """A file is told by its path, and data in memory by its rows."""
+    if isinstance(source, InMemory):
+        digest = digests.of_columns([*split.texts, split.labels.tolist()])
+    else:
+        digest = hashlib.sha256(bytes(source.resolve())).hexdigest()
+    return f"{source.name.partition('.')[0]}-{digest[:8]}.csv"

@@ -1,50 +1,85 @@
 """Streams a file through a model, keeping its rows and columns."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from after_tf.config.option import PathLike
 from after_tf.data.own_files import find_text_columns
-from after_tf.data.tables import stream_table, write_table
-from after_tf.data.task import Task
+from after_tf.data.tables import Table, stream_table, write_table
+from after_tf.data.tables.authorship import authorship_of
+from after_tf.data.tables.writing import given_rows
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import Predict, prediction_columns
+from after_tf.evaluation.predictions import prediction_columns
+from after_tf.inference.answers import Answerer, beside
 
-
-def beside(columns: Sequence[str], added: list[str]) -> list[str]:
-    """Names for new columns that are not among a file's own."""
-    while set(added) & set(columns):
-        added = [f"new_{name}" for name in added]
-    return added
+_COMMAND = "predict"
 
 
 def predict_file(
-    predict: Predict,
-    task: Task,
-    source: Path,
+    answerer: Answerer,
+    source: PathLike,
     target: Path,
     *,
+    overwrite: bool,
+    formula_guard: bool,
     text_columns: Sequence[str] | None,
     **reading: Any,
 ) -> dict[str, Any]:
-    if source.exists() and target.exists() and source.samefile(target):
-        raise InputError("--output_file must differ from --input_file.")
-    expected = text_columns or task.text_columns
-    chunks = stream_table(source, expected_columns=expected, **reading)
+    """`reading` holds the options of `stream_table`."""
+    task = answerer.task
+    _refuse_to_replace(source, target, overwrite)
+    chunks = stream_table(source, expected_columns=text_columns or task.text_columns, **reading)
     first = next(chunks)
     names = find_text_columns(first, task, text_columns)
-    added = beside(first.columns, prediction_columns(task))
+    columns = [*first.columns, *beside(first.columns, prediction_columns(task))]
+    without_text = 0
+
+    def numbered() -> Iterator[tuple[int, list[Any]]]:
+        for chunk in itertools.chain([first], chunks):
+            answers = answerer.answer([chunk.column(name) for name in names])
+            rows = zip(chunk.row_numbers, given_rows(chunk), answers, strict=True)
+            yield from ((number, [*cells, *answer]) for number, cells, answer in rows)
 
     def rows() -> Iterator[list[Any]]:
-        for chunk in itertools.chain([first], chunks):
-            answers = predict([chunk.column(name) for name in names]).rows()
-            for *cells, answer in zip(*chunk.cells, answers, strict=True):
-                yield [*cells, *answer]
+        nonlocal without_text
+        for row in _with_blank_lines(numbered(), first):
+            without_text += row[len(first.columns)] is None
+            yield row
 
+    count = write_table(
+        target, columns, rows(), like=first, formula_guard=formula_guard, command=_COMMAND
+    )
     return {
-        "rows": write_table(target, [*first.columns, *added], rows()),
+        "rows": count,
+        "without_text": without_text,
         "text_columns": list(names),
         "output_file": str(target),
         "notes": list(first.notes),
     }
+
+
+def _refuse_to_replace(source: PathLike, target: Path, overwrite: bool) -> None:
+    if not target.is_file():
+        return
+    if isinstance(source, Path) and source.exists() and source.samefile(target):
+        raise InputError("--output_file must differ from --input_file.")
+    if overwrite or not target.stat().st_size:
+        return
+    if not (authorship := authorship_of(target)) or authorship.command != _COMMAND:
+        raise InputError(
+            f"{target} exists, and is not known to be an unchanged output of predict, so it was "
+            "left as it is. Give a new --output_file, or pass --overwrite."
+        )
+
+
+def _with_blank_lines(rows: Iterable[tuple[int, list[Any]]], first: Table) -> Iterator[list[Any]]:
+    """The reader skips a text file's blank lines. Without them, later answers would not line up."""
+    last = None if first.has_header else 0
+    for number, row in rows:
+        if first.layout.file_format == "text" and last is not None:
+            blank = [""] * len(first.columns) + [None] * (len(row) - len(first.columns))
+            yield from itertools.repeat(blank, number - last - 1)
+        last = number
+        yield row

@@ -2,11 +2,11 @@
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from after_tf.config.option import PathLike
 from after_tf.data.findings import list_values
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.own_files.column_kinds import is_positional
@@ -14,11 +14,12 @@ from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.own_files.labelled_rows import class_indices
 from after_tf.data.own_files.text_columns import same_name
 from after_tf.data.tables import Table, read_table
+from after_tf.data.tables.writing import given_rows
 from after_tf.data.task import Task
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import Predict, prediction_columns
-from after_tf.inference.file_prediction import beside
+from after_tf.evaluation.predictions import prediction_columns
+from after_tf.inference.answers import Answerer, beside, has_text
 from after_tf.inference.ranking import first_unlike, rank
 from after_tf.storage.run_folder import RunFolder
 
@@ -27,39 +28,47 @@ MOST_SUGGESTIONS = 10_000
 
 @dataclasses.dataclass(frozen=True)
 class Suggestions:
-    """The file's columns, then an empty one for the label, `row` and the prediction's."""
+    """The chosen rows of a table, best first.
 
+    Attributes:
+        places: Where each is in the table, from 0.
+        columns, rows: The table's own, then an empty label, `row` and the prediction.
+        summary: What was read.
+    """
+
+    table: Table
+    places: list[int]
     columns: list[str]
     rows: list[list[Any]]
     summary: dict[str, Any]
 
 
 def suggest_rows(
-    predict: Predict,
+    answerer: Answerer,
     folder: RunFolder,
-    source: Path,
+    source: PathLike,
     *,
     count: int,
     rare_label: str | None,
     text_columns: Sequence[str] | None,
     **reading: Any,
 ) -> Suggestions:
-    task = folder.read_task()
-    rare_class = _rare_class(task, rare_label)
+    """`reading` holds the options of `read_table`."""
+    task = answerer.task
+    rare_class = _rare_class(answerer, rare_label)
     if not 0 < count <= MOST_SUGGESTIONS:
         raise InputError(f"--count is from 1 to {MOST_SUGGESTIONS:,}, not {count}.")
-    expected = text_columns or task.text_columns
-    table = read_table(source, expected_columns=expected, **reading)
+    table = read_table(source, expected_columns=text_columns or task.text_columns, **reading)
     names = find_text_columns(table, task, text_columns)
     texts = [table.column(name) for name in names]
 
     hashes = row_hashes(as_read(task, texts))
-    blank = np.array([not text.strip() for text in texts[0]], bool)
+    blank = ~has_text(task, texts)
     known = np.isin(hashes, folder.read_labelled_hashes()) & ~blank
     open_rows = np.flatnonzero(~blank & ~known)
     pool = np.sort(open_rows[np.unique(hashes[open_rows], return_index=True)[1]])
     texts = [[column[row] for row in pool] for column in texts]
-    predictions = predict(texts)
+    predictions = answerer.predict(texts)
     sides = as_read(task, task.prose(texts))
     compared = list(map(" ".join, zip(*sides, strict=True)))
     kinds = row_hashes(texts[1:]) if task.has_entity else np.zeros(len(pool))
@@ -67,11 +76,13 @@ def suggest_rows(
 
     to_fill = _label_column(table, task)
     added = [*to_fill, *beside([*table.columns, *to_fill], ["row", *prediction_columns(task)])]
-    empty = [""] * len(to_fill)
-    answers = dataclasses.replace(predictions, values=predictions.values[chosen]).rows()
+    places = pool[chosen].tolist()
+    wanted = set(places)
+    own = {place: cells for place, cells in enumerate(given_rows(table)) if place in wanted}
+    answers = answerer.rows(dataclasses.replace(predictions, values=predictions.values[chosen]))
     rows = [
-        [*(column[row] for column in table.cells), *empty, table.row_numbers[row], *answer]
-        for row, answer in zip(pool[chosen].tolist(), answers, strict=True)
+        [*own[place], *[None] * len(to_fill), table.row_numbers[place], *answer]
+        for place, answer in zip(places, answers, strict=True)
     ]
     summary = {
         "rows_read": len(table),
@@ -82,7 +93,7 @@ def suggest_rows(
         "text_columns": list(names),
         "notes": list(table.notes),
     }
-    return Suggestions([*table.columns, *added], rows, summary)
+    return Suggestions(table, places, [*table.columns, *added], rows, summary)
 
 
 def _label_column(table: Table, task: Task) -> list[str]:
@@ -91,12 +102,14 @@ def _label_column(table: Table, task: Task) -> list[str]:
     return [] if same_name(table, name) else [name]
 
 
-def _rare_class(task: Task, label: str | None) -> int | None:
+def _rare_class(answerer: Answerer, label: str | None) -> int | None:
+    task = answerer.task
     if not task.task_type.has_classes:
         raise InputError("A regression model states no uncertainty, so it has nothing to suggest.")
     if label is None:
         return None
-    if (index := class_indices(task).get(label_key(label))) is None:
+    values = {label_key(str(v)): index for index, v in enumerate(answerer.label_values or ())}
+    if (index := (values | class_indices(task)).get(label_key(label))) is None:
         raise InputError(
             f"--rare_label is one of {list_values(task.label_names, 30)}, not {label!r}."
         )

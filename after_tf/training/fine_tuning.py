@@ -25,7 +25,7 @@ def complete_run(plan: RunPlan, progress: Progress) -> None:
     """The caller holds the folder's lock."""
     folder = plan.folder
     if not folder.model.exists():
-        _save(plan, train(plan, progress))
+        save_model(plan, train(plan, progress))
         gc.collect()
     progress.say("Exporting the selected model, verifying the export and scoring.")
     results = Results(plan)
@@ -65,7 +65,7 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     return calibrated(plan, trained, trainer.start)
 
 
-def _save(plan: RunPlan, trained: KerasPredictor) -> None:
+def save_model(plan: RunPlan, trained: KerasPredictor) -> None:
     folder = plan.folder
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         disk.remove(outdated)

@@ -50,14 +50,21 @@ class HeldSignals:
 @contextlib.contextmanager
 def resumable(say: Callable[[str], None]) -> Iterator[None]:
     """For work that can be stopped at any moment. Says how to go on, if it is."""
-    with contextlib.ExitStack() as stack:
-        if _can_handle(signal.SIGTERM) and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _end))
+    with cleaning_up_on_sigterm():
         try:
             yield
         except (KeyboardInterrupt, SystemExit):
             say("Stopped. Repeat the same command to resume.")
             raise
+
+
+@contextlib.contextmanager
+def cleaning_up_on_sigterm() -> Iterator[None]:
+    """Lets `finally` clauses run before SIGTERM ends the process."""
+    with contextlib.ExitStack() as stack:
+        if _can_handle(signal.SIGTERM) and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _end))
+        yield
 
 
 def _end(number: int, _: FrameType | None) -> NoReturn:

@@ -20,6 +20,7 @@ from after_tf.data.catalogue.one_file_tasks import OneFileTask
 from after_tf.data.checks import check_data
 from after_tf.data.entities import stand_in_entities
 from after_tf.data.findings import Finding, about_file
+from after_tf.data.label_values import find_label_values
 from after_tf.data.run_data import (
     RunData,
     add_auxiliary,
@@ -116,6 +117,8 @@ def plan_run(
         checkpoint, reason = find_checkpoint(choice.name, commit=commit), choice.reason
     settings = settle(config, data, checkpoint)
     identity = identify(settings, run_data, checkpoint)
+    if values := find_label_values(config.train_sources, data.task):
+        identity["label_values"] = values
     data = _as_trained(data, config, settings)
     findings = check_data(data, run_data.auxiliary_texts)
     findings += check_backbone(checkpoint, data, begun=bool(stored))

@@ -107,8 +107,9 @@ def _make_splits(
         findings += lacking
     suggested = splits.pop(_SUGGESTED, None)
     if placement is not None:
+        with_test = options.splits_off_test and "test" not in splits
         carved, exceptions = split_rows(
-            task, splits["train"], placement, with_test="test" not in splits, by_time=bool(time)
+            task, splits["train"], placement, with_test=with_test, by_time=bool(time)
         )
         splits = carved | {name: split for name, split in splits.items() if name not in carved}
         findings += exceptions

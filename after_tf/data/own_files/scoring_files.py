@@ -66,7 +66,7 @@ def open_table(
 ) -> Table:
     """A table that has rows."""
     names = [str(name) for name in expected if name is not None]
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises on an unknown ~user.
+    file = os.path.expanduser(path)  # noqa: PTH111 - Path's raises on an unknown ~user.
     table = read_table(file, expected_columns=names, **reading)
     if not len(table):
         raise InputError(f"{table.source} has no rows. Add texts with their labels.")

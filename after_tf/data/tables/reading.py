@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from after_tf.config.in_memory import InMemory
 from after_tf.data.tables import limits
 from after_tf.data.tables.content import inspect_content
 from after_tf.data.tables.decoding import Text
 from after_tf.data.tables.formats import read_file
 from after_tf.data.tables.formats.annotations import convert_annotations
+from after_tf.data.tables.formula_guard import unguard, without_guards
 from after_tf.data.tables.layout.header import AmbiguousHeaderError
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.splitting import QuoteError, split_rows
@@ -87,24 +89,26 @@ def read_own_table(path: str | os.PathLike[str]) -> Table:
     if odd or not rows:
         raise InputError(f"Row {odd or 1} of {source} is not as it was written. Mend or delete it.")
     (_, names), *below = rows
-    cells = tuple([row[position] for _, row in below] for position in range(len(names)))
+    names = list(map(unguard, names))
+    cells = tuple([unguard(row[position]) for _, row in below] for position in range(len(names)))
     return Table(source, tuple(names), True, cells, [number for number, _ in below], layout=layout)
 
 
 def _tables(
     path: Any, expected: Sequence[str], chunk_rows: int | None, options: dict[str, Any]
 ) -> Iterator[Table]:
-    if not isinstance(path, str | os.PathLike):
+    if isinstance(path, InMemory) or not isinstance(path, str | os.PathLike):
         from after_tf.data.tables.formats.memory import read_memory
 
-        yield read_memory(path)
+        named = isinstance(path, InMemory)
+        yield replace(read_memory(path.data), source=path.name) if named else read_memory(path)
         return
     source = os.fspath(path)
     request = Request(
         source=source, expected_columns=tuple(expected), chunk_rows=chunk_rows, **options
     )
     try:
-        for table in read_file(request):
+        for table in without_guards(iter(read_file(request))):
             if request.in_memory:
                 limits.check_table(source, len(table), len(table.columns))
             limits.check_cells(source, table.cells, table.row_numbers)

@@ -1,13 +1,18 @@
 import csv
+import datetime
+import decimal
+import json
 import random
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from after_tf.data.tables import read_table, stream_table, write_table
+from after_tf.data.tables.writing import given_rows
 from after_tf.errors import InputError
 
 FORMATS = ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
@@ -66,8 +71,8 @@ def test_separated_text_is_no_formula_and_numbers_stay(tmp_path, extension, deli
 
 
 def test_worksheet_text_is_no_formula_and_numbers_stay(tmp_path):
-    texts = [*FORMULAS[:5], "#N/A", "007", "1234567890123456789"]
-    numbers = ["-1.5", "12", "5.000", 0.25]
+    texts = [*FORMULAS[:5], "#N/A", "007", "1.10", "5.0", "1234567890123456789"]
+    numbers = ["-1.5", "12", 5, 0.25]
     write_table(tmp_path / "out.xlsx", ["text"], [[value] for value in [*texts, *numbers]])
     cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]
     expected = [(text, "s") for text in texts] + [(n, "n") for n in (-1.5, 12, 5, 0.25)]
@@ -122,3 +127,69 @@ def test_a_file_can_be_replaced_from_its_own_rows_and_keeps_its_permissions(save
     write_table(path, ["text", "prediction"], rows)
     assert path.read_text() == "text,prediction\nfirst,1\nsecond,1\n"
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_nothing_is_in_the_folder_while_rows_are_written_so_a_kill_leaves_nothing(tmp_path):
+    def rows():
+        yield from [["a" * 100]] * 1000
+        assert not list(tmp_path.iterdir())
+
+    assert write_table(tmp_path / "out.csv", ["text"], rows()) == 1000
+
+
+def copy(source, target):
+    table = read_table(source)
+    write_table(target, table.columns, given_rows(table), like=table)
+    return target
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("separator", [",", ";", "|", "\t"])
+def test_csv_keeps_its_separator_and_byte_order_mark(tmp_path, mark, separator):
+    content = f"{mark}id,text\n007,Größe passt nicht\n8,zu spät\n".replace(",", separator).encode()
+    (tmp_path / "in.csv").write_bytes(content)
+    assert copy(tmp_path / "in.csv", tmp_path / "out.csv").read_bytes() == content
+
+
+def test_a_tsv_file_written_as_csv_gets_commas(save, tmp_path):
+    written = copy(save("id\ttext\n1\tlate\n", "in.tsv"), tmp_path / "out.csv")
+    assert written.read_text() == "id,text\n1,late\n"
+
+
+def test_json_records_are_written_as_they_were(save, tmp_path):
+    records = [
+        {"id": 2**70, "text": "cut \ud83d", "tags": {"a": [1, None]}, "seen": True, "n": None},
+        {"id": "7", "text": "=1", "n": 0.5},
+    ]
+    written = copy(save("\n".join(map(json.dumps, records)), "in.jsonl"), tmp_path / "out.jsonl")
+    assert list(map(json.loads, written.read_text().splitlines())) == records
+
+
+def test_parquet_keeps_its_schema_and_values(tmp_path):
+    columns = {
+        "small": pa.array([1, None], pa.int8()),
+        "share": pa.array([0.1, 2], pa.float32()),
+        "price": [decimal.Decimal("1.10"), None],
+        "at": pa.array([1, 1_700_000_000_123_456_789], pa.timestamp("ns", "UTC")),
+        "kind": pa.array(["a", "b"]).dictionary_encode(),
+        "nested": [{"x": [1]}, {"x": []}],
+        "unused": pa.array([None, None], pa.int32()),
+    }
+    pq.write_table(pa.table(columns, metadata={"origin": "a test"}), tmp_path / "in.parquet")
+    written = copy(tmp_path / "in.parquet", tmp_path / "out.parquet")
+    assert pq.read_table(written).equals(pq.read_table(tmp_path / "in.parquet"), True)
+
+
+def test_parquet_stores_as_text_only_what_no_one_type_holds(tmp_path):
+    rows = [[None, {"a": 1}, True, {}]] * 17_000 + [[3, {"b": "x"}, 1.5, {}]]
+    write_table(tmp_path / "out.parquet", list("abcd"), rows)
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist()[-2:] == [
+        {"a": None, "b": {"a": 1, "b": None}, "c": "true", "d": "{}"},
+        {"a": 3, "b": {"a": None, "b": "x"}, "c": "1.5", "d": "{}"},
+    ]
+
+
+def test_a_worksheet_gets_the_types_of_a_typed_input(tmp_path):
+    row = {"zip": "12345", "n": 3, "on": True, "at": datetime.datetime(2024, 5, 6, 7), "no": None}
+    written = copy([row], tmp_path / "out.xlsx")
+    assert list(openpyxl.load_workbook(written).active.values) == [(*row,), (*row.values(),)]

@@ -1,0 +1,39 @@
+"""Answers as DataFrames, in the types that labels and columns came in."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from after_tf.data.tables.table import ABSENT
+from after_tf.data.task import Task
+from after_tf.evaluation.predictions import prediction_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def answers_frame(rows: list[list[Any]], task: Task, given: Any) -> "pd.DataFrame":
+    """With the index of what was `given`, if that has one."""
+    import pandas as pd
+
+    index = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
+    frame = pd.DataFrame(rows, index, prediction_columns(task))
+    answers = [row[0] for row in rows]
+    if {type(answer) for answer in answers} in ({int, type(None)}, {bool, type(None)}):
+        frame["prediction"] = pd.array(answers)  # Or a missing answer would make 1.0 of 1.
+    return frame
+
+
+def chosen_frame(
+    rows: list[list[Any]], columns: Sequence[str], given: Any, places: list[int]
+) -> "pd.DataFrame":
+    """Rows that start with the cells at `places` of `given`, whose index and dtypes are kept."""
+    import pandas as pd
+
+    cells = [[None if cell is ABSENT else cell for cell in row] for row in rows]
+    frame = pd.DataFrame(cells, columns=columns, dtype=object).infer_objects()
+    if isinstance(given, pd.Series | pd.DataFrame):
+        frame.index = given.index[places]
+    if isinstance(given, pd.DataFrame) and list(given.columns) == columns[: given.shape[1]]:
+        for name in given.columns:
+            frame[name] = given[name].array[places]
+    return frame
