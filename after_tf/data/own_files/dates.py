@@ -98,7 +98,7 @@ def _numbers_as_dates(cells: Collection[str], where: str) -> dict[str, str]:
         form = re.compile(pattern)
         if all(map(form.fullmatch, cells)):
             return {cell: form.sub(date, cell) for cell in cells}
-    found = {cell: parts for cell in cells if (parts := _YEAR_AND_PART.fullmatch(cell))}
+    found = {cell: match for cell in cells if (match := _YEAR_AND_PART.fullmatch(cell))}
     parts = {each[2] for each in found.values()}
     if len(found) < len(cells) or any(part.startswith("0") for part in parts):
         return {}

@@ -34,16 +34,18 @@ def spelling(cell: str) -> str:
 def label_key(cell: str) -> str:
     """Equal for cells that differ only by case, spaces, width, unseen marks or autocorrection.
 
-    So are the forms of a whole number, but for leading zeros, which make another code.
+    A word's full stop is ignored, and so is the form of a whole number, but not its leading zeros.
     """
     key = group_key(cell)
     if _WHOLE.fullmatch(key) and (code := _CODE.fullmatch(_visible(cell).strip())):
         return code[1]
+    if key.endswith(".") and key[-2:-1].isalpha():
+        key = key[:-1]
     return key if key.isascii() else key.translate(_AUTOCORRECTED)
 
 
 def group_key(cell: str) -> str:
-    """As `label_key`, but `007` is `7`. Splits depend on these exact values."""
+    """As `label_key`, but `007` is `7` and punctuation counts. Splits depend on these values."""
     cell = spelling(unicodedata.normalize("NFKC", _visible(cell)))
     return str(int(cell.replace("−", "-"))) if _WHOLE.fullmatch(cell) else cell.casefold()
 
@@ -98,7 +100,7 @@ def list_items(cell: str) -> list[str] | None:
 
 def _names_of_records(cell: str) -> list[str] | None:
     """An issue tracker lists labels as records. One with other keys may say more than its name."""
-    records = nested(cell)
+    records = nested(cell) if "name" in cell else None
     if isinstance(records, list) and all(
         isinstance(each, dict) and "name" in each and each.keys() <= _LABEL_KEYS for each in records
     ):

@@ -17,9 +17,8 @@ from after_tf.data.tables.formats.annotations.annotated import Answer, Labels, w
 from after_tf.data.tables.formats.annotations.ticks import ticked_labels
 from after_tf.errors import InputError
 
-_YES = frozenset({"1", "1.", "true", "wahr", "vrai", "yes", "y", "x", "✓", "✔"})
-_NO = frozenset({"0", "0.", "false", "falsch", "faux", "no", "n"})
-_UNSAID = PLACEHOLDERS | {"-1"}  # Jigsaw's test labels have -1 in rows that are not scored.
+_YES = frozenset({"1", "true", "wahr", "vrai", "yes", "y", "x", "✓", "✔"})
+_NO = frozenset({"0", "false", "falsch", "faux", "no", "n"})
 
 
 def gather_labels(table: Table, names: Sequence[str]) -> tuple[Table, str]:
@@ -47,16 +46,22 @@ def one_hot_columns(table: Table, among: Iterable[str]) -> list[str]:
 
 def _tick(cell: str) -> bool | None:
     key = label_key(cell)
+    if exponent := re.fullmatch(r"([01])\.?0*e[-+]?0+|([01])\.", key):  # As NumPy writes them.
+        key = exponent[1] or exponent[2]
     return True if key in _YES else False if key in _NO else None
 
 
 def _is_unsaid(cell: str) -> bool:
-    return is_blank(cell) or label_key(cell) in _UNSAID
+    return _is_missing(cell) or label_key(cell) == "-1"  # As in Jigsaw's rows that are not scored.
+
+
+def _is_missing(cell: str) -> bool:
+    return is_blank(cell) or label_key(cell) in PLACEHOLDERS
 
 
 def _is_ticked(table: Table, name: str) -> bool:
     cells = set(table.column(name))
-    if not all(_tick(cell) is not None or is_blank(cell) for cell in cells):
+    if any(_tick(cell) is None and not _is_missing(cell) for cell in cells):
         return False
     return {bool(_tick(cell)) for cell in cells} == {True, False}
 

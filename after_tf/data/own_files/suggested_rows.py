@@ -8,16 +8,21 @@ import numpy as np
 from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.subsets import joined
 from after_tf.data.tables import Table
+from after_tf.data.tables.table import fold
 from after_tf.data.task import Split, Task
 from after_tf.data.text_hashes import unit_hashes
 
 
 def suggested_rows(table: Table) -> list[int]:
     """The numbers of the rows that have the `row` and `prediction` which `suggest` adds."""
-    for name, following in zip(table.columns, table.columns[1:], strict=False):
-        prefix = name.removesuffix("row")
-        if prefix != name and not prefix.replace("new_", "") and following == f"{prefix}prediction":
-            rows = zip(table.row_numbers, table.column(name), strict=True)
+    places = {fold(name): place for place, name in enumerate(table.columns)}
+    for name, place in places.items():
+        prefix = name.removesuffix("row")  # `new_row`, where the file had a `row` of its own.
+        if prefix == name or prefix.replace("new_", "") or f"{prefix}prediction" not in places:
+            continue
+        beside = abs(places[f"{prefix}prediction"] - place) == 1
+        if beside or any(other.startswith(f"{prefix}probability_") for other in places):
+            rows = zip(table.row_numbers, table.cells[place], strict=True)
             return [number for number, cell in rows if cell.strip()]
     return []
 

@@ -10,7 +10,8 @@ import after_tf
 from after_tf import InputError, RunConfig
 from after_tf.data.batches import Stream, Tokens, training_batches
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
-from after_tf.data.run_data import load_labelled
+from after_tf.data.records import read_records, write_records
+from after_tf.data.run_data import load_labelled, load_run_data
 from after_tf.training.auto_backbone import choose_backbone
 from after_tf.training.plan import dry_run, plan_run
 from after_tf.training.progress import Progress
@@ -123,6 +124,22 @@ def test_the_embeddings_stay_and_the_kept_share_of_the_start_is_kept(make_traine
         moves.append([weight.numpy() - old for weight, old in zip(watched, before, strict=True)])
     assert not moves[0][0].any() and np.abs(moves[0][1]).max() > 1e-4
     np.testing.assert_allclose(moves[1][1], moves[0][1] / 4, atol=1e-7)
+
+
+@pytest.mark.slow
+def test_suggested_rows_play_no_part_in_the_cross_validated_scores(make_trainer, tmp_path):
+    sheet = pd.read_csv(DEV, sep="\t").assign(row=1, prediction="billing")
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    config = RunConfig(train_file=[TRAIN, tmp_path / "sheet.csv"])
+    write_records(load_run_data(config), tmp_path)
+    assert read_records(tmp_path).labelled.splits["train"].train_only.sum() == len(sheet)
+
+    run = make_trainer(train_file=config.train_file, max_steps=1, output_dir=tmp_path / "run")
+    train = run._plan.data.splits["train"]
+    assert set(sheet.text) <= set(train.texts[0])
+    assert len(run.start.rows) > 100 and not set(sheet.text) & set(
+        train.take(run.start.rows).texts[0]
+    )
 
 
 @pytest.mark.slow

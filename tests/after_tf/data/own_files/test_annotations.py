@@ -166,6 +166,13 @@ def test_two_questions_in_label_studio_are_not_guessed_between(label_studio, loa
     assert load(label_studio(exported), label_column="mood").task.label_names == ("calm", "cross")
 
 
+def test_an_export_that_was_retyped_in_a_spreadsheet_is_still_known(save, load):
+    alike = [annotation(["bug"]), annotation([" Bug"], by=2)]
+    rows = flattened(tasks([annotation(["bug"], was_cancelled=True)], alike))
+    rows = [{key.replace("_", " ").title(): row[key] for key in row} for row in rows]
+    assert answers(load(save(rows, "export.csv")), 2) == [None, "bug"]
+
+
 def test_spans_in_label_studio_are_no_labels_of_the_text(save, load):
     with pytest.raises(InputError, match="about a whole text"):
         load(save(tasks(rest=[{"start": 0, "end": 4, "choices": [x]} for x in "ab" * 5])))
@@ -216,9 +223,9 @@ def asked(number, answer, by="a", **rest):
 def test_prodigy_rejections_are_no_labels(save, load, found):
     rows = [
         asked(0, "reject", label="bug"),
-        asked(1, "ignore", label="bug"),
+        asked(1, "unsure", label="bug"),
         asked(2, "reject", label="bug"),
-        asked(2, "accept", label="idea"),
+        asked(2, " Accept", label="idea"),
         asked(3, "accept", label="bug"),
         asked(3, "reject", by="b", label="bug"),
         asked(4, "accept", label="bug"),

@@ -12,7 +12,9 @@ def one_hot(rows, no="0", yes="1", names=("bug", "idea", "wait time")):
     return {name: [(no, yes)[row[i]] for row in rows] for i, name in enumerate(names)}
 
 
-@pytest.mark.parametrize("marks", [("0", "1"), ("0.0", "1.0"), ("FALSE", "TRUE"), ("No", "Yes")])
+@pytest.mark.parametrize(
+    "marks", [("0", "1"), ("0.0", "1.0e+00"), ("FALSE", "TRUE"), ("No", "Yes")]
+)
 @pytest.mark.parametrize("named", [None, "bug,idea,Wait Time", ["bug", 3, 4]])
 def test_one_hot_columns(write, load, labels_by_row, marks, named):
     path = write(id=range(20), **one_hot(SETS, *marks))
@@ -34,7 +36,7 @@ def test_where_ticks_stand_among_blanks_a_row_without_any_is_unlabelled(write, l
     assert labels_by_row(load(write(**one_hot(SETS, "", "x")))) == [row for row in SETS if any(row)]
 
 
-@pytest.mark.parametrize("unsaid", ["", "-1"])
+@pytest.mark.parametrize("unsaid", ["", "NaN", "-1"])
 def test_a_gap_among_zeros_is_not_taken_for_one(write, load, found, labels_by_row, unsaid):
     columns = one_hot(SETS)
     columns["idea"][0] = unsaid

@@ -145,7 +145,7 @@ def test_an_unseen_mark_makes_no_class(write, load, mark):
 
 
 def test_autocorrection_makes_no_class(write, load):
-    labels = ["can't pay", "can't pay", "can’t pay", "app - ui", "app - ui", "app – ui"]
+    labels = ["can't pay", "can't pay", "can’t pay.", "app - ui", "app - ui", "app – ui"]
     assert load(write(label=labels * 5)).label_counts == {"app - ui": 15, "can't pay": 15}
 
 

@@ -72,7 +72,7 @@ def test_suggested_rows_go_to_training_only(write, load, sheet, found, filled):
 
 
 def test_suggested_rows_pasted_under_the_others_are_still_known(write, load):
-    marks = {"row": [""] * 200 + [*range(100)], "prediction": [""] * 200 + ["a"] * 100}
+    marks = {"Prediction": [""] * 200 + ["a"] * 100, "Row ": [""] * 200 + [*range(100)]}
     data = load(write(text=FIRST + LATER, label="ab" * 150, **marks))
     assert set(LATER) <= sides(data)["train"]
 

@@ -111,7 +111,7 @@ def _records(value: Any) -> list[dict[str, Any]]:
 def _with_data(table: Table, data: list[dict[str, Any]]) -> Table:
     """The tasks' own fields, in place of Label Studio's bookkeeping."""
     kept = [name for name in ("id", "created_at", "data") if name in table.columns]
-    columns = {name: table.values(name) for name in kept}
+    columns: dict[str, list[Any]] = {name: table.values(name) for name in kept}
     for key in dict.fromkeys(key for each in data for key in each):
         columns[key] = [each.get(key) for each in data]
     names, values, rows = list(columns), list(columns.values()), table.row_numbers

@@ -14,14 +14,14 @@ from after_tf.data.tables.formats.annotations.label_studio import control_labels
 from after_tf.data.tables.table import Table
 
 _MARKS = {"id", "annotation_id", "annotator", "lead_time"}
-_BOOKKEEPING = _MARKS | {"created_at", "updated_at", "agreement", "was_cancelled"}
+BOOKKEEPING = _MARKS | {"created_at", "updated_at", "agreement", "was_cancelled"}
 
 
 def from_flat_label_studio(table: Table) -> Table | None:
     """Nothing tells a task's own fields from its answers, so any of them may be the label."""
     if not _MARKS.issubset(table.columns):
         return None
-    fields = [name for name in table.columns if name not in _BOOKKEEPING]
+    fields = [name for name in table.columns if name not in BOOKKEEPING]
     if not fields:
         return None
     tasks, cancelled = _tasks(table, fields)

@@ -15,7 +15,7 @@ from after_tf.data.tables.table import Table
 from after_tf.data.tables.values import plain_text
 
 _ACCEPT, _REJECT = "accept", "reject"
-_ANSWERS = {_ACCEPT, _REJECT, "ignore", ""}
+_ANSWERS = {_ACCEPT, _REJECT, "ignore"}
 _CHOICE = None
 """In place of a label, for the question that offers them all."""
 
@@ -26,14 +26,17 @@ Ballots = dict[tuple[int, str | None], dict[object, Answer | None]]
 def from_prodigy(table: Table) -> Table | None:
     """Reads choices among `options`, and yes-or-no questions about a `label`."""
     columns = set(table.columns)
-    if "answer" not in columns or not _ANSWERS.issuperset(table.column("answer")):
+    if "answer" not in columns:
+        return None
+    verdicts = [cell.strip().lower() for cell in table.column("answer")]
+    if sum(each in _ANSWERS for each in verdicts) <= sum(map(bool, verdicts)) / 2:
         return None
     if not ("_input_hash" in columns or ("text" in columns and columns & {"label", _ACCEPT})):
         return None
     if not columns & {"label", _ACCEPT} and columns & {"spans", "relations"}:
         return with_labels(table, {"answer": Labels([None] * len(table))})  # It judges those.
 
-    ballots = _ballots(table)
+    ballots = _ballots(table, verdicts)
     votes = [
         [answer for answer in each.values() if answer is not None] for each in ballots.values()
     ]
@@ -48,9 +51,9 @@ def from_prodigy(table: Table) -> Table | None:
         name = _ACCEPT if _CHOICE in asked else "label"
         answers = _accepted(list(texts.values()), len(asked))
 
-    passed_over = {"ignore"} if name == "answer" else {"ignore", _REJECT}
-    numbered = zip(table.row_numbers, table.column("answer"), strict=True)
-    rows = [number for number, answer in numbered if answer in passed_over]
+    taken = ("", _ACCEPT, _REJECT) if name == "answer" else ("", _ACCEPT)
+    numbered = zip(table.row_numbers, verdicts, strict=True)
+    rows = [number for number, verdict in numbered if verdict not in taken]
     why = "ignored" if name == "answer" else "rejected or ignored"
     return with_labels(
         table,
@@ -61,12 +64,12 @@ def from_prodigy(table: Table) -> Table | None:
     )
 
 
-def _ballots(table: Table) -> Ballots:
-    names = ("_input_hash", "text", "label", _ACCEPT, "options", "answer")
+def _ballots(table: Table, verdicts: list[str]) -> Ballots:
+    names = ("_input_hash", "text", "label", _ACCEPT, "options")
     annotators = list(
         zip(_cells(table, "_annotator_id"), _cells(table, "_session_id"), strict=True)
     )
-    rows = zip(*(_cells(table, name) for name in names), strict=True)
+    rows = zip(*(_cells(table, name) for name in names), verdicts, strict=True)
     first_rows: dict[tuple[str, str], int] = {}
     ballots: Ballots = defaultdict(dict)
     for row, (input_hash, text, label, chosen, options, verdict) in enumerate(rows):

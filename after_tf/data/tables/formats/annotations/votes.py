@@ -1,8 +1,10 @@
 """One answer from those of several annotators."""
 
 import statistics
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from after_tf.data.findings import about_rows
 from after_tf.data.tables.formats.annotations.annotated import Answer, Labels
@@ -12,6 +14,10 @@ def vote(
     ballots: Sequence[Sequence[Answer]], source: str, rows: Sequence[int], *, average: bool = False
 ) -> Labels:
     """Each text's commonest answer, and none at a tie; or with `average`, its mean number."""
+    spelt: dict[frozenset[str], Answer] = {}
+    given = Counter(chain.from_iterable(ballots)).most_common()
+    alike = {answer: spelt.setdefault(_folded(answer), answer) for answer, _ in given}
+    ballots = [[alike[answer] for answer in ballot] for ballot in ballots]
     answers = [(_mean if average else _commonest)(ballot) for ballot in ballots]
     disputed = [i for i, ballot in enumerate(ballots) if len(set(ballot)) > 1]
     if not disputed:
@@ -26,6 +32,10 @@ def vote(
     )
     finding = about_rows("annotators_disagree", statement, source, [rows[i] for i in disputed])
     return Labels(answers, (finding,))
+
+
+def _folded(answer: Answer) -> frozenset[str]:
+    return frozenset(unicodedata.normalize("NFKC", label).strip().casefold() for label in answer)
 
 
 def _commonest(ballot: Sequence[Answer]) -> Answer | None:
