@@ -73,6 +73,7 @@ setup(
             "pytest-timeout",
             "pytest-xdist",
             "ruff",
+            "xlwt",
             *VECTORS,
             *VERTEX,
         ],

@@ -4,9 +4,10 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, TextIO
 
 import chardet
 
@@ -47,20 +48,26 @@ class Text:
         return chain.from_iterable(map(self._split, self.blocks()))
 
     def blocks(self, longest_line: int = limits.LINE_CHARACTERS) -> Iterator[str]:
-        """The text after any byte-order mark, in pieces that end where a line does."""
+        """The text in pieces that end where a line does."""
+        with self.open() as file:
+            while block := file.read(_BLOCK_CHARACTERS):
+                rest = file.readline(longest_line)
+                length = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r")) + len(rest)
+                limits.check(self.content.source, length, longest_line, "characters in one line")
+                yield _mend(block + rest, self.encoding) if self.notes else block + rest
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """The text after any byte-order mark, with its line ends as they are."""
         try:
             with io.TextIOWrapper(self.content.open(), self.encoding, newline="") as file:
-                while block := file.read(_BLOCK_CHARACTERS):
-                    rest = file.readline(longest_line)
-                    begun = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r"))
-                    unit = "characters in one line"
-                    limits.check(self.content.source, begun + len(rest), longest_line, unit)
-                    block = (block + rest).removeprefix("\ufeff")
-                    yield _mend(block, self.encoding) if self.notes else block
+                if file.read(1) != "\ufeff":
+                    file.seek(0)
+                yield file
         except UnicodeError as error:
             raise InputError(
-                f"{self.content.source} is not valid {self.encoding}{self._locate_fault()}. "
-                "Name its encoding with --encoding, or save it as UTF-8."
+                f"{self.content.source} is not valid {self.encoding}{self._locate_fault()}. Mend "
+                "that line or, if the file is in another encoding, name it with --encoding."
             ) from error
 
     @staticmethod
@@ -105,7 +112,7 @@ def decode(content: Content, encoding: str | None) -> Text:
             "(such as utf-8 or latin-1), or save it as UTF-8."
         )
     if found.startswith(("ascii", "utf")):
-        return Text(content, found)
+        return Text(content, "utf-8" if found == "ascii" else found)
     example = _ACCENTED_WORD.search(_mend(sample.decode(found, "ignore"), found))
     shown = f", which gives {example[0]!r}" if example else ""
     return Text(content, found, (f"Read as {found}{shown}. If wrong, pass --encoding.",))

@@ -1,6 +1,6 @@
 """Rows of cells, as text files and worksheets hold them, to a table with named columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -14,6 +14,8 @@ from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import Layout, Row, Table, fold, unique_names
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
+
+_FENCE = "```"
 
 
 def arrange(
@@ -29,12 +31,14 @@ def arrange(
         tallies: Whatever else is counted while the rows are read, for the notes.
     """
     grid = _Grid(top, layout, request)
-    names, start, size = frozenset(("", *map(fold, top.header))), top.last_row, request.part_rows
+    names, start, size = frozenset(map(fold, top.header)), top.last_row, request.part_rows
     numbers: list[int] = []
     kept: list[list[str]] = []
+    width = grid.width
     for number, cells in rows:
-        ordinary = number > start and len(cells) == grid.width and fold(cells[0]) not in names
-        if (ordinary and grid.is_regular) or grid.keeps(number, cells):
+        # As `fold` does, but without a call for each row.
+        ordinary = len(cells) == width and cells[0].strip().casefold() not in names
+        if (ordinary and number > start) or grid.keeps(number, cells):
             numbers.append(number)
             kept.append(cells)
             if len(kept) == size:
@@ -44,10 +48,13 @@ def arrange(
 
 
 def arrange_values(
-    rows: Sequence[tuple[int, list[Any]]], layout: Layout, request: Request
+    rows: Sequence[tuple[int, list[Any]]],
+    layout: Layout,
+    request: Request,
+    as_text: Callable[[Any], str] = plain_text,
 ) -> Table:
     """A table of rows that are in memory, and whose values have types."""
-    texts = [(number, list(map(plain_text, row))) for number, row in rows]
+    texts = [(number, list(map(as_text, row))) for number, row in rows]
     top = find_top(first_rows(texts, request), request, separated=False)
     table = join(arrange(texts, top, layout, request))
     wanted = set(table.row_numbers)
@@ -62,13 +69,13 @@ class _Grid:
         self.top, self.request = top, request
         self.layout = replace(layout, header=bool(top.header), skip_rows=top.skip_rows)
         self.width = _used_width(top.names) or 1
-        self.is_regular = True  # Whether a row of the table's width needs no closer look.
         self.columns: tuple[str, ...] = ()
         self.blank_run = self.last_blank = 0
         self.tallies = (
             Tally("Skipped as a title above the header"),
             Tally("Skipped as a further row of the header"),
             Tally("Skipped as blank"),
+            Tally("Skipped as the end of a Markdown code block"),
             Tally("Skipped as a repeat of the header"),
             Tally("Fewer cells than columns, so the rest are empty"),
             Tally("Cells beyond the last column, kept in unnamed columns"),
@@ -76,7 +83,7 @@ class _Grid:
         )
 
     def keeps(self, number: int, cells: list[str]) -> bool:
-        titles, subheads, blanks, repeats, short, stray, bad = self.tallies
+        titles, subheads, blanks, fences, repeats, short, stray, bad = self.tallies
         top, source, full = self.top, self.request.source, len(self.top.names)
         if not cells:
             self.blank_run = self.blank_run + 1 if number == self.last_blank + 1 else 1
@@ -87,6 +94,9 @@ class _Grid:
         if number <= top.last_row:
             if number != top.skip_rows + 1:
                 (titles if number <= top.skip_rows else subheads).add(number)
+            return False
+        if len(cells) == 1 and cells[0].strip() == _FENCE and top.skip_rows:
+            fences.add(number)
             return False
         if self._repeats_header(number, cells):
             repeats.add(number)
@@ -102,7 +112,6 @@ class _Grid:
             if _used_width(cells) > full:
                 stray.add(number)
         self.width = max(self.width, _used_width(cells))
-        self.is_regular = self.width <= full
         limits.check(source, self.width, limits.COLUMNS, "columns")
         return True
 

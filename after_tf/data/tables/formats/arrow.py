@@ -16,7 +16,7 @@ from after_tf.data.tables.table import Layout, Table, unique_names
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
-_END_OF_STREAM = bytes(4)
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def read_parquet(content: Content, request: Request) -> Iterable[Table]:

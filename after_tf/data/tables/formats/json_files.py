@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from after_tf.data.tables import limits
@@ -25,7 +24,8 @@ _LINES_EXTENSIONS = ("jsonl", "ndjson")
 
 def is_json(text: Text, request: Request) -> bool:
     """Whether the text opens as JSON does, which `[music] hello` and `["sic"] hello` do not."""
-    head = _head(text)[:65_536]
+    with text.open() as file:
+        head = file.read(65_536).lstrip()
     if not head:
         return extension(request.source) in _LINES_EXTENSIONS  # No records is a valid file.
     if extension(request.source) in ("json", *_LINES_EXTENSIONS):
@@ -45,13 +45,13 @@ def is_json_lines(text: Text, request: Request) -> bool:
     """Whether the text is JSON with one value a line."""
     if not is_json(text, request):
         return False
-    first, _, rest = _head(text).replace("\r", "\n").partition("\n")
-    if rest.strip() or extension(request.source) not in _LINES_EXTENSIONS:
-        second = rest.lstrip().partition("\n")[0]
-        is_named = extension(request.source) in _LINES_EXTENSIONS
-        return bool(second) and (
-            _is_value(first) or (is_named and first.startswith('{"') and _is_value(second))
-        )
+    with text.open() as file:
+        lines = filter(str.strip, iter(lambda: file.readline(limits.LINE_CHARACTERS), ""))
+        first, second = next(lines, ""), next(lines, "")
+    if extension(request.source) not in _LINES_EXTENSIONS:
+        return bool(second) and _is_value(first)
+    if second:  # The first record may be the damaged one.
+        return _is_value(first) or (first.startswith('{"') and _is_value(second))
     # A single line is one record if it holds a text, and otherwise a document under another name.
     record = json.loads(first, strict=False) if _is_value(first) else None
     return isinstance(record, dict) and any(isinstance(value, str) for value in record.values())
@@ -84,11 +84,6 @@ def read_lines(text: Text, request: Request) -> Iterable[Table]:
     tables = read_records(records, Layout("jsonl"), request)
     notes = notes_of(*tallies)
     return (replace(table, notes=notes + table.notes) for table in tables)
-
-
-def _head(text: Text) -> str:
-    """The first line that is not blank, and some after it."""
-    return "".join(islice(filter(str.strip, text.blocks(limits.JSON_BYTES)), 2)).lstrip()
 
 
 def _is_value(line: str) -> bool:

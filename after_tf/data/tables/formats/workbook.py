@@ -37,7 +37,7 @@ def read_workbook(content: Content, request: Request) -> Iterable[Table]:
             f"{source} is a spreadsheet that is truncated or damaged, has a password, or is too "
             f"large ({error}). Save it again, as xlsx or CSV."
         ) from error
-    table = arrange_values(rows, Layout(kind, sheet=name), request)
+    table = arrange_values(rows, Layout(kind, sheet=name), request, _text)
     note = f"Read the sheet {name!r}; skipped {list_columns(others)}."
     return [replace(table, notes=(note, *table.notes)) if others else table]
 
@@ -106,10 +106,13 @@ def _is_content(value: object) -> bool:
     return value is not None and not (isinstance(value, str) and value.isspace())
 
 
-def _value(value: Any) -> Any:
+def _text(value: Any) -> str:
     if isinstance(value, float):
-        if value.is_integer() and abs(value) < 10**16:
-            return int(value)
-        shown = float(f"{value:.15g}")  # Excel shows 15 digits.
-        return int(shown) if shown.is_integer() and abs(shown) < 10**16 else shown
+        return plain_text(float(f"{value:.15g}")).removesuffix(".0")  # Excel shows 15 digits.
+    return plain_text(value)
+
+
+def _value(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
+        return int(value)
     return value.value if isinstance(value, calamine.CellError) else value

@@ -7,6 +7,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlwt
 
 from after_tf.data.tables import read_table
 from after_tf.errors import InputError
@@ -101,3 +102,49 @@ def test_binary_formats_are_read_gzipped_and_refused_truncated(workbook, save, t
         assert len(read_table(save(gzip.compress(path.read_bytes())))) == 2
         with pytest.raises(InputError, match="truncated or damaged"):
             read_table(save(path.read_bytes()[:-40]))
+
+
+def test_a_sheet_can_be_named_and_its_rows_skipped(workbook):
+    path = workbook(first=SHEET, second=[["id", "name"], ["review", "label"], ["One text", 0.5]])
+    table = read_table(path, sheet="second", skip_rows=1)
+    assert list(table.records()) == [{"review": "One text", "label": 0.5}]
+    with pytest.raises(InputError, match=r"no sheet 'third'.*'first', 'second'"):
+        read_table(path, sheet="third")
+
+
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(workbook):
+    with pytest.raises(InputError, match="50,000,000 cells in a sheet"):
+        read_table(rewrite(workbook(data=SHEET), b'r="B3"', b'r="XFD9000"'))
+
+
+def write_xls(path, rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for number, row in enumerate(rows):
+        for position, value in enumerate(row):
+            sheet.write(number, position, value)
+    book.save(path)
+
+
+def write_ods(path, rows):
+    def cell(value):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        shown = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{shown}</table:table-cell>"
+
+    cells = ("".join(map(cell, row)) or "<table:table-cell/>" for row in rows)
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{table}</table:table>')
+
+
+@pytest.mark.parametrize(("kind", "write"), [("xls", write_xls), ("ods", write_ods)])
+def test_xls_and_ods_are_read_like_xlsx(tmp_path, save, kind, write):
+    write(tmp_path / "book", [["Survey"], [], *SHEET, ["007", 2.5]])
+    table = read_table(tmp_path / "book")
+    assert table.cells == (["The first text", "The second text", "007"], ["1", "0", "2.5"])
+    assert (table.row_numbers, table.layout.file_format) == ([4, 5, 6], kind)
+    with pytest.raises(InputError, match="truncated or damaged"):
+        read_table(save((tmp_path / "book").read_bytes()[:700]))

@@ -96,3 +96,19 @@ def test_an_unknown_encoding_is_refused(save, encoding):
 def test_a_byte_order_mark_is_dropped_under_a_named_encoding(save):
     path = save(file_of("a").encode("utf-8-sig"))
     assert read_table(path, encoding="utf-8").columns == ("text", "label")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "die Größe für Köln",
+        "voilà à la",
+        "Очень хороший товар",
+        "don’t “go” 😀",
+        "とても良い商品です。",
+    ],
+)
+def test_one_stray_byte_does_not_garble_the_other_rows_of_utf8(save, text):
+    rows = f"{text},1\n".encode() * 20
+    table = read_table(save(b"text,label\n" + rows + b"caf\xe9,0\n" + rows))
+    assert table.column("text").count(text) == 40

@@ -150,3 +150,21 @@ def test_a_word_among_numbers_makes_a_header_of_a_question_but_not_of_a_text(sav
     assert read_table(save(f"How did you like our new shop in town?,Note\n{rows}")).has_header
     with pytest.raises(InputError, match="--noheader"):
         read_table(save(f"I am not sure what to make of it,unsure\n{rows}"))
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("odd", ["Question,question", "Review,answer"])
+def test_a_row_that_reads_like_names_is_data_below_other_data(save, header, odd):
+    rows = BODY.replace(",a", ",question")
+    table = read_table(save(f"text,kind\n{rows}{odd}\n{rows}"), header=header)
+    assert (table.columns, len(table), table.notes) == (("text", "kind"), 21, ())
+
+
+def test_qualtrics_names_its_columns_in_the_first_of_three_rows(save):
+    ids = '"{""ImportId"":""QID1_TEXT""}","{""ImportId"":""QID2""}"'
+    table = read_table(save(f"Q1,Q2\nComment,Topic\n{ids}\n{BODY}"))
+    assert (table.columns, table.row_numbers[0], len(table)) == (("Q1", "Q2"), 4, 10)
+
+
+def test_the_fences_of_a_markdown_block_are_no_rows(save):
+    assert len(read_table(save(f"```csv\ntext,label\n{BODY}```\n"))) == 10
