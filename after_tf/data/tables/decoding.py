@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, TextIO
+from typing import TextIO
 
 import chardet
 
@@ -24,15 +24,14 @@ _ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 "
     "cp1255 cp1256 cp1257 cp874 cp932 cp949 big5 gb18030"
 )
-_WHOLE_LINES_ONLY: dict[str, Any] = dict.fromkeys(
-    ("fix_c1_controls", "decode_inconsistent_utf8", "restore_byte_a0", "replace_lossy_sequences"),
-    False,
-)
+_SINGLE_BYTE = re.compile(r"cp125\d|cp874|iso8859-1")
+# ftfy is slow, and has work only where two bytes could start a character of UTF-8.
+_WORTH_MENDING = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
 
 
 @dataclass(frozen=True)
 class Text:
-    """A file whose encoding is settled. It has a note if that is a code page, and was guessed."""
+    """A file whose encoding is settled."""
 
     content: Content
     encoding: str
@@ -54,7 +53,7 @@ class Text:
                 rest = file.readline(longest_line)
                 length = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r")) + len(rest)
                 limits.check(self.content.source, length, longest_line, "characters in one line")
-                yield _mend(block + rest, self.encoding) if self.notes else block + rest
+                yield _mend(block + rest, self.encoding)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -118,16 +117,28 @@ def decode(content: Content, encoding: str | None) -> Text:
     return Text(content, found, (f"Read as {found}{shown}. If wrong, pass --encoding.",))
 
 
-def _mend(text: str, code_page: str) -> str:
+def _mend(text: str, encoding: str) -> str:
     """One stray byte makes UTF-8 pass for a code page. ftfy restores the garbled lines."""
+    name = codecs.lookup(encoding).name
+    if not _SINGLE_BYTE.fullmatch(name) or text.isascii():
+        return text
+    lines = text.split("\n")
+    mended = [_mend_line(line, name) for line in lines]
+    # Outside its own code page, ftfy now and then takes a short word for garbled.
+    changes = [new != line for line, new in zip(lines, mended, strict=True) if not line.isascii()]
+    return "\n".join(mended) if name == "cp1252" or 2 * sum(changes) > len(changes) else text
+
+
+def _mend_line(line: str, code_page: str) -> str:
+    written = line.encode(code_page, "replace")
+    if not _WORTH_MENDING.search(written):
+        return line
     import ftfy
 
-    def mend(line: str) -> str:
-        if code_page == "cp1252":
-            return ftfy.fix_encoding(line)
-        # ftfy knows few other code pages, so it is shown the bytes as Latin-1.
-        shown = line.encode(code_page).decode("latin-1")
-        mended = ftfy.fix_encoding(shown, ftfy.TextFixerConfig(**_WHOLE_LINES_ONLY))
-        return mended if len(mended) < len(shown) else line
-
-    return "\n".join(line if line.isascii() else mend(line) for line in text.split("\n"))
+    # ftfy knows few other code pages, so it is shown their bytes as Latin-1.
+    shown = line if code_page == "cp1252" else written.decode("latin-1")
+    config = ftfy.TextFixerConfig(
+        decode_inconsistent_utf8=code_page == "cp1252", restore_byte_a0=False
+    )
+    mended = ftfy.fix_encoding(shown, config)
+    return mended if len(mended) < len(shown) else line

@@ -15,8 +15,12 @@ def read_memory(data: Any) -> Table:
     """Reads a DataFrame, a Dataset, an Arrow table, a dict of lists, or a list of rows or texts."""
     source = f"The {type(data).__name__}"
     if hasattr(data, "with_format") and hasattr(data, "features"):  # Hugging Face's Dataset.
+        if not hasattr(data, "__len__"):
+            raise InputError(f"{source} is a stream. Give a Dataset, or a list of its rows.")
         metadata = data.features.arrow_schema.metadata
         data = data.with_format("arrow")[:].replace_schema_metadata(metadata)
+    elif hasattr(data, "with_format") and isinstance(data, Mapping):
+        raise InputError(f"{source} holds splits ({list_columns(list(data))}). Give one of them.")
     elif hasattr(data, "to_arrow"):  # Polars.
         data = data.to_arrow()
     if hasattr(data, "column_names") and hasattr(data, "schema"):

@@ -112,3 +112,11 @@ def test_one_stray_byte_does_not_garble_the_other_rows_of_utf8(save, text):
     rows = f"{text},1\n".encode() * 20
     table = read_table(save(b"text,label\n" + rows + b"caf\xe9,0\n" + rows))
     assert table.column("text").count(text) == 40
+
+
+@pytest.mark.parametrize(
+    ("texts", "encoding"), [(["Ні", "Дуже добре", "Так"], "cp1251"), (["平顺省"], "gb18030")]
+)
+def test_a_word_whose_bytes_could_be_utf8_stays_as_written(save, texts, encoding):
+    path = save("\n".join(texts).encode(encoding), "a.txt")
+    assert read_table(path, encoding=encoding).cells == (texts,)
