@@ -2,12 +2,13 @@
 
 import contextlib
 import errno
+import functools
 import gc
 import logging
 import os
-import platform
 import sys
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 _own_process = False
 
@@ -37,11 +38,17 @@ def import_tensorflow() -> None:
         )
 
 
+@functools.cache
+def processor_flags() -> frozenset[str]:
+    info = Path("/proc/cpuinfo")
+    return frozenset(info.read_text().split() if info.exists() else ())
+
+
 def startup_variables() -> dict[str, str]:
     """Of the environment. Keras and TensorFlow read them once, as they are imported."""
     variables = {"KERAS_BACKEND": "tensorflow"}
     # TensorFlow leaves oneDNN off before AVX-512, where it doubles the rate of matrix products.
-    if platform.machine() == "x86_64" and "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
+    if "avx2" in processor_flags() and "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
         variables["TF_ENABLE_ONEDNN_OPTS"] = "1"
     return variables
 

@@ -63,22 +63,16 @@ def _embed(backbone, texts):
 
     own_process()
     import_tensorflow()
-    import tensorflow as tf
-
     from after_tf.backbones.checkpoint import find_checkpoint
     from after_tf.backbones.loading import load_encoder, load_tokenizer
-    from after_tf.data.batches import INPUTS, by_length, tokenize
+    from after_tf.data.batches import tokenize
+    from after_tf.inference.keras_predictor import Forward
 
     checkpoint = find_checkpoint(backbone)
     encoder = load_encoder(checkpoint, pooling="mean")
     tokenizer = load_tokenizer(checkpoint, _PROBE_TOKENS)
     tokens = tokenize(tokenizer.encode, [texts])
-    signature = [{name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS}]
-    forward, pad = tf.function(encoder, signature, autograph=False), tokens.padder()
-    vectors = np.empty((len(texts), encoder.width), np.float32)
-    for rows in by_length(tokens.lengths):
-        vectors[rows] = forward(pad(rows)).numpy()
-    return vectors
+    return Forward(encoder, encoder.width)(tokens)
 
 
 def main(kind, backbone, train_file, test_file, answers_file):

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from after_tf.backbones.packed.rewrites import without_slow_fusion
 from after_tf.backbones.runs import require_whole_model
 from after_tf.data.batches import INPUTS, Tokens, by_length, tokenize
 from after_tf.data.task import Task
@@ -43,8 +44,9 @@ class Forward:
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         pad, found = tokens.padder(), np.empty((len(tokens), self._width), np.float32)
-        for rows in by_length(tokens.lengths):
-            found[rows] = self._traced(pad(rows)).numpy()
+        with without_slow_fusion():
+            for rows in by_length(tokens.lengths):
+                found[rows] = self._traced(pad(rows)).numpy()
         return found
 
 

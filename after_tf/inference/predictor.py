@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (Registers the text ops.)
 
+from after_tf.backbones.packed.rewrites import without_slow_fusion
 from after_tf.data.batches import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
@@ -41,6 +42,7 @@ class Predictor:
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
                 for name, column in zip(self._task.inputs, columns, strict=True)
             }
-            values[rows] = serve(**inputs)[task_type.export_key].numpy()
+            with without_slow_fusion():
+                values[rows] = serve(**inputs)[task_type.export_key].numpy()
         # Through text, so that 0.1 is written as 0.1 and not as 0.10000000149011612.
         return Predictions(self._task, values.astype(str).astype(np.float64))

@@ -1,16 +1,15 @@
 """One update, on any number of replicas."""
 
-import contextlib
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import context
 
 from after_tf.backbones.encoder import Encoder
+from after_tf.backbones.packed.rewrites import in_fixed_order, without_slow_fusion
 from after_tf.models.objectives.objective import Objective, Tensors, WeightedSum
 from after_tf.models.tracing import release_gradients
 from after_tf.training.distribution.shards import Sharder
@@ -67,12 +66,11 @@ class TrainStep:
             self._gradients = tf.function(self._shard_gradients, jit_compile=True, autograph=False)
         self._update = tf.function(self._distributed_update, autograph=False)
         self._traces: dict[str, Any] = {}
-        self._call_options = _without_reordered_sums()
 
     def __call__(self, batch: Tensors, step: int, rate: float) -> StepResult:
         shards, loss = self._deal(batch), WeightedSum(self._model.objectives, batch)
         arguments = tf.nest.map_structure(tf.constant, (shards, np.int32(step), np.float32(rate)))
-        with self.in_fixed_order():
+        with in_fixed_order(), without_slow_fusion():
             *figures, finite = self._trace(shards)(*arguments).numpy().tolist()
         leading = np.asarray(batch[loss.objectives[0].streams[0]])
         return StepResult(
@@ -80,16 +78,6 @@ class TrainStep:
             examples=int(leading.reshape(len(leading), -1).any(1).sum()),
             finite=bool(finite) and math.isfinite(sum(figures)),
         )
-
-    @contextlib.contextmanager
-    def in_fixed_order(self) -> Iterator[None]:
-        """For this thread alone: TensorFlow's public switch would change the whole process."""
-        current = context.context()
-        before, current.function_call_options = current.function_call_options, self._call_options
-        try:
-            yield
-        finally:
-            current.function_call_options = before
 
     def _trace(self, batch: Tensors) -> Any:
         """One for all batches or, with static shapes, one for each time that they grow."""
@@ -150,15 +138,6 @@ class TrainStep:
         if self._shards == 1:
             gradients = list(map(_before_widening, gradients))
         return gradients, tf.stack(figures)
-
-
-def _without_reordered_sums() -> context.FunctionCallOptions:
-    """The graph optimiser merges chains of additions into AddN, which starts from whichever input
-    it may overwrite. That depends on thread timing, and a run could not be repeated to the bit."""
-    config = context.context().config
-    config.graph_options.rewrite_options.arithmetic_optimization = "OFF"
-    config.allow_soft_placement = True  # As TensorFlow has it for every function.
-    return context.FunctionCallOptions(config_proto=config)
 
 
 def _before_widening(gradient: tf.Tensor) -> tf.Tensor:

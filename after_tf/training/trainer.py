@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from after_tf.backbones.families import load_encoder, load_tokenizer
 from after_tf.backbones.lora import enable_lora
+from after_tf.backbones.packed.rewrites import in_fixed_order
 from after_tf.backbones.windows import Windows
 from after_tf.data.batches import Stream, Tokens, tokenize, training_batches
 from after_tf.evaluation.metrics import score
@@ -90,7 +91,7 @@ class Trainer:
         return max(int(s.tokens.lengths.max()) for s in self.streams.values() if not s.crop)
 
     def _dev_scores(self) -> dict[str, float]:
-        with self.loop.step.in_fixed_order():  # These scores choose the checkpoint.
+        with in_fixed_order():  # These scores choose the checkpoint.
             outputs = self._plan.targets.decode(self._predictor.outputs(self.tokens["dev"]))
         if not np.isfinite(outputs).all():
             return {"loss": np.nan}

@@ -3,13 +3,12 @@
 import json
 import logging
 import os
-import platform
 import subprocess
 import sys
 
 import pytest
 
-from after_tf.runtime import import_tensorflow
+from after_tf.runtime import import_tensorflow, processor_flags
 
 PROGRAM = """
 import gc, json, logging, os, random, sys
@@ -68,7 +67,7 @@ def python(program, *arguments, **variables):
 def test_training_and_predicting_change_nothing_in_the_process(tiny_bert, tmp_path):
     printed = python(PROGRAM, tiny_bert, tmp_path / "run")
     first, started, tensorflow_before, last, tensorflow_after = json.loads(printed)
-    assert tensorflow_before["onednn"] or platform.machine() != "x86_64"
+    assert tensorflow_before["onednn"] or "avx2" not in processor_flags()
     for state in (first, started, last):
         variables = state["environment"].items()
         state["environment"] = {k: v for k, v in variables if not k.startswith(THEIRS)}

@@ -4,11 +4,11 @@ import functools
 import json
 import os
 import time
-from pathlib import Path
 
 import tensorflow as tf
 
 from after_tf.errors import InputError
+from after_tf.runtime import processor_flags
 
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
@@ -71,10 +71,8 @@ def choose_precision(requested: str) -> str:
         if oldest >= (8, 0):
             return "mixed_bfloat16"
         return "mixed_float16" if oldest >= (7, 0) else "float32"
-    info = Path("/proc/cpuinfo")
-    flags = set(info.read_text().split()) if info.exists() else set()
     # TensorFlow reaches those instructions only through oneDNN.
-    native = "avx512_bf16" in flags and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+    native = "avx512_bf16" in processor_flags() and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
     return "mixed_bfloat16" if native else "float32"
 
 

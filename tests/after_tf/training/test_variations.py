@@ -11,6 +11,7 @@ import tensorflow as tf
 from after_tf import RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
+from after_tf.backbones.packed.rewrites import in_fixed_order
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import load_run_data
@@ -90,7 +91,7 @@ def test_separate_corpora_are_classes_and_lambda_ramps_up_from_zero(make_trainer
         task, domain = WeightedSum(run.model.objectives, batch).shares(batch)
         return run.loop.step._shard_gradients(batch, [0 * task, domain], [0, 0], step)[0]
 
-    with run.loop.step.in_fixed_order():
+    with in_fixed_order():
         start, early, end = (gradients(tf.constant(step)) for step in (0, 10, 100))
     ganin = 2 / (1 + np.exp(-10 * np.array([0, 0.1, 1]))) - 1
     norms = np.array([np.linalg.norm(each[0]) for each in (start, early, end)])
