@@ -7,7 +7,7 @@ from typing import Any
 from after_tf.config.in_memory import InMemory
 from after_tf.config.option import PathLike
 from after_tf.data.own_files.label_cells import label_key, list_items
-from after_tf.data.own_files.labelled_rows import class_indices
+from after_tf.data.own_files.label_reading import class_indices
 from after_tf.data.tables import stream_table
 from after_tf.data.task import Task
 

@@ -11,7 +11,7 @@ from after_tf.data.findings import list_values
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.own_files.column_kinds import is_positional
 from after_tf.data.own_files.label_cells import label_key
-from after_tf.data.own_files.labelled_rows import class_indices
+from after_tf.data.own_files.label_reading import class_indices
 from after_tf.data.own_files.text_columns import same_name
 from after_tf.data.tables import Table, read_table
 from after_tf.data.tables.writing import given_rows

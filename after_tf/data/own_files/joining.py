@@ -72,8 +72,9 @@ def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) ->
     whole = Table(
         source, tuple(cells), first.has_header, tuple(cells.values()), numbers, originals=originals
     )
-    if all(isinstance(table, AnnotatedTable) for table in tables) and not suggested:
-        whole = _one_row_a_text(whole, task)
+    exports = [isinstance(table, AnnotatedTable) for table in tables if not suggested_rows(table)]
+    if len(exports) > 1 and all(exports):
+        whole = _one_row_a_text(whole, task, set(suggested))
     return Joined(whole, suggested, says_none, findings)
 
 
@@ -81,13 +82,13 @@ def _says_none(table: Table) -> bool:
     return isinstance(table, AnnotatedTable) and table.none_is_an_answer
 
 
-def _one_row_a_text(table: Table, task: Task) -> Table:
+def _one_row_a_text(table: Table, task: Task, suggested: set[int]) -> Table:
     """doccano, for one, exports a file for each annotator, and every text is in each."""
     cells = table.column(task.label_column)
     answers = {cell: tuple(sorted(split_labels(cell, task.label_separator))) for cell in set(cells)}
     copies = defaultdict(list)
     for row, texts in enumerate(zip(*map(table.column, task.text_columns), strict=True)):
-        copies[texts].append(row)
+        copies[texts, table.row_numbers[row] in suggested].append(row)
     ballots = [[answers[cells[row]] for row in rows if cells[row]] for rows in copies.values()]
     first_rows = [rows[0] for rows in copies.values()]
     labels = vote(ballots, table.source, [table.row_numbers[row] for row in first_rows])

@@ -1,7 +1,6 @@
 """The usable rows of one file, and an account of the rest."""
 
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
@@ -17,7 +16,7 @@ from after_tf.data.findings import (
 )
 from after_tf.data.own_files import label_cells
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, is_blank, label_key
-from after_tf.data.own_files.numbers import is_number, read_amounts
+from after_tf.data.own_files.label_reading import class_indices, read_cells
 from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable
 from after_tf.data.tables.table import Table
 from after_tf.data.task import Split, Task
@@ -104,18 +103,6 @@ class LabelledRows:
         return matrix
 
 
-def class_indices(task: Task) -> dict[str, int]:
-    """The class of each label key, be it a name's or a code's.
-
-    A spreadsheet drops leading zeros, so `7` is the class `007` unless another class could be.
-    """
-    spellings = (*enumerate(task.label_codes), *enumerate(task.label_names))
-    indices = {label_key(name): index for index, name in spellings}
-    uses = Counter(map(label_cells.group_key, indices))
-    bare = {label_cells.group_key(key): index for key, index in indices.items()}
-    return {key: index for key, index in bare.items() if uses[key] == 1} | indices
-
-
 def read_rows(
     table: Table, text_columns: tuple[str, ...], label_column: str, task: Task
 ) -> LabelledRows:
@@ -125,20 +112,7 @@ def read_rows(
     cells = table.column(label_column)
     distinct = {cell for cell in set(cells) if not is_blank(cell)}
     refuse_nested_labels(table, label_column, distinct)
-    labels: dict[str, tuple[str, ...]] = {}
-    scores: dict[str, float] = {}
-    if task.task_type.several_labels_a_row:
-        labels = _label_sets(distinct - _placeholders(distinct, task), task)
-    else:
-        known, inside = class_indices(task), label_cells.only_labels(distinct)
-        only = {c: c if c not in inside or label_key(c) in known else inside[c] for c in distinct}
-        present = set(only.values()) - {""}
-        if task.task_type.has_classes:
-            present -= _placeholders(present, task)
-            labels = {cell: (label,) for cell, label in only.items() if label in present}
-        else:
-            values = read_amounts(present, f"Column {label_column!r} of {table.source}")
-            scores = {cell: values[label] for cell, label in only.items() if label in values}
+    labels, scores = read_cells(distinct, task, f"Column {label_column!r} of {table.source}")
 
     usable = scores or labels
     has_label = np.array([cell in usable for cell in cells], bool)
@@ -181,34 +155,6 @@ def label_findings(table: Table, column: str) -> tuple[Finding, ...]:
 
 def _is_unlabelled(cell: str) -> bool:
     return label_key(cell) in PLACEHOLDERS or not label_cells.split_labels(cell, None)
-
-
-def _label_sets(cells: set[str], task: Task) -> dict[str, tuple[str, ...]]:
-    """`billing, urgent`, typed into a column of lists, is two labels if both are known ones."""
-    labels = {cell: label_cells.split_labels(cell, task.label_separator) for cell in cells}
-    if task.label_separator:
-        return labels
-    classes = class_indices(task)
-    known = classes or {label_key(label) for found in labels.values() for label in found}
-    for cell in cells:
-        parts = [part for part in re.split("[,;|]", cell) if part.strip()]
-        is_one = label_key(cell) in classes or label_cells.list_items(cell) is not None
-        if parts and not is_one and all(label_key(part) in known for part in parts):
-            labels[cell] = tuple(parts)
-    return labels
-
-
-def _placeholders(distinct: set[str], task: Task) -> set[str]:
-    """Cells such as `NA`, where the rest are numbers, truth values or lists and so show them up."""
-    known = class_indices(task)
-    marks = {cell for cell in distinct if label_key(cell) in PLACEHOLDERS - known.keys()}
-    closed = all(
-        is_number(cell)
-        or label_key(cell) in ("true", "false")
-        or label_cells.list_items(cell) is not None
-        for cell in distinct - marks
-    )
-    return marks if closed else set()
 
 
 def rows_holding(table: Table, column: str, cells: Collection[str]) -> list[int]:

@@ -15,7 +15,8 @@ from after_tf.data.own_files import scoring_files
 from after_tf.data.own_files.give_aways import find_give_aways
 from after_tf.data.own_files.groups import shared_groups, with_groups
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, group_key, label_key, name_labels
-from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
+from after_tf.data.own_files.label_reading import class_indices
+from after_tf.data.own_files.labelled_rows import LabelledRows, read_rows
 from after_tf.data.own_files.placement import place_rows, with_mirrors
 from after_tf.data.own_files.splitting import split_rows
 from after_tf.data.own_files.suggested_rows import add_to_training, suggested_rows

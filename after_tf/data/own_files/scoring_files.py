@@ -11,8 +11,9 @@ from after_tf.config.option import as_list
 from after_tf.data.findings import Finding, about_file, about_rows, list_rows, list_values
 from after_tf.data.own_files.label_cells import label_key, name_labels
 from after_tf.data.own_files.label_column import find_label_columns, named_label_columns
+from after_tf.data.own_files.label_reading import class_indices
 from after_tf.data.own_files.label_sets import gather_labels
-from after_tf.data.own_files.labelled_rows import LabelledRows, class_indices, read_rows
+from after_tf.data.own_files.labelled_rows import LabelledRows, read_rows
 from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.text_columns import find_text_columns
 from after_tf.data.tables import Table, read_table

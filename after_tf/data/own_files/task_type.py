@@ -3,11 +3,12 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from after_tf.config.data_options import FileOptions
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_rows, list_values
 from after_tf.data.own_files.column_kinds import name_parts
+from after_tf.data.own_files.joined_labels import STRAY_SHARE, check_joined
 from after_tf.data.own_files.label_cells import (
     PLACEHOLDERS,
     is_blank,
@@ -21,12 +22,8 @@ from after_tf.data.tables.table import Table
 from after_tf.errors import InputError
 from after_tf.tasks import CLASSIFICATION, MULTI_LABEL, REGRESSION, TASK_TYPES, TaskType
 
-_SEPARATORS = "|;,#\n"
-_RARER_SEPARATORS = "/+& "
 _CLASS_NAMES = ("class", "category", "code", "intent", "topic", "section", "chapter", "clause")
-_PLURAL_NAMES = (("tags",), ("keywords",))
 _MANY_CLASSES = 20
-_STRAY_SHARE = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,7 +86,7 @@ def find_label_format(
     if not all(value.is_integer() for value in values.values()):
         _refuse_doubtful_scores(table, column, counts, values)
         return LabelFormat(REGRESSION)
-    findings = _check_joined(table, column, plain)
+    findings = check_joined(table, column, plain)
     findings += _check_class_count(counts, numeric, where, table.source)
     return LabelFormat(CLASSIFICATION, None, findings)
 
@@ -102,7 +99,7 @@ def _are_sets(
     none_is_an_answer: bool,
 ) -> bool:
     """Whether a row may have several labels. Many tools write even a single class as a list."""
-    only, strays = only_labels(counts), _STRAY_SHARE * counts.total()
+    only, strays = only_labels(counts), STRAY_SHARE * counts.total()
     if not (several := counts.keys() - only.keys()):
         empty = sum(counts[cell] for cell, label in only.items() if not label)
         classes = {label_key(label) for label in only.values() if label}
@@ -130,7 +127,7 @@ def _refuse_doubtful_scores(
 ) -> None:
     """A slip among class numbers, or classes numbered `1.1`, must not make a regression."""
     fractions = {cell for cell, value in values.items() if not value.is_integer()}
-    stray = sum(counts[cell] for cell in fractions) <= _STRAY_SHARE * counts.total()
+    stray = sum(counts[cell] for cell in fractions) <= STRAY_SHARE * counts.total()
     named = name_parts(column)[-1:] in [(name,) for name in _CLASS_NAMES]
     doubts = _section_numbers({cell.strip() for cell in counts})
     if doubts or named or (stray and len(values) <= _MANY_CLASSES):
@@ -160,7 +157,7 @@ def _with_only_separator(table: Table, column: str, counts: Counter[str]) -> Lab
             "Pass --label_separator with what stands between the labels of a row."
         )
     if not used:
-        return LabelFormat(MULTI_LABEL, None, _check_joined(table, column, counts))
+        return LabelFormat(MULTI_LABEL, None, check_joined(table, column, counts))
     note = about_file("label_separator", f"labels are split at {used[0]!r}", table.source)
     return LabelFormat(MULTI_LABEL, used[0], (note,))
 
@@ -172,45 +169,6 @@ def _are_joined_numbers(counts: Counter[str]) -> bool:
     return len({parts[-1] for parts in joined}) > 1 and all(
         len(set(parts)) == len(parts) and alone.issuperset(parts) for parts in joined
     )
-
-
-def _check_joined(table: Table, column: str, counts: Counter[str]) -> tuple[Finding, ...]:
-    """Looks for classes that are other classes joined, as `billing|urgent` is."""
-    for mark in _SEPARATORS + _RARER_SEPARATORS:
-        joined = _joined_by(mark, counts, name_parts(column)[-1:] in _PLURAL_NAMES)
-        if len(joined) < (1 if mark in _SEPARATORS else 2):
-            continue
-        rows = rows_holding(table, column, joined)
-        statement = (
-            f"{counted(len(rows), 'row seems', 'rows seem')} to hold several labels in column "
-            f"{column!r}, such as {list_values(sorted(joined), 3)}"
-        )
-        finding = about_rows("joined_labels", statement, table.source, rows)
-        if len(rows) <= _STRAY_SHARE * counts.total():
-            return (finding,)
-        mend = f"--label_separator={mark!r} if they do"
-        if all(map(is_number, joined)):
-            mend += ", --task_type=regression if they are scores"
-        raise InputError(
-            f"{finding.message} Pass {mend}, or --task_type=classification to keep each "
-            "combination as one class."
-        )
-    return ()
-
-
-def _joined_by(mark: str, cells: Collection[str], named_as_several: bool) -> set[str]:
-    """The cells whose parts are all labels: ones that stand alone, or in other combinations."""
-    parts = {cell: [*filter(None, map(label_key, cell.split(mark)))] for cell in cells}
-    alone = {found[0] for found in parts.values() if len(set(found)) == 1}
-    parts = {cell: found for cell, found in parts.items() if len(set(found)) > 1}
-    uses = Counter(part for found in set(map(frozenset, parts.values())) for part in found)
-    recurring = alone | {part for part, count in uses.items() if count > 1}
-    if mark in _SEPARATORS or named_as_several:
-        return {cell for cell, found in parts.items() if recurring.issuperset(found)}
-    # `billing urgent` is two labels, while `very good` and `card lost` are one each.
-    return {
-        cell for cell, found in parts.items() if found[0] in alone and recurring.issuperset(found)
-    }
 
 
 def _check_class_count(

@@ -203,6 +203,8 @@ def test_doccano_files_of_several_annotators_are_merged(save, load, found):
     data = load([save(doccano([[]] * 23), "admin.jsonl"), *files])
     assert (answers(data, 3), data.rows_read) == (["bug", None, "idea"], 23)
     assert found(data.findings, "annotators_disagree").rows == (2,)
+    sheet = save([{"text": text(23), "label": "bug", "row": 2, "prediction": "idea"}], "next.csv")
+    assert answers(load([*files, sheet]), 24) == [*answers(data, 23), "bug"]
 
 
 def test_doccano_spans_are_refused(save, load):
@@ -238,15 +240,18 @@ def test_prodigy_rejections_are_no_labels(save, load, found):
     assert found(data.findings, "annotators_disagree").rows == (5,)
 
 
-def test_prodigy_passes_over_the_same_texts_make_sets_of_labels(save, load):
+def test_prodigy_passes_over_the_same_texts_make_sets_of_labels(save, load, found):
     verdicts = [("accept", "accept"), ("reject", "reject"), ("reject", "ignore")]
+    verdicts += [("ignore", "accept")]
     verdicts += [("accept", "reject"), ("reject", "accept")] * 5
     rows = [
         asked(i, each[place], label=label)
         for place, label in enumerate(("bug", "idea"))
         for i, each in enumerate(verdicts)
     ]
-    assert answers(load(save(rows, "db.jsonl")), 5) == ["bug+idea", "", None, "bug", "idea"]
+    data = load(save(rows, "db.jsonl"))
+    assert answers(data, 5) == ["bug+idea", "", None, "idea", "bug"]
+    assert found(data.findings, "partly_labelled").rows == (4,)
 
 
 def test_with_one_label_in_prodigy_the_answer_is_the_label(save, load):

@@ -1,7 +1,9 @@
 """Prodigy's `db-out`: a row for each question, whose `answer` is accept, reject or ignore."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
+from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.tables.formats.annotations.annotated import (
     Answer,
     Labels,
@@ -19,6 +21,8 @@ _ANSWERS = {_ACCEPT, _REJECT, "ignore"}
 _CHOICE = None
 """In place of a label, for the question that offers them all."""
 
+Verdicts = dict[str | None, Answer | None]
+"""The settled answer for each label that a text was asked about."""
 Ballots = dict[tuple[int, str | None], dict[object, Answer | None]]
 """For a text's first row and a label that was asked about, each annotator's last answer."""
 
@@ -41,7 +45,7 @@ def from_prodigy(table: Table) -> Table | None:
         [answer for answer in each.values() if answer is not None] for each in ballots.values()
     ]
     settled = vote(votes, table.source, [table.row_numbers[row] for row, _ in ballots])
-    texts: dict[int, dict[str | None, Answer | None]] = defaultdict(dict)
+    texts: dict[int, Verdicts] = defaultdict(dict)
     for (row, label), answer in zip(ballots, settled.answers, strict=True):
         texts[row][label] = answer
     asked = {label for _, label in ballots}
@@ -55,9 +59,12 @@ def from_prodigy(table: Table) -> Table | None:
     numbered = zip(table.row_numbers, verdicts, strict=True)
     rows = [number for number, verdict in numbered if verdict not in taken]
     why = "ignored" if name == "answer" else "rejected or ignored"
+    findings = (*not_labels(table.source, rows, why), *settled.findings)
+    if has_several(answers):
+        findings += _unasked(table, texts, answers, len(asked - {_CHOICE}))
     return with_labels(
         table,
-        {name: Labels(answers, (*not_labels(table.source, rows, why), *settled.findings))},
+        {name: Labels(answers, findings)},
         rows=list(texts),
         without={"answer", "label", "options"} - {name},
         none_is_an_answer=any('"multiple"' in cell for cell in _cells(table, "config")),
@@ -93,7 +100,7 @@ def _chosen(chosen: str, options: str) -> Answer:
     return tuple(sorted({names.get(each) or each for each in map(plain_text, ids)}))
 
 
-def _accepted(texts: list[dict[str | None, Answer | None]], asked: int) -> list[Answer | None]:
+def _accepted(texts: list[Verdicts], asked: int) -> list[Answer | None]:
     """A rejection does not say which label is right, unless they may all be wrong and all were."""
     answers = [
         each.get(_CHOICE)
@@ -105,6 +112,21 @@ def _accepted(texts: list[dict[str | None, Answer | None]], asked: int) -> list[
         return answers
     rejected = [sum(each[name] == (_REJECT,) for name in each if name) for each in texts]
     return [() if count == asked else x for x, count in zip(answers, rejected, strict=True)]
+
+
+def _unasked(
+    table: Table, texts: Mapping[int, Verdicts], answers: list[Answer | None], asked: int
+) -> tuple[Finding, ...]:
+    rows = [
+        table.row_numbers[row]
+        for (row, each), answer in zip(texts.items(), answers, strict=True)
+        if answer and _CHOICE not in each and sum(map(bool, each.values())) < asked
+    ]
+    statement = (
+        f"{counted(len(rows), 'text has', 'texts have')} no answer for some of the labels, which "
+        "are taken not to apply"
+    )
+    return (about_rows("partly_labelled", statement, table.source, rows),) if rows else ()
 
 
 def _cells(table: Table, name: str) -> list[str]:
