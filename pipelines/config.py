@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import os
 import typing
 from pathlib import Path
@@ -61,7 +62,8 @@ class PipelineConfig:
 
     @classmethod
     def from_json(cls, text: str) -> "PipelineConfig":
-        return pydantic.TypeAdapter(cls).validate_json(text)
+        # Not validate_json, which takes a string for an iterable of its characters.
+        return pydantic.TypeAdapter(cls).validate_python(json.loads(text))
 
 
 def read_config(path: str | os.PathLike[str]) -> PipelineConfig:
