@@ -245,7 +245,7 @@ def _read_config(
     name: str, folder: Path, families: Mapping[str, Family]
 ) -> tuple[dict[str, Any], Family]:
     try:
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        config = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError) as error:
         mistaken_folders.refuse_adapter(name, folder)
         mistaken_folders.refuse_trainer_output(name, folder)

@@ -79,7 +79,7 @@ def reading(path: Path, mend: str = RESTORE) -> Iterator[None]:
 
 def read_json(path: Path, mend: str = RESTORE) -> Any:
     with reading(path, mend):
-        return json.loads(path.read_text(encoding="utf-8"))
+        return json.loads(path.read_bytes())
 
 
 def read_array(path: Path, mend: str = RESTORE) -> np.ndarray:
