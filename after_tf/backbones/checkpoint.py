@@ -231,6 +231,7 @@ def _require_weights(name: str, folder: Path, family: Family) -> None:
         )
     if not names and not (family.reads_hdf5 and (folder / HDF5_FILE).exists()):
         mistaken_folders.refuse_adapter(name, folder)
+        mistaken_folders.refuse_trainer_output(name, folder)
         raise mistaken_folders.no_weights(name)
 
 

@@ -23,7 +23,7 @@ def refuse_adapter(name: str, folder: Path) -> None:
 
 
 def refuse_trainer_output(name: str, folder: Path) -> None:
-    """For a folder that lacks a configuration."""
+    """For a folder that lacks a configuration or weights."""
     steps = (path.name.removeprefix("checkpoint-") for path in folder.glob("checkpoint-*/"))
     if not (latest := max(filter(str.isdecimal, steps), key=int, default=None)):
         return

@@ -71,6 +71,7 @@ def test_a_trainers_folder_points_to_its_best_checkpoint_or_else_its_latest(fold
     output = tmp_path / "results"
     best, latest = (shutil.copytree(folder, output / f"checkpoint-{n}") for n in (500, 1000))
     assert refusal(output).endswith(f"--backbone={latest}")
+    shutil.copy(folder / "config.json", output)
     (latest / "trainer_state.json").write_text('{"best_model_checkpoint": "old/checkpoint-500"}')
     assert refusal(output).endswith(f"--backbone={best}")
     (latest / "vocab.txt").unlink()
