@@ -6,6 +6,7 @@ python benchmarks/reading.py --rows=1000000 --formats=csv,jsonl,parquet
 import argparse
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,6 +42,8 @@ def main():
             path = Path(folder, f"tweets.{extension}")
             numbered = zip(range(flags.rows), itertools.cycle(pairs))
             write_table(path, ["id", "text", "label"], ([n, *pair] for n, pair in numbered))
+            # As another program would have written it, without the signature of `write_table`.
+            path = Path(shutil.copyfile(path, path.with_stem("copy")))
             for name, expression in READERS.items():
                 script = MEASURE.format(expression=expression)
                 found = subprocess.check_output([sys.executable, "-c", script, path], text=True)
