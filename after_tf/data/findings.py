@@ -1,13 +1,12 @@
 """What reading and checking the data turned up, short of a reason to stop."""
 
 import dataclasses
-from collections.abc import Sequence
+import heapq
+from collections.abc import Collection, Sequence
 from typing import Literal
 
-import numpy as np
-
 Severity = Literal["note", "warning"]
-RowNumbers = Sequence[int] | np.ndarray
+RowNumbers = Collection[int]
 
 _STORED_ROWS = 20
 _SHOWN_ROWS = 5
@@ -42,7 +41,7 @@ def about_rows(
     count: int | None = None,
 ) -> Finding:
     """A finding whose message is `statement` with the file before it and the rows after it."""
-    first = tuple(np.sort(np.asarray(rows))[:_STORED_ROWS].tolist())
+    first = tuple(map(int, heapq.nsmallest(_STORED_ROWS, rows)))
     message = f"In {source}, {statement} ({list_rows(rows)})."
     return Finding(check, message, len(rows) if count is None else count, source, first, severity)
 
@@ -56,7 +55,7 @@ def reading_note(source: str, note: str) -> Finding:
 
 def list_rows(rows: RowNumbers) -> str:
     """`row 3`, or `rows 3, 4, 5, 6, 7 and 12 more`."""
-    shown = ", ".join(map(str, np.sort(np.asarray(rows))[:_SHOWN_ROWS].tolist()))
+    shown = ", ".join(map(str, heapq.nsmallest(_SHOWN_ROWS, rows)))
     rest = f" and {len(rows) - _SHOWN_ROWS:,} more" if len(rows) > _SHOWN_ROWS else ""
     return f"{'row' if len(rows) == 1 else 'rows'} {shown}{rest}"
 

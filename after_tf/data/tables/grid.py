@@ -6,8 +6,9 @@ from itertools import zip_longest
 from typing import Any
 
 from after_tf.data.tables import limits
-from after_tf.data.tables.layout.header import Top, find_top, has_same_names
+from after_tf.data.tables.layout.header import has_same_names
 from after_tf.data.tables.layout.profiles import first_rows
+from after_tf.data.tables.layout.top import Top, find_top
 from after_tf.data.tables.notes import Tally, bad_rows, notes_of
 from after_tf.data.tables.parts import join
 from after_tf.data.tables.request import Request

@@ -65,7 +65,8 @@ def iter_texts(
     try:
         first = next(tables)
     except AmbiguousHeaderError:  # One text more does a corpus no harm.
-        tables = stream_table(path, **options | {"header": False})
+        options["header"] = False
+        tables = stream_table(path, **options)
         first = next(tables)
     for note in first.notes:
         on_note(note)

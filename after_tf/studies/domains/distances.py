@@ -46,8 +46,9 @@ def measure_domains(configs: Sequence[RunConfig], measures: ModelMeasures) -> di
     for name, data in tasks.items():
         counts[name] = WordCounts(itertools.chain(*data.task.prose(data.splits["train"].texts)))
     for name, source in zip(names[len(tasks) :], sources, strict=True):
-        folder, reading = data_dir(config), config.corpus_reading
-        texts = sample_auxiliary([source], _CORPUS_ROWS, config.seed, folder, **reading).texts
+        texts = sample_auxiliary(
+            [source], _CORPUS_ROWS, config.seed, data_dir(config), **config.corpus_reading
+        ).texts
         counts[name], corpora[name] = WordCounts(texts), texts[: measures.sample_rows]
     if empty := [name for name, each in counts.items() if not each.counts]:
         raise InputError(f"{empty[0]} has no words of two or more letters to compare.")

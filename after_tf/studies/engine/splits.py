@@ -38,9 +38,9 @@ def load_splits(
         raise InputError("--train_on does nothing in a study, which needs its held-out rows.")
     data = load_labelled(config)
     splits, findings = dict(data.splits), list(data.findings)
-    read = functools.partial(read_labelled, task=data.task, **config.reading)
+    read = functools.partial(read_labelled, task=data.task)
     if options.test_file:
-        splits["test"], found = read(options.test_file)
+        splits["test"], found = read(options.test_file, **config.reading)
         findings += found
     if hold_out and "test" not in splits:
         splits["test"], train = splits["dev"], splits["train"]
@@ -59,7 +59,7 @@ def load_splits(
     stems = [re.sub(r"\W", "_", PurePath(path.name.removesuffix(".gz")).stem) for path in paths]
     names = [re.sub(r"\W+", "_", name) for name in unique_names([*taken, *stems])[len(taken) :]]
     for name, path in zip(names, paths, strict=True):
-        splits[name], found = read(path)
+        splits[name], found = read(path, **config.reading)
         findings += found
     given = {name: splits[name] for name in (["test"] if options.test_file else []) + names}
     if given:

@@ -8,10 +8,10 @@ from itertools import islice
 from after_tf.data.tables import limits
 from after_tf.data.tables.decoding import Text
 from after_tf.data.tables.grid import arrange
-from after_tf.data.tables.layout.header import find_top
 from after_tf.data.tables.layout.profiles import first_rows
 from after_tf.data.tables.layout.quoting import Quoting
 from after_tf.data.tables.layout.separator import find_separator
+from after_tf.data.tables.layout.top import find_top
 from after_tf.data.tables.names import is_text_name
 from after_tf.data.tables.notes import bad_rows
 from after_tf.data.tables.parts import assemble

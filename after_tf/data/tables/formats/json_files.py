@@ -9,7 +9,8 @@ from typing import Any
 
 from after_tf.data.tables import limits
 from after_tf.data.tables.decoding import Text
-from after_tf.data.tables.formats.json_shapes import read_document, read_records
+from after_tf.data.tables.formats.json_records import read_records
+from after_tf.data.tables.formats.json_shapes import read_document
 from after_tf.data.tables.notes import Tally, bad_rows, notes_of
 from after_tf.data.tables.request import Request, extension
 from after_tf.data.tables.table import Layout, Table

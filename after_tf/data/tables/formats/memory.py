@@ -1,6 +1,6 @@
 """Tables that a Python program already holds."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -58,13 +58,13 @@ def _from_columns(columns: Iterable[tuple[Any, Any]], source: str) -> Table:
 def _as_list(values: Any, name: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
         raise InputError(f"{name} is not a list. Give a list with one value for each row.")
+    items = list(map(_native, _native(values)))
     if hasattr(values, "isna"):  # pandas has several values that mean missing.
-        return list(_without_missing(values.tolist(), values.isna().tolist()))
-    if hasattr(values, "tolist"):
-        return list(values.tolist())
-    return [value.tolist() if hasattr(value, "tolist") else value for value in values]
+        pairs = zip(items, values.isna().tolist(), strict=True)
+        return [None if is_missing else item for item, is_missing in pairs]
+    return items
 
 
-def _without_missing(values: list[Any], missing: list[bool]) -> Iterator[Any]:
-    for value, is_missing in zip(values, missing, strict=True):
-        yield None if is_missing else value.tolist() if hasattr(value, "tolist") else value
+def _native(value: Any) -> Any:
+    """NumPy's arrays and scalars as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value

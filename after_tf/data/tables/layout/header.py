@@ -7,7 +7,6 @@ never recurs above categories, a short name above sentences. A close vote is an 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from after_tf.data.tables.layout.profiles import (
@@ -17,7 +16,6 @@ from after_tf.data.tables.layout.profiles import (
     is_numeric,
     is_short,
     profile_columns,
-    usual_width,
 )
 from after_tf.data.tables.names import count_names, is_expected, is_text_name, is_usual_name
 from after_tf.data.tables.request import Request
@@ -31,7 +29,6 @@ _DECISIVE = 2
 _NAME = 6
 _NUMBER_AMONG_NUMBERS = -4
 _SEEN_BELOW = -5
-_QUALTRICS_ID = re.compile(r"""\{["']ImportId["']""")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -39,52 +36,7 @@ class AmbiguousHeaderError(InputError):
     """The first row reads as well as names as it does as data."""
 
 
-@dataclass(frozen=True)
-class Top:
-    """How a table begins.
-
-    Attributes:
-        skip_rows: How many rows are above the table.
-        last_row: The number of the last row that is not data.
-        header: The header's cells, or none.
-        names: A name, perhaps blank, for each column that the first rows have.
-        profiles: What those columns hold.
-        usual_width: How many cells most rows have.
-    """
-
-    skip_rows: int
-    last_row: int
-    header: list[str]
-    names: list[str]
-    profiles: list[Profile]
-    usual_width: int
-
-
-def find_top(sample: Sequence[Row], request: Request, *, separated: bool) -> Top:
-    """From a file's first non-blank rows, which were cut at a separator if `separated`."""
-    if not sample:
-        below = " below --skip_rows" if request.skip_rows else ""
-        raise InputError(f"{request.source} is empty{below}. Give a file with at least one row.")
-    # Qualtrics puts the questions, and then their ids, below the names.
-    ids = [i for i, (_, row) in enumerate(sample[:3]) if all(map(_QUALTRICS_ID.match, row))]
-    if ids and ids[0] and request.header is not False:
-        (number, header), last_row = sample[0], sample[ids[0]][0]
-    elif (index := _find_header(sample, request)) is not None:
-        number, header = sample[index]
-        last_row = number
-    else:
-        last_row = request.skip_rows or 0
-        number, header = last_row + 1, []
-    rows = [cells for row_number, cells in sample if row_number > last_row]
-    names = header or [""] * usual_width(rows)
-    if header and separated and _has_row_names(header, rows):
-        names = ["", *header]
-    regular = [cells for cells in rows if len(cells) <= len(names)] or rows
-    profiles = profile_columns(regular, len(names))
-    return Top(number - 1, last_row, header, names, profiles, usual_width(regular))
-
-
-def _find_header(sample: Sequence[Row], request: Request) -> int | None:
+def find_header(sample: Sequence[Row], request: Request) -> int | None:
     """The header's index in the sample. Rows above it are titles."""
     if request.header is False:
         return None
@@ -189,7 +141,7 @@ def _vote(rows: Sequence[list[str]], index: int, expected: Sequence[str]) -> int
     cells, below = rows[index], rows[index + 1 :]
     if len(cells) > 1 and count_names(cells, expected) > len(cells) / 2:
         below = [row for row in below if not has_same_names(row, cells)]
-    if _has_row_names(cells, below):
+    if has_row_names(cells, below):
         below = [row[1:] for row in below]
     profiles = profile_columns(below, min(len(cells), _COMPARED_COLUMNS))
     votes = [
@@ -222,7 +174,7 @@ def has_same_names(cells: Sequence[str], header: Sequence[str]) -> bool:
     return len(cells) == len(header) and sorted(map(fold, cells)) == sorted(map(fold, header))
 
 
-def _has_row_names(header: Sequence[str], below: Sequence[list[str]]) -> bool:
+def has_row_names(header: Sequence[str], below: Sequence[list[str]]) -> bool:
     """Whether rows start with a number that has no cell in the header, as R writes them."""
     return (
         bool(below)
