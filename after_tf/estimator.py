@@ -73,9 +73,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator, _Parameters):
         data = labelled_columns(X, classes, {name: parameters[name] for name in _ABOUT_X})
         # The earlier model goes first, so that there are never two.
         for name in ("classes_", "checks_", "model_", "_predictor"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         with tempfile.TemporaryDirectory(prefix="after_tf-") as scratch:
             plan = plan_run(_WithoutTest(**parameters | data, output_dir=scratch))
+            places = classes.places(plan.identity.get("label_values", plan.data.task.label_names))
             for finding in plan.findings:
                 if finding.check in _CHANGED_ROWS:
                     warnings.warn(finding.message, stacklevel=2)
@@ -90,8 +91,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator, _Parameters):
             self._records = {path.relative_to(scratch): path.read_bytes() for path in files}
             self.checks_ = disk.read_json(plan.folder.checks)
         gc.collect()
-        self._plan, self._task, self._classes = plan, trained.task, classes
-        self._places = classes.places(plan.identity.get("label_values", trained.task.label_names))
+        self._plan, self._task, self._classes, self._places = plan, trained.task, classes, places
         self.model_, self._predictor, self.classes_ = trained.model, trained, classes.values
         return self
 

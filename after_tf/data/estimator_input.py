@@ -67,6 +67,10 @@ class Classes:
     def places(self, labels: Sequence[Any]) -> np.ndarray:
         """Where each of a run's labels is among `values`."""
         places = {value: place for place, value in enumerate(self.values.tolist())}
+        if changed := [label for label in labels if label not in places]:
+            raise InputError(
+                f"Some labels of y look like lists, and were read as {changed[0]!r}. Rename them."
+            )
         return np.array([places[label] for label in labels])
 
     def from_indicators(self, selected: np.ndarray) -> np.ndarray:

@@ -25,7 +25,12 @@ def find_label_values(sources: Sequence[PathLike], task: Task) -> list[Any] | No
     for (name, value), _ in counts.most_common():
         if (index := indices.get(label_key(name))) is not None:
             found.setdefault(index, value)
-    values = [found.get(index, name) for index, name in enumerate(task.label_names)]
+    # Lists of zeros and ones name their labels by position, so they hold none past 1.
+    are_numbers = set(map(type, found.values())) == {int}
+    values = [
+        found.get(index, int(name) if are_numbers and name.isdecimal() else name)
+        for index, name in enumerate(task.label_names)
+    ]
     as_named = values == list(task.label_names) and task.task_type.one_class_a_row
     return None if as_named else values
 

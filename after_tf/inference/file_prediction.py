@@ -9,6 +9,7 @@ from after_tf.config.option import PathLike
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.tables import Table, stream_table, write_table
 from after_tf.data.tables.authorship import authorship_of
+from after_tf.data.tables.grid import BLANK_ROWS
 from after_tf.data.tables.writing import given_rows
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import prediction_columns
@@ -44,7 +45,7 @@ def predict_file(
 
     def rows() -> Iterator[list[Any]]:
         nonlocal without_text
-        for row in _with_blank_lines(numbered(), first):
+        for row in _with_blank_rows(numbered(), first):
             without_text += row[len(first.columns)] is None
             yield row
 
@@ -56,7 +57,9 @@ def predict_file(
         "without_text": without_text,
         "text_columns": list(names),
         "output_file": str(target),
-        "notes": list(first.notes),
+        "notes": [
+            note for note in first.notes if not (_keeps_blank_rows(first) and BLANK_ROWS in note)
+        ],
     }
 
 
@@ -74,12 +77,15 @@ def _refuse_to_replace(source: PathLike, target: Path, overwrite: bool) -> None:
         )
 
 
-def _with_blank_lines(rows: Iterable[tuple[int, list[Any]]], first: Table) -> Iterator[list[Any]]:
-    """The reader skips a text file's blank lines. Without them, later answers would not line up."""
-    last = None if first.has_header else 0
+def _keeps_blank_rows(table: Table) -> bool:
+    """The reader skips them. With one column they are texts, and answers must line up."""
+    return len(table.columns) == 1 and table.layout.header is not None
+
+
+def _with_blank_rows(rows: Iterable[tuple[int, list[Any]]], first: Table) -> Iterator[list[Any]]:
+    fills, last = _keeps_blank_rows(first), (first.layout.skip_rows or 0) + first.has_header
     for number, row in rows:
-        if first.layout.file_format == "text" and last is not None:
-            blank = [""] * len(first.columns) + [None] * (len(row) - len(first.columns))
-            yield from itertools.repeat(blank, number - last - 1)
+        if fills:
+            yield from itertools.repeat(["", *[None] * (len(row) - 1)], number - last - 1)
         last = number
         yield row

@@ -74,7 +74,7 @@ def suggest_rows(
     kinds = row_hashes(texts[1:]) if task.has_entity else np.zeros(len(pool))
     chosen, alike = first_unlike(rank(predictions, rare_class), compared, count, kinds)
 
-    to_fill = _label_column(table, task)
+    to_fill = _label_columns(table, task)
     added = [*to_fill, *beside([*table.columns, *to_fill], ["row", *prediction_columns(task)])]
     places = pool[chosen].tolist()
     wanted = set(places)
@@ -96,10 +96,12 @@ def suggest_rows(
     return Suggestions(table, places, [*table.columns, *added], rows, summary)
 
 
-def _label_column(table: Table, task: Task) -> list[str]:
-    """The name of a column for the labels to be written in, unless the file has one."""
-    name = "label" if is_positional(task.label_column) else task.label_column
-    return [] if same_name(table, name) else [name]
+def _label_columns(table: Table, task: Task) -> list[str]:
+    """Those that the labels are to be written in, as in the training file, and the table lacks."""
+    names = task.label_column.split(",")
+    if len(names) < 2 or not set(map(label_key, names)) >= set(map(label_key, task.label_names)):
+        names = ["label" if is_positional(task.label_column) else task.label_column]
+    return [name for name in names if not same_name(table, name)]
 
 
 def _rare_class(answerer: Answerer, label: str | None) -> int | None:

@@ -49,6 +49,12 @@ def test_labels_keep_their_type(plan, values):
     assert list(map(repr, found)) == list(map(repr, values))
 
 
+def test_lists_of_zeros_and_ones_are_answered_with_positions(plan):
+    labels = np.eye(4, dtype=int)[LABELS] | [0, 0, 0, 1]
+    labels[::2, 3] = 0
+    assert plan(train_file=(TEXTS, labels)).identity["label_values"] == [0, 1, 2, 3]
+
+
 def test_the_classes_of_a_dataset_have_their_names_and_answer_with_their_numbers(plan):
     feature = {"_type": "ClassLabel", "names": ["dust", "clay", "brick", "ash"]}
     metadata = {"huggingface": json.dumps({"info": {"features": {"label": feature}}})}

@@ -48,6 +48,11 @@ def test_each_line_of_a_text_file_has_a_row(predict, tmp_path):
     assert written.prediction.tolist() == ["", "long", "", "", "1.10"]
 
 
+def test_an_empty_cell_of_a_single_column_keeps_its_row(predict, tmp_path):
+    said = predict("text\n\nshort\n\nit is a long one\n")
+    assert (said["rows"], said["without_text"], said["notes"]) == (4, 2, [])
+
+
 def test_predict_replaces_its_own_output_and_an_empty_file(predict, tmp_path):
     (tmp_path / "out.csv").touch()
     predict("text\nfirst\n")

@@ -8,14 +8,14 @@ from typing import IO
 from after_tf.data.tables.encoders.output import Output, Rows, as_text
 from after_tf.data.tables.formula_guard import guard
 from after_tf.data.tables.request import extension
+from after_tf.data.tables.splitting import LABEL_MARK
 
 
 def write_csv(file: IO[bytes], output: Output, rows: Rows) -> None:
     """With the input's separator. From a TSV file, a name ending in .csv asks for commas."""
-    separator = ","
-    if (like := output.like) is not None and like.layout.separator:
-        converting = like.layout.separator == "\t" and extension(like.source) != "csv"
-        separator = "," if converting else like.layout.separator
+    like, separator = output.like, ","
+    if like is not None and (given := like.layout.separator) and given != LABEL_MARK:
+        separator = "," if given == "\t" and extension(like.source) != "csv" else given
     _write(file, output, rows, separator)
 
 
