@@ -1,7 +1,7 @@
 """Data that a Python program gives in place of a file."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any, Self
 
 from after_tf.config.option import PathLike
@@ -36,8 +36,9 @@ def as_source(value: Any, role: str) -> PathLike:
             f"The {role} {type(value).__name__} holds whole tables: {', '.join(map(str, value))}. "
             f"Give one of them, as in data[{next(iter(value))!r}]."
         )
+    is_stream = isinstance(value, Iterable) and not isinstance(value, Sized)
     source = InMemory(f"{role} {type(value).__name__}")
-    source.data = list(value) if isinstance(value, Iterator) else value
+    source.data = list(value) if is_stream else value
     return source
 
 

@@ -1,5 +1,6 @@
 """Scores a finished run on labelled files, beside its own held-out score."""
 
+import dataclasses
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from after_tf.config.option import PathLike
 from after_tf.data.checks import overlap_finding
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
-from after_tf.data.task import Split, headline_split
+from after_tf.data.task import Split, Task, headline_split
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess, drop, lead_metric
 from after_tf.evaluation.predictions import Predict, write_predictions
@@ -26,7 +27,8 @@ def evaluate_files(
     **reading: Any,
 ) -> dict[str, dict[str, Any]]:
     """An entry per file. `reading` holds the options of `read_labelled`."""
-    task, prior = folder.read_task(), folder.read_config()["label_prior"]
+    config = folder.read_config()
+    task, prior = _with_codes(folder.read_task(), config.get("label_values")), config["label_prior"]
     metrics = folder.read_metrics()
     own = headline_split(metrics)
     seen = folder.read_training_hashes()
@@ -56,6 +58,14 @@ def evaluate_files(
     return results
 
 
+def _with_codes(task: Task, values: Sequence[Any] | None) -> Task:
+    """The numbers of a ClassLabel stand for its names, also where the names have been lost."""
+    codes = tuple(map(str, values or ()))
+    if codes and set(codes).isdisjoint(task.label_names):
+        return dataclasses.replace(task, label_codes=codes)
+    return task
+
+
 def _each(sources: Sequence[PathLike]) -> Iterator[InMemory | Path]:
     for source in sources:
         yield from [source] if isinstance(source, InMemory) else files_in([Path(source)])
@@ -64,7 +74,9 @@ def _each(sources: Sequence[PathLike]) -> Iterator[InMemory | Path]:
 def _saved_name(source: InMemory | Path, split: Split) -> str:
     """A file is told by its path, and data in memory by its rows."""
     if isinstance(source, InMemory):
+        stem = source.name.replace(" ", "_")
         digest = digests.of_columns([*split.texts, split.labels.tolist()])
     else:
+        stem = source.name.partition(".")[0]
         digest = hashlib.sha256(bytes(source.resolve())).hexdigest()
-    return f"{source.name.partition('.')[0]}-{digest[:8]}.csv"
+    return f"{stem}-{digest[:8]}.csv"

@@ -57,9 +57,7 @@ def predict_file(
         "without_text": without_text,
         "text_columns": list(names),
         "output_file": str(target),
-        "notes": [
-            note for note in first.notes if not (_keeps_blank_rows(first) and BLANK_ROWS in note)
-        ],
+        "notes": [note for note in first.notes if not note.startswith(BLANK_ROWS)],
     }
 
 
@@ -77,15 +75,17 @@ def _refuse_to_replace(source: PathLike, target: Path, overwrite: bool) -> None:
         )
 
 
-def _keeps_blank_rows(table: Table) -> bool:
-    """The reader skips them. With one column they are texts, and answers must line up."""
-    return len(table.columns) == 1 and table.layout.header is not None
-
-
 def _with_blank_rows(rows: Iterable[tuple[int, list[Any]]], first: Table) -> Iterator[list[Any]]:
-    fills, last = _keeps_blank_rows(first), (first.layout.skip_rows or 0) + first.has_header
+    """Puts back those that the reader skipped, so that later answers line up with the input.
+
+    An empty line is a row only where a row would have no separator.
+    """
+    layout, width = first.layout, len(first.columns)
+    is_lines = layout.file_format in ("csv", "text") and not layout.separator
+    last = (layout.skip_rows or 0) + first.has_header
     for number, row in rows:
-        if fills:
-            yield from itertools.repeat(["", *[None] * (len(row) - 1)], number - last - 1)
+        for skipped in range(last + 1, number):
+            if is_lines or layout.sheet is not None or skipped in first.empty_rows:
+                yield [None if first.originals else ""] * width + [None] * (len(row) - width)
         last = number
         yield row

@@ -43,8 +43,6 @@ def listed_texts(data: Any, task: Task) -> list[list[str]]:
 def table_texts(data: Any, task: Task, named: Sequence[str] | None) -> list[list[str]]:
     """The same from a table, whose columns are found as a file's are."""
     table = read_table(as_source(data, "input"))
-    if len(table.columns) == 1 and len(task.text_columns) > 1:  # Such as a Series of tuples.
-        return listed_texts(table.values(table.columns[0]), task)
     names = find_text_columns(table, task, named or _plain_columns(table, task))
     for name in names:
         given = [value for value in table.values(name) if value is not None]

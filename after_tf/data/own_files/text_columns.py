@@ -50,6 +50,7 @@ def find_text_columns(table: Table, task: Task, named: Sequence[str] | None) -> 
         found = (*rest, entity) if entity and len(rest) == 1 else ()
     elif not found and task.is_pair and not table.has_header:
         found = tuple(column.name for column in columns if column.is_prose)
+    found = found or tuple(filter(None, (_nested(table, name) for name in task.text_columns)))
     if len(found) != wanted:
         raise InputError(
             f"The model takes {takes} and was trained on {list_columns(task.text_columns)}, but "
@@ -95,6 +96,12 @@ def same_name(table: Table, name: str) -> str | None:
         return name
     alike = [column for column in table.columns if fold(column) == fold(name)]
     return name if name in alike else alike[0] if len(alike) == 1 else None
+
+
+def _nested(table: Table, name: str) -> str | None:
+    """The one field of that name within a column, as `data.text` is in a Label Studio task."""
+    found = [field for field in table.fields() if field.endswith(f".{name}")]
+    return found[0] if len(found) == 1 and found[0] not in table.columns else None
 
 
 def _has_trained_layout(table: Table, task: Task, columns: Sequence[Column]) -> bool:

@@ -12,10 +12,12 @@ from after_tf.data.tables.layout.top import Top, find_top
 from after_tf.data.tables.notes import Tally, bad_rows, notes_of
 from after_tf.data.tables.parts import join
 from after_tf.data.tables.request import Request
+from after_tf.data.tables.splitting import SEPARATORS_ONLY
 from after_tf.data.tables.table import Layout, Row, Table, fold, unique_names
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
+BLANK_ROWS = "Skipped as blank"
 _FENCE = "```"
 
 
@@ -45,7 +47,8 @@ def arrange(
             if len(kept) == size:
                 yield grid.part(numbers, kept)
                 numbers, kept = [], []
-    yield replace(grid.part(numbers, kept), notes=notes_of(*tallies, *grid.tallies))
+    notes = notes_of(*tallies, *grid.tallies)
+    yield replace(grid.part(numbers, kept), notes=notes, empty_rows=grid.empty_rows)
 
 
 def arrange_values(
@@ -72,10 +75,11 @@ class _Grid:
         self.width = _used_width(top.names) or 1
         self.columns: tuple[str, ...] = ()
         self.blank_run = self.last_blank = 0
+        self.empty_rows: set[int] = set()
         self.tallies = (
             Tally("Skipped as a title above the header"),
             Tally("Skipped as a further row of the header"),
-            Tally("Skipped as blank"),
+            Tally(BLANK_ROWS),
             Tally("Skipped as the end of a Markdown code block"),
             Tally("Skipped as a repeat of the header"),
             Tally("Fewer cells than columns, so the rest are empty"),
@@ -91,6 +95,8 @@ class _Grid:
             self.last_blank = number
             limits.check(source, self.blank_run, limits.BLANK_ROWS_IN_A_ROW, "blank rows in a row")
             blanks.add(number)
+            if cells is SEPARATORS_ONLY:
+                self.empty_rows.add(number)
             return False
         if number <= top.last_row:
             if number != top.skip_rows + 1:

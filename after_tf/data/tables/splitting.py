@@ -12,6 +12,8 @@ from after_tf.data.tables.table import Layout, Row
 
 # In `sentence@label` files only the last one separates.
 LABEL_MARK = "@"
+SEPARATORS_ONLY: list[str] = []
+"""The cells of a blank row such as `,,`. It is told from an empty line by identity."""
 # Decoded text never holds a lone surrogate, so this separator leaves every line whole.
 _NO_SEPARATOR = "\ud800"
 
@@ -58,7 +60,7 @@ def split_rows(
     if layout.quoting == "none":
         for number, line in enumerate(lines, number + 1):  # noqa: B020
             cells = split_line(line, layout)
-            yield number, cells if cells[0].strip() or "".join(cells).strip() else []
+            yield number, cells if cells[0].strip() or "".join(cells).strip() else _blank(cells)
         return
     again: Iterator[str] = iter(())
     while True:
@@ -76,7 +78,7 @@ def split_rows(
                 if cells and (cells[0].strip() or '"' in line or "".join(cells).strip()):
                     yield number, cells
                 else:
-                    yield number, []
+                    yield number, _blank(cells)
             return
         except _CSV.Error:
             number += 1
@@ -89,6 +91,10 @@ def split_rows(
             raise fault
         skipped.add(number)
         again = iter([*raw[1:], *again])
+
+
+def _blank(cells: list[str]) -> list[str]:
+    return SEPARATORS_ONLY if len(cells) > 1 else []
 
 
 def _reader(lines: Iterable[str], layout: Layout, *, strict: bool) -> Any:

@@ -1,6 +1,6 @@
 """What every format is read into."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +71,7 @@ class Table:
         layout: How the file was read.
         originals: One list for each column, where the format has types: see `values`.
         arrow: In place of `originals`, the same rows and columns as Parquet or Arrow held them.
+        empty_rows: The numbers of the skipped rows that had separators and nothing else.
     """
 
     source: str
@@ -82,6 +83,7 @@ class Table:
     layout: Layout = Layout()
     originals: tuple[list[Any], ...] | None = None
     arrow: "pa.Table | None" = None
+    empty_rows: Container[int] = ()
 
     @classmethod
     def from_values(

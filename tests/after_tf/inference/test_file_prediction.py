@@ -36,10 +36,10 @@ def predict(tmp_path):
 
 
 def test_a_row_without_text_is_kept_and_counted_and_gets_no_answer(predict, tmp_path):
-    said = predict("id,text\n1,it is a long one\n2,\n3,  \n4,short\n", target="out.jsonl")
+    said = predict("id,text\n1,it is a long one\n2,\n3,  \n\n,\n4,short\n,\n", target="out.jsonl")
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
-    assert [row["prediction"] for row in rows] == ["long", None, None, "1.10"]
-    assert (said["rows"], said["without_text"], rows[1]["probability_long"]) == (4, 2, None)
+    assert [row["prediction"] for row in rows] == ["long", None, None, None, "1.10"]
+    assert (said["rows"], said["without_text"], rows[1]["probability_long"]) == (5, 3, None)
 
 
 def test_each_line_of_a_text_file_has_a_row(predict, tmp_path):
@@ -51,6 +51,12 @@ def test_each_line_of_a_text_file_has_a_row(predict, tmp_path):
 def test_an_empty_cell_of_a_single_column_keeps_its_row(predict, tmp_path):
     said = predict("text\n\nshort\n\nit is a long one\n")
     assert (said["rows"], said["without_text"], said["notes"]) == (4, 2, [])
+
+
+def test_a_nested_text_is_found_by_its_last_name_and_stays_nested(predict, tmp_path):
+    task = {"id": 1, "data": {"text": "short", "by": "mail"}, "annotations": []}
+    assert predict(json.dumps([task]), "in.json", "out.json")["text_columns"] == ["data.text"]
+    assert json.loads((tmp_path / "out.json").read_text())[0].items() > task.items()
 
 
 def test_predict_replaces_its_own_output_and_an_empty_file(predict, tmp_path):
