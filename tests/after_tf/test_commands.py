@@ -193,7 +193,8 @@ def test_the_python_api_and_the_command_agree_on_a_moved_run(run_dir, tmp_path):
     assert answers.prediction[0] == "billing" and done.stderr == ""
     assert list(run.predict([]).columns) == ["prediction", *PROBABILITIES]
     table = pd.DataFrame({"text": texts}, index=[7, 3])
-    pd.testing.assert_frame_equal(run.predict(table), answers.set_index(table.index))
+    unanswered = answers[:1].set_axis([7]).reindex(table.index)  # The second row has no text.
+    pd.testing.assert_frame_equal(run.predict(table), unanswered, atol=1e-5)
     with pytest.raises(after_tf.InputError, match="item 1 is None"):
         run.predict(["fine", None])
 

@@ -51,8 +51,8 @@ def test_the_example_scores_and_leaves_only_the_saved_model(example):
     variables, folder = example
     assert variables["scores"].min() > 0.9
     assert sorted(p.name for p in folder.iterdir()) == ["runs", "temporary", "tickets.csv"]
-    # TensorFlow deletes the .py files that it generates when the process ends.
-    assert not [path for path in (folder / "temporary").iterdir() if path.suffix != ".py"]
+    left = [path for path in (folder / "temporary").iterdir() if path.name != "__pycache__"]
+    assert all("autograph" in path.name for path in left)  # TensorFlow's, until the process ends.
     assert [path.name for path in (folder / "runs").iterdir()] == ["tickets"]
 
 
