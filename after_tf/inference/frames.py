@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from after_tf.data.tables.table import ABSENT
+from after_tf.data.tables.values import plain_text
 from after_tf.data.task import Task
 from after_tf.evaluation.predictions import prediction_columns
 
@@ -29,7 +30,7 @@ def chosen_frame(
     """Rows that start with the cells at `places` of `given`, whose index and dtypes are kept."""
     import pandas as pd
 
-    cells = [[None if cell is ABSENT else cell for cell in row] for row in rows]
+    cells = [list(map(_storable, row)) for row in rows]
     frame = pd.DataFrame(cells, columns=columns, dtype=object).infer_objects()
     if isinstance(given, pd.Series | pd.DataFrame):
         frame.index = given.index[places]
@@ -37,3 +38,8 @@ def chosen_frame(
         for name in given.columns:
             frame[name] = given[name].array[places]
     return frame
+
+
+def _storable(cell: Any) -> Any:
+    """pandas cannot hold half an emoji, which JSON can."""
+    return plain_text(cell) if isinstance(cell, str) else None if cell is ABSENT else cell

@@ -79,6 +79,7 @@ def test_the_saved_run_answers_as_the_estimator_does_and_in_the_type_of_y(exampl
     sheet = run.suggest(inbox)
     pd.testing.assert_frame_equal(sheet[["id", "text"]], inbox[1:])
     assert sheet.label.tolist() == [None] and sheet.prediction.tolist() == [7]
+    assert run.suggest([{"text": "cut \ud83d"}]).text.tolist() == ["cut \ufffd"]
     assert run.evaluate(TICKETS)["test DataFrame"]["accuracy"] == model.score(TICKETS, LABELS)
 
 
