@@ -1,6 +1,7 @@
 """The texts in whatever a Python program gives a model."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from after_tf.config.in_memory import as_source
 from after_tf.data.own_files import find_text_columns
-from after_tf.data.tables import Table, read_table
+from after_tf.data.tables import Table, stream_table
 from after_tf.data.tables.table import fold
 from after_tf.data.task import Task
 from after_tf.errors import InputError
@@ -42,7 +43,8 @@ def listed_texts(data: Any, task: Task) -> list[list[str]]:
 
 def table_texts(data: Any, task: Task, named: Sequence[str] | None) -> list[list[str]]:
     """The same from a table, whose columns are found as a file's are."""
-    table = read_table(as_source(data, "input"))
+    # `read_table` would merge the rows of an export that are about one text.
+    (table,) = stream_table(as_source(data, "input"), chunk_rows=sys.maxsize)
     names = find_text_columns(table, task, named or _plain_columns(table, task))
     for name in names:
         given = [value for value in table.values(name) if value is not None]

@@ -13,6 +13,7 @@ from after_tf.data.own_files.label_cells import (
 )
 from after_tf.data.own_files.numbers import is_number
 from after_tf.data.tables.layout.profiles import count_words
+from after_tf.data.tables.names import name_parts
 from after_tf.data.tables.table import Table
 
 Kind = Literal["empty", "whole", "fraction", "date", "code", "list", "structured", "words"]
@@ -20,8 +21,6 @@ Kind = Literal["empty", "whole", "fraction", "date", "code", "list", "structured
 _SAMPLE_ROWS = 400
 _CELL_CHARACTERS = 500
 _PROSE_WORDS = 3
-_NAME_PART = re.compile(r"[^\W\d_]+|\d+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d|\d\d?:\d\d"
@@ -81,11 +80,6 @@ def describe_columns(table: Table) -> list[Column]:
 def is_positional(name: str) -> bool:
     """Whether the name is only the position that an unnamed column goes by."""
     return name.isdecimal()
-
-
-def name_parts(name: str) -> tuple[str, ...]:
-    """The lower-case words and numbers of a column's name."""
-    return tuple(_NAME_PART.findall(_CAMEL_HUMP.sub("_", name).casefold()))
 
 
 def _describe(name: str, sample: list[str]) -> Column:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 
 from after_tf.data.findings import Finding, about_rows, counted, list_values
-from after_tf.data.own_files.column_kinds import name_parts
 from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.own_files.labelled_rows import rows_holding
 from after_tf.data.own_files.numbers import is_number
+from after_tf.data.tables.names import name_parts
 from after_tf.data.tables.table import Table
 from after_tf.errors import InputError
 

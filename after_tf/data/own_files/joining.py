@@ -8,13 +8,14 @@ from pathlib import PurePath
 from after_tf.data.findings import Finding, about_file, list_values
 from after_tf.data.own_files.label_cells import PLACEHOLDERS, label_key, split_labels
 from after_tf.data.own_files.label_column import find_label_columns
+from after_tf.data.own_files.label_reading import class_indices
 from after_tf.data.own_files.label_sets import gather_labels
 from after_tf.data.own_files.labelled_rows import label_findings, reading_notes
 from after_tf.data.own_files.numbers import is_number
 from after_tf.data.own_files.suggested_rows import suggested_rows
 from after_tf.data.own_files.text_columns import find_text_columns, same_name
 from after_tf.data.tables import Table
-from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable, with_labels
+from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable, Labels, with_labels
 from after_tf.data.tables.formats.annotations.votes import vote
 from after_tf.data.task import Task
 
@@ -55,6 +56,7 @@ def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) ->
         texts = find_text_columns(other, task, None)
         table, label = gather_labels(other, find_label_columns(other, task, texts))
         findings += [*reading_notes(table), *label_findings(table, label)]
+        table = _with_zeros_restored(table, label, task)
         findings += _compare_labels(table, label, labels, task)
         same_layout = table.columns[: len(first.columns)] == first.columns
         roles = dict(zip((*task.text_columns, task.label_column), (*texts, label), strict=True))
@@ -76,6 +78,18 @@ def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) ->
     if len(exports) > 1 and all(exports):
         whole = _one_row_a_text(whole, task, set(suggested))
     return Joined(whole, suggested, says_none, findings)
+
+
+def _with_zeros_restored(table: Table, column: str, task: Task) -> Table:
+    """A spreadsheet saves the first file's class `07` as `7`."""
+    names = {key: task.label_names[index] for key, index in class_indices(task).items()}
+    cells = table.column(column)
+    keys = {cell: label_key(cell) for cell in set(cells)}
+    codes = {cell: names[key] for cell, key in keys.items() if names.get(key, key) != key}
+    if not codes:
+        return table
+    answers = [(codes.get(cell, cell),) for cell in cells]
+    return with_labels(table, {column: Labels(answers)}, none_is_an_answer=_says_none(table))
 
 
 def _says_none(table: Table) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from after_tf.data.own_files.numbers import is_number
-from after_tf.data.tables.formats.annotations.annotated import nested
+from after_tf.data.tables.nested import nested
 from after_tf.data.tables.values import plain_text
 
 PLACEHOLDERS = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "\\n", "-", "?"})

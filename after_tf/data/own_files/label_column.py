@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from after_tf.config.option import as_list
 from after_tf.data.own_files.column_kinds import Column, describe_columns, is_positional
 from after_tf.data.own_files.label_cells import label_key
-from after_tf.data.own_files.label_sets import one_hot_columns
+from after_tf.data.own_files.label_sets import are_related, one_hot_columns
 from after_tf.data.own_files.text_columns import same_name
 from after_tf.data.tables.formats.annotations.annotated import AnnotatedTable
+from after_tf.data.tables.names import name_parts
 from after_tf.data.tables.table import Table, list_columns
 from after_tf.data.task import Task
 from after_tf.errors import InputError
@@ -32,6 +33,10 @@ _METADATA = _words(
     "language channel batch version note remark"
 )
 _NO_ONE_HOT = _words("split fold train test is_train is_test is_valid prediction predicted pred")
+_FLAGS = _words(
+    "is has was verified favorited retweeted truncated edited deleted checked reviewed unclear "
+    "rater coder judge"
+)
 _FEW_CLASSES = 10
 
 
@@ -74,7 +79,7 @@ def choose_label_columns(
     among = [column.name for column in free if "_".join(column.name_parts) not in _NO_ONE_HOT]
     one_hot = [] if candidates else one_hot_columns(table, among)
     candidates = candidates or [column.name for column in possible]
-    if one_hot and set(one_hot).issuperset(candidates):
+    if one_hot and set(one_hot).issuperset(candidates) and _are_one_scheme(table, one_hot):
         return one_hot
     mend = (
         f"Its columns are {list_columns(table.columns)}; pass --label_column with a name or "
@@ -128,6 +133,14 @@ def find_label_columns(table: Table, task: Task, text_columns: Sequence[str]) ->
     if name and any(table.column(name)):
         return [name]
     return choose_label_columns(table, columns, ())
+
+
+def _are_one_scheme(table: Table, names: Sequence[str]) -> bool:
+    """Whether yes-or-no columns are surely labels, and not flags, votes or a label among flags."""
+    parts = [set(name_parts(name)) for name in names]
+    shared = set.intersection(*parts)  # As in `topic_sport` and `topic_travel`.
+    doubtful = _FLAGS | {"annotator"} | (_LIKELY - shared)
+    return all(map(doubtful.isdisjoint, parts)) and are_related(table, names)
 
 
 def _has_known_labels(column: Column, task: Task) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import permutations
 
 from after_tf.data.findings import about_file, list_rows, list_values
 from after_tf.data.own_files.label_cells import (
@@ -30,7 +31,7 @@ def gather_labels(table: Table, names: Sequence[str]) -> tuple[Table, str]:
         return _one_hot(table, names, name), name
     (name,) = names
     repeats = [other for other in table.columns if re.fullmatch(rf"{re.escape(name)}\.\d+", other)]
-    if repeats and not any(map(is_number, set(table.column(name)))):
+    if repeats and _continue_one_list(table, [name, *repeats]):
         return _listed_together(table, [name, *repeats], name), name
     return _by_position(table, name), name
 
@@ -42,6 +43,24 @@ def one_hot_columns(table: Table, among: Iterable[str]) -> list[str]:
         rows = set(zip(*map(table.column, names), strict=True))
         return names if all(bool(_tick(a)) != bool(_tick(b)) for a, b in rows if a or b) else []
     return names if len(names) > 2 else []
+
+
+def are_related(table: Table, names: Sequence[str]) -> bool:
+    """Whether some yes rules out or implies another, as among labels but not unrelated flags."""
+    ticked = []
+    for cells in map(table.column, names):
+        yeses = set(filter(_tick, set(cells)))
+        ticked.append({row for row, cell in enumerate(cells) if cell in yeses})
+    return any(a.isdisjoint(b) or a <= b for a, b in permutations(ticked, 2))
+
+
+def _continue_one_list(table: Table, names: Sequence[str]) -> bool:
+    """Jira repeats a column for each further label. A join repeats it for a copy or a code."""
+    rows = [[*filter(None, row)] for row in zip(*map(table.column, names), strict=True)]
+    several = [row for row in rows if len(row) > 1]
+    odd = sum(len(set(row)) < len(row) or any(map(is_number, row)) for row in several)
+    is_ragged = any(0 < len(row) < len(names) for row in rows)
+    return odd <= len(several) / 2 and (is_ragged or names[0].lower().endswith("s"))
 
 
 def _tick(cell: str) -> bool | None:

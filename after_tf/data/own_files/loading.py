@@ -77,7 +77,7 @@ def _part_suggested(
         raise InputError(
             f"Every labelled row of {rows.table.source} was chosen by `suggest`, and such rows are "
             "never scored. Give the earlier training file too, as in --train_file=first.csv,"
-            "sheet.csv, or give a --dev_file."
+            "sheet.csv, or give a --dev_file. If it did not choose them, rename the column `row`."
         )
     return {}
 
@@ -133,7 +133,8 @@ def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> Labelled
     if suggested_rows(table):
         raise InputError(
             f"The rows of {table.source} were chosen by `suggest`, as its `row` and `prediction` "
-            "show, so their scores would not be typical. Add it to --train_file instead."
+            "show, so their scores would not be typical. Add it to --train_file instead or, if it "
+            "did not choose them, rename the column `row`."
         )
     return scoring_files.match_rows(table, task, None, None)
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 from after_tf.config.data_options import FileOptions
 from after_tf.data.findings import Finding, about_file, about_rows, counted, list_rows, list_values
-from after_tf.data.own_files.column_kinds import name_parts
 from after_tf.data.own_files.joined_labels import STRAY_SHARE, check_joined
 from after_tf.data.own_files.label_cells import (
     PLACEHOLDERS,
+    group_key,
     is_blank,
     label_key,
     list_items,
@@ -18,6 +18,7 @@ from after_tf.data.own_files.label_cells import (
 )
 from after_tf.data.own_files.labelled_rows import refuse_nested_labels, rows_holding
 from after_tf.data.own_files.numbers import is_number, read_amounts, without_unit
+from after_tf.data.tables.names import name_parts
 from after_tf.data.tables.table import Table
 from after_tf.errors import InputError
 from after_tf.tasks import CLASSIFICATION, MULTI_LABEL, REGRESSION, TASK_TYPES, TaskType
@@ -86,6 +87,7 @@ def find_label_format(
     if not all(value.is_integer() for value in values.values()):
         _refuse_doubtful_scores(table, column, counts, values)
         return LabelFormat(REGRESSION)
+    _refuse_lost_zeros(counts, where)
     findings = check_joined(table, column, plain)
     findings += _check_class_count(counts, numeric, where, table.source)
     return LabelFormat(CLASSIFICATION, None, findings)
@@ -137,6 +139,18 @@ def _refuse_doubtful_scores(
             f"Column {column!r} of {table.source} looks like classes but has fractions, such as "
             f"{list_values(sorted(doubts), 3)} ({list_rows(rows)}). Correct them, or pass "
             "--task_type=classification or --task_type=regression."
+        )
+
+
+def _refuse_lost_zeros(counts: Counter[str], where: str) -> None:
+    """One such pair may be two codes, but several are more often rows that a spreadsheet saved."""
+    keys = set(map(label_key, counts))
+    padded = sorted(key for key in keys if re.fullmatch(r"0\d+", key) and group_key(key) in keys)
+    if len(padded) > 1:
+        raise InputError(
+            f"{where} has labels both with and without leading zeros, such as {padded[0]!r} and "
+            f"{group_key(padded[0])!r}. Write each class in one way or, if they are different "
+            "classes, pass --task_type=classification."
         )
 
 

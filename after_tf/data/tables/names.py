@@ -17,8 +17,13 @@ _OTHER = (
 )
 TEXT_WORDS = frozenset(_TEXT.split())
 _WORDS = TEXT_WORDS | frozenset(_OTHER.split())
-_WORD = re.compile(r"[^\W\d_]+")
+_NAME_PART = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    """The lower-case words and numbers of a column's name."""
+    return tuple(_NAME_PART.findall(_CAMEL_HUMP.sub("_", name).casefold()))
 
 
 def is_expected(cell: str, expected: Sequence[str]) -> bool:
@@ -36,7 +41,8 @@ def is_usual_name(cell: str, words: frozenset[str] = _WORDS) -> bool:
         return False
     found = [
         word in words or word.removesuffix("s") in words
-        for word in _WORD.findall(_CAMEL_HUMP.sub("_", cell).casefold())
+        for word in name_parts(cell)
+        if not word.isdecimal()
     ]
     if len(cell.split()) > 1:
         return len(cell.split()) == 2 and bool(found) and all(found)

@@ -1,5 +1,6 @@
 """Fields within a cell, named with dots: `data.text`, `answers.0`, `labels.name`."""
 
+import ast
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,7 +12,8 @@ def pick(value: Any, path: Sequence[str]) -> Any:
     """The field, or None. In a list, a number picks one item and a name picks from each."""
     if not path:
         return value
-    value = _parsed(value)
+    if isinstance(value, str):  # As CSV and spreadsheets hold it.
+        value = nested(value)
     if isinstance(value, dict):
         for length in range(len(path), 0, -1):  # A key may have dots of its own.
             if (key := ".".join(path[:length])) in value:
@@ -33,11 +35,15 @@ def field_names(name: str, value: Any, depth: int = _LISTED_DEPTH) -> Iterator[s
         yield name
 
 
-def _parsed(value: Any) -> Any:
-    """CSV and spreadsheets hold nested values as JSON text."""
-    if not (isinstance(value, str) and value.startswith(("{", "["))):
-        return value
+def nested(cell: str) -> Any:
+    """The list or mapping that a cell holds, as JSON or Python prints it, or else None."""
+    if not cell.lstrip().startswith(("[", "{")):
+        return None
     try:
-        return json.loads(value)
+        return json.loads(cell)
     except (ValueError, RecursionError):
+        pass
+    try:
+        return ast.literal_eval(cell.strip())
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return None

@@ -18,8 +18,6 @@ from after_tf.data.tables.table import Layout, Table, list_columns
 from after_tf.data.tables.values import plain_text
 from after_tf.errors import InputError
 
-SHEET_ROWS = 1_048_576
-
 
 def read_workbook(content: Content, request: Request) -> Iterable[Table]:
     """Reads the one sheet that holds the table. The workbook is held in memory."""

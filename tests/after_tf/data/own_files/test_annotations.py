@@ -3,11 +3,13 @@
 import json
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from after_tf.data.own_files import read_labelled
 from after_tf.data.tables import read_table
 from after_tf.errors import InputError
+from after_tf.inference.given_texts import table_texts
 
 PLAIN = [["bug"], ["idea"]] * 10
 
@@ -323,9 +325,16 @@ def test_scores_in_spacy_cats_are_refused(save, load):
     [
         {"text": "Two of them", "cats": "2", "label": "a"},
         {"text": "Is it so?", "answer": "yes", "label": "a"},
+        {"text": "Both of them", "cats": {"a": 1, "b": 0}, "label": "a"},
         {"id": "1", "text": "A plain row", "label": "a", "Comments": "seen"},
         {"data": "A plain row", "annotations": "none"},
     ],
 )
 def test_a_table_that_only_shares_some_names_is_left_alone(save, record):
     assert list(read_table(save([record])).records()) == [record]
+
+
+@pytest.mark.parametrize("holder", [list, pd.DataFrame, pa.Table.from_pylist])
+def test_each_row_of_an_export_in_memory_gets_an_answer(write, load, holder):
+    rows = [asked(0, "reject", label="bug"), asked(0, "accept", label="idea")]
+    assert table_texts(holder(rows), load(write(label="ab" * 10)).task, None) == [[text(0)] * 2]

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -108,3 +109,48 @@ def test_a_repeated_label_column_holds_further_labels(tmp_path, load, labels_by_
 def test_named_columns_of_names_are_read_together(write, load):
     path = write(first=["bug", "idea"] * 10, second=["ui", "", "", "NA"] * 5)
     assert load(path, label_column="first,second").label_counts == {"bug": 10, "idea": 10, "ui": 5}
+
+
+@pytest.mark.parametrize(
+    ("names", "rows"),
+    [
+        (("spam", "mobile", "weekend"), list(itertools.product((0, 1), repeat=3)) * 3),
+        (("spam", "has_link", "is_forward"), SETS),
+        (("sentiment", "mobile", "weekend"), SETS),
+        (("rater1", "rater2", "rater3"), SETS),
+    ],
+)
+def test_unrelated_flags_and_votes_need_to_be_named_as_labels(write, load, names, rows):
+    path = write(**one_hot(rows, names=names))
+    with pytest.raises(InputError, match=f"--label_column={','.join(names)}"):
+        load(path)
+    assert set(load(path, label_column=names).task.label_names) == set(names)
+
+
+def test_one_hot_columns_may_share_a_prefix(write, load):
+    names = ("topic_bug", "topic_idea", "topic_wait")
+    assert load(write(**one_hot(SETS, names=names))).task.label_names == names
+
+
+@pytest.mark.parametrize("repeats", [("0", "1"), ("bug", "bug"), ("Fehler", "Idee")])
+def test_a_column_that_a_join_repeated_adds_no_labels(write, load, repeats):
+    path = write(**{"label": ["bug", "idea"] * 10, "label.1": repeats * 10})
+    assert load(path).label_counts == {"bug": 10, "idea": 10}
+
+
+def test_classes_with_and_without_their_zeros_need_a_flag(write, load):
+    path = write(label=["01", "02", "1", "2"] * 5)
+    with pytest.raises(InputError, match="'01' and '1'"):
+        load(path)
+    assert len(load(path, task_type="classification").label_counts) == 4
+
+
+def test_a_further_file_that_lost_its_zeros_adds_no_classes(write, load):
+    texts = [f"Something else that was written on day {i}" for i in range(6)]
+    more = write("more.csv", text=texts, label=["1", "10", ""] * 2)
+    assert load([write(label=["01", "10"] * 10), more]).label_counts == {"01": 12, "10": 12}
+
+
+def test_a_number_among_jiras_labels_is_one_of_them(write, load):
+    columns = {"Labels": ["2024", *["bug"] * 19], "Labels.1": ["ui", ""] * 10}
+    assert load(write(**columns)).label_counts == {"2024": 1, "bug": 19, "ui": 10}

@@ -32,6 +32,17 @@ def test_a_table_whose_labels_have_fasttexts_prefix_stays_a_table(save, separato
     assert read_table(save(text, name)).column("text") == ["Some words here"] * 3
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_a_cell_of_several_fasttext_labels_leaves_a_table_a_table(save, name):
+    text = "id,text,label\n" + "1,Some words here,__label__a __label__b\n" * 3
+    assert read_table(save(text, name)).column("text") == ["Some words here"] * 3
+
+
+def test_fasttext_lines_that_pandas_quoted_keep_their_labels(save):
+    table = read_table(save('"__label__a One, ""two"""\n__label__b Three\n', "a.txt"))
+    assert (table.column("text"), table.column("label")) == (['One, "two"', "Three"], ["a", "b"])
+
+
 RASA = """\
 version: "3.1"
 nlu:

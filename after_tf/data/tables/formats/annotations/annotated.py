@@ -1,10 +1,8 @@
 """What every tool's export is turned into: a row for each text, and a column for each question."""
 
-import ast
 import dataclasses
 import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.tables.table import Table
@@ -78,20 +76,6 @@ def _cells(answers: Sequence[Answer | None]) -> list[str]:
         for answer in distinct
     }
     return [written.get(answer, "") for answer in answers]
-
-
-def nested(cell: str) -> Any:
-    """The list or mapping that a cell holds, as JSON or Python prints it, or else None."""
-    if not cell.lstrip().startswith(("[", "{")):
-        return None
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        return ast.literal_eval(cell.strip())
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return None
 
 
 def not_labels(source: str, rows: Sequence[int], why: str) -> tuple[Finding, ...]:

@@ -2,7 +2,8 @@
 
 import re
 
-from after_tf.data.tables.formats.annotations.annotated import Answer, Labels, nested, with_labels
+from after_tf.data.tables.formats.annotations.annotated import Answer, Labels, with_labels
+from after_tf.data.tables.nested import nested
 from after_tf.data.tables.table import Table
 
 _JOINING_HASH = re.compile(r"(?<=.)#(?=[^#])")  # Not that of `C#`.

@@ -8,11 +8,11 @@ from after_tf.data.tables.formats.annotations.annotated import (
     Answer,
     Labels,
     has_several,
-    nested,
     not_labels,
     with_labels,
 )
 from after_tf.data.tables.formats.annotations.votes import vote
+from after_tf.data.tables.nested import nested
 from after_tf.data.tables.table import Table
 from after_tf.data.tables.values import plain_text
 

@@ -4,13 +4,9 @@ import dataclasses
 from collections import defaultdict
 from typing import Any
 
-from after_tf.data.tables.formats.annotations.annotated import (
-    Labels,
-    nested,
-    not_labels,
-    with_labels,
-)
+from after_tf.data.tables.formats.annotations.annotated import Labels, not_labels, with_labels
 from after_tf.data.tables.formats.annotations.label_studio import control_labels, is_answer
+from after_tf.data.tables.nested import nested
 from after_tf.data.tables.table import Table
 
 _MARKS = {"id", "annotation_id", "annotator", "lead_time"}

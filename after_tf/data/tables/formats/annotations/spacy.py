@@ -3,15 +3,16 @@
 import dataclasses
 from typing import Any
 
-from after_tf.data.tables.formats.annotations.annotated import Labels, nested, with_labels
+from after_tf.data.tables.formats.annotations.annotated import Labels, with_labels
 from after_tf.data.tables.formats.annotations.ticks import ticked_labels
+from after_tf.data.tables.nested import nested
 from after_tf.data.tables.table import Table
 from after_tf.data.tables.values import plain_text
 
 
 def from_spacy(table: Table) -> Table | None:
     """Reads records with `text` and `cats`, and pairs of a text and `{"cats": ...}`."""
-    if "cats" in table.columns:
+    if "cats" in table.columns and "label" not in table.columns:
         column, values = "cats", list(map(nested, table.column("cats")))
     elif len(table.columns) == 2 and len(table) and '"cats"' in table.cells[1][0]:
         column, holders = table.columns[1], map(nested, table.cells[1])
