@@ -31,6 +31,8 @@ from after_tf.training.progress import Progress
 def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) -> dict[str, Any]:
     """The summary covers every row in the folder. A dry run only lists what is `pending`."""
     given, config = config, as_begun(config)
+    if config is not given and options.models == CurveOptions.models:  # A study of format 1.
+        options = dataclasses.replace(options, models=("tfidf", "finetune:minilm"))
     data = _load(config, options)
     check_flags(options.models, given, data.task)
     task, metrics = data.task, data.task.task_type.curve_metrics

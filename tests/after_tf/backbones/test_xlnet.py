@@ -148,7 +148,6 @@ def test_weights_that_were_saved_for_tensorflow_load_and_count_in_the_fingerprin
     (copy / "model.safetensors").rename(copy / "pytorch_model.bin")
     with pytest.raises(InputError, match="Pickled weights are never loaded"):
         load_encoder(find_checkpoint(str(copy)))
-    without = find_checkpoint(str(copy)).fingerprint
     with h5py.File(copy / "tf_model.h5", "w") as file:
         for name, value in tensors.items():
             *scopes, leaf = name.replace(".", "/").split("/")
@@ -161,7 +160,10 @@ def test_weights_that_were_saved_for_tensorflow_load_and_count_in_the_fingerprin
     checkpoint, (_, tokenizer, expected) = find_checkpoint(str(copy)), parts
     found = load_encoder(checkpoint)(tokenizer(tf.constant(FIRST)))
     np.testing.assert_allclose(found, expected["alone"], atol=1e-5)
-    assert checkpoint.fingerprint != without
+    before = checkpoint.fingerprint
+    with h5py.File(copy / "tf_model.h5", "r+") as file:
+        file[f"{scopes[0]}/tfxl_net_lm_head_model/{path}/{leaf}:0"][...] += 1
+    assert find_checkpoint(str(copy)).fingerprint != before
 
 
 def test_the_paper_recipe_trains_in_static_shapes_and_exports(folder, tmp_path):
