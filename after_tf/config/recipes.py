@@ -27,8 +27,8 @@ def _rate(by_width: dict[float, float], text: str) -> Rule:
 
 def _epochs(run: Any) -> int:
     """More classes have more to learn, and a handful of rows is gone through in too few updates."""
-    for_classes = min(math.ceil(50 * run.outputs / run.steps_per_epoch), 6)
-    return max(3, for_classes, math.ceil(40 / run.steps_per_epoch))
+    wanted = min(math.ceil(max(300, 50 * run.outputs) / run.steps_per_epoch), 6)
+    return max(3, wanted, math.ceil(40 / run.steps_per_epoch))
 
 
 def _dev_is_small(run: Any) -> bool:
@@ -93,7 +93,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tune_thresholds": Rule("on", lambda run: run.multi_label),
         "batch_size": 16,
         "epochs": Rule(
-            "3, up to 6 to reach 50 updates a class, and enough for 40 updates", _epochs
+            "3, up to 6 to reach 300 updates or 50 a class, and enough for 40 updates", _epochs
         ),
         "learning_rate": _by_width(5e-5),
         "bias_correction": True,

@@ -119,7 +119,7 @@ def plan_run(
     identity = identify(settings, run_data, checkpoint)
     if values := find_label_values(config.train_sources, data.task):
         identity["label_values"] = values
-    data = _as_trained(data, config, settings)
+    data = _as_trained(data, config, settings.train_on)
     findings = check_data(data, run_data.auxiliary_texts)
     findings += check_backbone(checkpoint, data, begun=bool(stored))
     name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
@@ -181,10 +181,10 @@ def _stored_config(config: RunConfig) -> dict[str, Any]:
     return folder.read_config() if config.output_dir and folder.config.exists() else {}
 
 
-def _as_trained(data: TaskData, config: RunConfig, settings: Settings) -> TaskData:
+def _as_trained(data: TaskData, config: RunConfig, train_on: str) -> TaskData:
     """With the splits that --train_on names as one."""
     splits = dict(data.splits)
-    if added := [splits.pop(name) for name in _also_trained(data, config, settings.train_on)]:
+    if added := [splits.pop(name) for name in _also_trained(data, config, train_on)]:
         splits["train"] = joined([splits["train"], *added])
     return dataclasses.replace(data, splits=splits)
 
@@ -239,11 +239,12 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     if not CORPORA.keys() & config.auxiliary_sources:
         data = add_auxiliary(data, config).labelled
     require_auxiliary(config)
-    findings, choice = check_data(data), choose_backbone(config, data)
+    train_on = splits_to_learn(config, _with_data(Facts(rows=len(splits["train"])), config, data))
+    findings = check_data(_as_trained(data, config, train_on))
+    choice = choose_backbone(config, data)
     if config.backbone and not choice.reason and (checkpoint := preview_checkpoint(choice.name)):
         settle(config, data, checkpoint)
         findings += check_backbone(checkpoint, data)
-    train_on = splits_to_learn(config, _with_data(Facts(rows=len(splits["train"])), config, data))
     if added := _also_trained(data, config, train_on):
         statement = (
             f"the {' and '.join(added)} rows will be trained on too, which makes "

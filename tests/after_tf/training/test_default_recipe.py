@@ -8,6 +8,7 @@ import pytest
 
 import after_tf
 from after_tf import InputError, RunConfig
+from after_tf.config.settings import Facts, resolve
 from after_tf.data.batches import Stream, Tokens, training_batches
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.records import read_records, write_records
@@ -73,6 +74,21 @@ def test_small_data_loses_no_row_to_dev_and_no_row_is_on_two_sides(flags, splits
     assert sum(map(len, plan.data.splits.values())) == sum(map(len, loaded.splits.values()))
     rows, size = len(plan.data.splits["train"]), plan.settings.batch_size
     assert plan.settings.steps_per_epoch == -(-rows // size)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "updates"),
+    [(16, 2, 40), (500, 3, 192), (1000, 3, 315), (3200, 3, 600), (3200, 77, 1200)],
+)
+def test_few_rows_and_many_classes_get_more_epochs(rows, classes, updates):
+    config = RunConfig(task="demo", auxiliary="none")
+    assert resolve(config, Facts(rows=rows, outputs=classes)).steps == updates
+
+
+def test_a_dry_run_does_not_call_dev_small_if_it_is_trained_on():
+    for train_on, is_small in ((None, False), ("train", True)):
+        checks = dry_run(RunConfig(train_file=TRAIN, train_on=train_on))["checks"]
+        assert any("dev split has only" in each["message"] for each in checks) == is_small
 
 
 def test_the_length_follows_the_data(tmp_path, tiny_bert):
