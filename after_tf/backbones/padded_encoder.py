@@ -9,8 +9,7 @@ from after_tf.backbones.checkpoint import XLNET_FAULT
 from after_tf.backbones.encoder import Inputs, KerasNLPEncoder, dropout_keys
 from after_tf.backbones.packed.forward_pass import read
 from after_tf.errors import InputError
-
-_INPUTS = {"token_ids", "segment_ids", "padding_mask"}
+from after_tf.tokenizers.template import INPUTS
 
 
 @keras.saving.register_keras_serializable(package="after_tf")
@@ -76,7 +75,7 @@ def require_text_encoder(backbone: Any) -> None:
         raise InputError(XLNET_FAULT)
     if not (
         isinstance(inputs, dict)
-        and {"token_ids"} <= set(inputs) <= _INPUTS
+        and {"token_ids"} <= set(inputs) <= set(INPUTS)
         and all(hasattr(backbone, part) for part in ("hidden_dim", "transformer_layers"))
         and ("padding_mask" in inputs or hasattr(backbone, "max_sequence_length"))
     ):

@@ -7,8 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from after_tf.backbones.packed.forward_pass import look_up
-
-_COLUMNS = ("token_ids", "segment_ids", "padding_mask")
+from after_tf.tokenizers.template import INPUTS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Windows:
             padded = tf.pad(tf.cast(column, tf.int32), [[0, 0], [0, 1]])
             return tf.reshape(tf.gather(padded, sources, batch_dims=1), [-1, tf.size(places)])
 
-        return {name: cut_column(inputs[name]) for name in _COLUMNS if name in inputs}
+        return {name: cut_column(inputs[name]) for name in INPUTS if name in inputs}
 
     def pool(
         self, inputs: Mapping[str, Any], summarize: Callable[[Mapping[str, Any]], tf.Tensor]

@@ -10,7 +10,6 @@ import tensorflow as tf
 
 Encode = Callable[..., tuple[tf.RaggedTensor, tf.RaggedTensor]]
 
-INPUTS = ("token_ids", "segment_ids", "padding_mask")
 _CHUNK_ROWS = 512
 _INFERENCE_TOKENS = 2048
 

@@ -9,13 +9,14 @@ import tensorflow as tf
 
 from after_tf.backbones.packed.rewrites import without_slow_fusion
 from after_tf.backbones.runs import require_whole_model
-from after_tf.data.batches import INPUTS, Tokens, by_length, tokenize
+from after_tf.data.batches import Tokens, by_length, tokenize
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.models.after_model import AfterModel
 from after_tf.models.tracing import release_gradients
 from after_tf.storage.run_folder import RunFolder
+from after_tf.tokenizers.template import INPUTS
 
 
 def load_model(folder: RunFolder) -> AfterModel:

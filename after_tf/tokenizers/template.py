@@ -7,6 +7,9 @@ import tensorflow as tf
 
 from after_tf.tokenizers import rows
 
+INPUTS = ("token_ids", "segment_ids", "padding_mask")
+"""The names of what a backbone reads."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Template:

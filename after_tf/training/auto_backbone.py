@@ -10,7 +10,7 @@ import pycld2
 from after_tf.config.run_config import RunConfig
 from after_tf.data.task import TaskData
 
-_LARGE, _SMALL, _MULTILINGUAL = CANDIDATES = ("e5-base", "e5-small", "multilingual-minilm")
+_LARGE, _SMALL, MULTILINGUAL = CANDIDATES = ("e5-base", "e5-small", "multilingual-minilm")
 _MOST_CPU_BYTES = 100_000  # Of training text for the large one: a few minutes of a CPU.
 _MOST_FOREIGN = 0.2
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS = 500, 1000
@@ -34,7 +34,7 @@ def choose_backbone(config: RunConfig, data: TaskData, earlier: str | None = Non
     texts = [text for column in columns for text in column]
     foreign, language = _foreign_share(texts)
     if foreign > _MOST_FOREIGN:
-        return Choice(_MULTILINGUAL, f"{foreign:.0%} of the text is not English, but {language}")
+        return Choice(MULTILINGUAL, f"{foreign:.0%} of the text is not English, but {language}")
     if _has_accelerator(config):
         return Choice(_LARGE, "English text, and an accelerator")
     if sum(map(len, texts)) <= _MOST_CPU_BYTES:

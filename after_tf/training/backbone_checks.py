@@ -13,10 +13,10 @@ from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
 from after_tf.storage.run_folder import RunFolder
+from after_tf.training.auto_backbone import MULTILINGUAL
 
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS = 2000, 1000
 _MOST, _NOTABLE = 0.5, 0.03
-_MULTILINGUAL = "multilingual-minilm"
 
 
 def check_backbone(
@@ -43,12 +43,12 @@ def _unknown_tokens(checkpoint: Checkpoint, data: TaskData, begun: bool) -> Iter
         return
     name = "train" if len(sample) == len(train) else "sampled train"
     statement = f"mostly unknown tokens to the backbone {checkpoint.name}"
-    if checkpoint.name == _MULTILINGUAL:
+    if checkpoint.name == MULTILINGUAL:
         mend = "Give a --backbone that reads any script, such as modernbert-base."
     elif unread.mean() > _MOST:
-        mend = f"Give --backbone=auto, or a multilingual one such as --backbone={_MULTILINGUAL}."
+        mend = f"Give --backbone=auto, or a multilingual one such as --backbone={MULTILINGUAL}."
     else:
-        mend = f"A multilingual one, such as --backbone={_MULTILINGUAL}, may read them."
+        mend = f"A multilingual one, such as --backbone={MULTILINGUAL}, may read them."
     for finding in about_share("unknown_tokens", name, sample, unread, statement):
         message = f"{finding.message} {mend}"
         if unread.mean() > _MOST and not begun:

@@ -12,6 +12,7 @@ from after_tf.data.own_files.label_cells import (
     list_items,
     split_labels,
 )
+from after_tf.data.own_files.labelled_rows import rows_holding
 from after_tf.data.own_files.numbers import is_number
 from after_tf.data.tables import Table
 from after_tf.data.tables.formats.annotations.annotated import Answer, Labels, with_labels
@@ -126,7 +127,7 @@ def _refuse_amounts(table: Table, names: Sequence[str]) -> None:
     for name in names:
         cells = table.column(name)
         if odd := {cell for cell in set(cells) if _tick(cell) is None and not _is_unsaid(cell)}:
-            rows = [row for row, cell in zip(table.row_numbers, cells, strict=True) if cell in odd]
+            rows = rows_holding(table, name, odd)
             raise InputError(
                 f"Column {name!r} of {table.source} holds {list_values(sorted(odd), 3)} "
                 f"({list_rows(rows)}). Of several label columns, each holds 1 or 0, or else the "

@@ -4,6 +4,7 @@ import datetime
 import json
 import math
 import re
+from typing import Any
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -22,3 +23,8 @@ def plain_text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     return str(value)
+
+
+def widened(column: Any) -> Any:
+    """An Arrow column's float32 as float64: by way of text, or 0.1 would be 0.10000000149011612."""
+    return column.cast("string").cast("float64") if column.type == "float32" else column

@@ -14,6 +14,7 @@ from after_tf.data.tables.encoders import ENCODERS
 from after_tf.data.tables.encoders.output import Output
 from after_tf.data.tables.request import extension
 from after_tf.data.tables.table import Table
+from after_tf.data.tables.values import widened
 from after_tf.errors import InputError
 
 
@@ -64,12 +65,7 @@ def given_rows(table: Table) -> Iterator[Sequence[Any]]:
     """A table's rows in the types that they came in, for `write_table`."""
     if table.arrow is None:
         return zip(*(table.originals or table.cells), strict=True)
-    columns = [
-        # By way of text, or 0.1 would be widened to 0.10000000149011612.
-        column.cast("string").cast("float64") if column.type == "float32" else column
-        for column in table.arrow.columns
-    ]
-    return zip(*(column.to_pylist() for column in columns), strict=True)
+    return zip(*(widened(column).to_pylist() for column in table.arrow.columns), strict=True)
 
 
 def require_format(path: str | os.PathLike[str]) -> str:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from after_tf.backbones.packed.packing import pack
 from after_tf.backbones.windows import Windows
-from after_tf.data.batches import INPUTS
+from after_tf.tokenizers.template import INPUTS
 
 _HEADROOM = 1.125
 

@@ -12,12 +12,13 @@ from after_tf import AfterModel, RunConfig
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_encoder
 from after_tf.config.settings import Facts, resolve
-from after_tf.data.batches import INPUTS, Stream, Tokens, training_batches
+from after_tf.data.batches import Stream, Tokens, training_batches
 from after_tf.models.objectives.domain_adversary import DomainAdversary
 from after_tf.models.objectives.objective import Objective
 from after_tf.models.objectives.task import TaskLoss
 from after_tf.storage.run_folder import RunFolder
 from after_tf.tasks import TASK_TYPES
+from after_tf.tokenizers.template import INPUTS
 from after_tf.training.loop import Loop
 from after_tf.training.progress import Progress
 

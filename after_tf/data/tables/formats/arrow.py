@@ -13,7 +13,7 @@ from after_tf.data.tables.content import Content
 from after_tf.data.tables.formats.hugging_face import name_classes
 from after_tf.data.tables.request import Request
 from after_tf.data.tables.table import Layout, Table, unique_names
-from after_tf.data.tables.values import plain_text
+from after_tf.data.tables.values import plain_text, widened
 from after_tf.errors import InputError
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -121,10 +121,7 @@ def _reporting_damage(source: str) -> Iterator[None]:
 
 
 def _values(column: pa.ChunkedArray) -> list[object]:
-    if pa.types.is_float32(column.type):
-        # By way of text, or 0.1 would be widened to 0.10000000149011612.
-        column = column.cast(pa.string()).cast(pa.float64())
-    elif pa.types.is_timestamp(column.type) and column.type.unit == "ns":
+    if pa.types.is_timestamp(column.type) and column.type.unit == "ns":
         # Python has no nanoseconds, and pyarrow would import pandas to hold them.
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-    return list(column.to_pylist())
+    return list(widened(column).to_pylist())

@@ -64,6 +64,11 @@ def with_labels(
     )
 
 
+def cells_or_blanks(table: Table, name: str) -> list[str]:
+    """Of a column that an export may lack."""
+    return table.column(name) if name in table.columns else [""] * len(table)
+
+
 def has_several(answers: Collection[Answer | None]) -> bool:
     return any(answer and len(answer) > 1 for answer in answers)
 

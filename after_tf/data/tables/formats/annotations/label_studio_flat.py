@@ -4,7 +4,12 @@ import dataclasses
 from collections import defaultdict
 from typing import Any
 
-from after_tf.data.tables.formats.annotations.annotated import Labels, not_labels, with_labels
+from after_tf.data.tables.formats.annotations.annotated import (
+    Labels,
+    cells_or_blanks,
+    not_labels,
+    with_labels,
+)
 from after_tf.data.tables.formats.annotations.label_studio import control_labels, is_answer
 from after_tf.data.tables.nested import nested
 from after_tf.data.tables.table import Table
@@ -46,7 +51,7 @@ def _tasks(table: Table, fields: list[str]) -> tuple[list[list[int]], list[int]]
     """The rows of each task, and the numbers of the rows that were skipped."""
     # In CSV a task's own `id` field replaces Label Studio's, and it need not be unique.
     texts = max(map(table.column, fields), key=lambda cells: sum(map(len, _plain(cells))))
-    flags = table.column("was_cancelled") if "was_cancelled" in table.columns else [""] * len(table)
+    flags = cells_or_blanks(table, "was_cancelled")
     tasks, cancelled = defaultdict(list), []
     for row, (task, text, flag) in enumerate(zip(table.column("id"), texts, flags, strict=True)):
         if flag.strip().lower() in ("", "false", "0"):

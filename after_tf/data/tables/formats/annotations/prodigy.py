@@ -7,6 +7,7 @@ from after_tf.data.findings import Finding, about_rows, counted
 from after_tf.data.tables.formats.annotations.annotated import (
     Answer,
     Labels,
+    cells_or_blanks,
     has_several,
     not_labels,
     with_labels,
@@ -67,16 +68,20 @@ def from_prodigy(table: Table) -> Table | None:
         {name: Labels(answers, findings)},
         rows=list(texts),
         without={"answer", "label", "options"} - {name},
-        none_is_an_answer=any('"multiple"' in cell for cell in _cells(table, "config")),
+        none_is_an_answer=any('"multiple"' in cell for cell in cells_or_blanks(table, "config")),
     )
 
 
 def _ballots(table: Table, verdicts: list[str]) -> Ballots:
     names = ("_input_hash", "text", "label", _ACCEPT, "options")
     annotators = list(
-        zip(_cells(table, "_annotator_id"), _cells(table, "_session_id"), strict=True)
+        zip(
+            cells_or_blanks(table, "_annotator_id"),
+            cells_or_blanks(table, "_session_id"),
+            strict=True,
+        )
     )
-    rows = zip(*(_cells(table, name) for name in names), verdicts, strict=True)
+    rows = zip(*(cells_or_blanks(table, name) for name in names), verdicts, strict=True)
     first_rows: dict[tuple[str, str], int] = {}
     ballots: Ballots = defaultdict(dict)
     for row, (input_hash, text, label, chosen, options, verdict) in enumerate(rows):
@@ -127,7 +132,3 @@ def _unasked(
         "are taken not to apply"
     )
     return (about_rows("partly_labelled", statement, table.source, rows),) if rows else ()
-
-
-def _cells(table: Table, name: str) -> list[str]:
-    return table.column(name) if name in table.columns else [""] * len(table)
