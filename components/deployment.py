@@ -38,11 +38,11 @@ class Contender:
     def of_version(cls, name: str, version: Version) -> "Contender":
         if (record := version.record) is None:
             raise RefusedError(
-                f"{version.path} has no {release.RECORD}, so the rows that it was trained on are "
-                "unknown and nothing can be compared with it. Publish its run again with "
-                "`after-tf export`, or give the pipeline a new serving_dir."
+                f"{version.path} has no record in {version.private}, so the rows that it was "
+                "trained on are unknown and nothing can be compared with it. Publish its run again "
+                "with `after-tf export`, or give the pipeline a new serving_dir."
             )
-        task, hashes = Task.from_json(record["task"]), version.path / release.TRAINING_HASHES
+        task, hashes = Task.from_json(record["task"]), version.training_hashes
         return cls(name, record["model"], task, record["max_length"], version.path, hashes)
 
     def trained_on(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from after_tf.cli.command import tell
 from after_tf.errors import RefusedError
 from after_tf.runtime import file_errors
 from after_tf.serving.release import timestamp
+from after_tf.serving.versions import ServingFolder
 from after_tf.storage import digests, locations
 from components.artifacts import Artifact, InfraBlessing, Verdict
 from pipelines.config import PipelineConfig
@@ -45,6 +46,8 @@ def execute(
 
     try:
         with file_errors(), store.scratch() as scratch:
+            if not made:  # Before anything can refuse the run.
+                ServingFolder(config.serving_dir).clear_killed_uploads()
             context = StepContext(config, store, run_id, made, scratch)
             arguments = {**inputs, **step.look_up(context)}
             record = _record(step, arguments, context)

@@ -28,7 +28,7 @@ def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
         deployment = Deployment(config.serving_dir)
         target = _previous(deployment) if number is None else deployment.version(number)
         if target.record is None:
-            raise InputError(f"{target.path} has no {release.RECORD}, so it cannot be checked.")
+            raise InputError(f"{target.path} has no record in {target.private} to check it by.")
         if target.record["model"] in _digests(deployment.version()):
             raise InputError(f"The model of version {target.number} is served already.")
         lineage = _lineage(deployment, target).to_json()
@@ -39,6 +39,7 @@ def roll_back(config: PipelineConfig, number: int | None = None) -> Version:
                 raise InputError(f"{target.path} is damaged. Choose another with --version.")
             record = {**target.record, "published": release.timestamp(), "pipeline": lineage}
             disk.write_json(partial / release.RECORD, record)
+            locations.copy_file(target.training_hashes, partial / release.TRAINING_HASHES)
     return Version(new, serving.path / str(new))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from after_tf.evaluation.assessment import Estimate
@@ -26,7 +27,8 @@ def render_card(
     parts = [f"# Model card: {_plain(config['task'])}"]
     for heading, lines in sections.items():
         if lines:
-            parts += [f"## {heading}", "\n".join(f"- {_plain(line)}" for line in lines)]
+            items = (f"- {_plain(_without_paths(line, config))}" for line in lines)
+            parts += [f"## {heading}", "\n".join(items)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -46,6 +48,15 @@ def _scores(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
 
 def _facts(facts: Sequence[Fact]) -> list[str]:
     return [f"{name}: {', '.join(values)}" for name, values in facts]
+
+
+def _without_paths(line: str, config: Mapping[str, Any]) -> str:
+    """Even a relative path or a bucket's name tells of the model's owner."""
+    sources = config["sources"]
+    paths = {config["backbone"], *config["auxiliary"], *sources, *sources.values()}
+    for path in sorted((path for path in paths if "/" in path), key=len, reverse=True):
+        line = line.replace(path, PurePath(path).name)
+    return line
 
 
 def _plain(text: str) -> str:

@@ -1,4 +1,8 @@
-"""What a served version holds beside the SavedModel, all of it under `assets.extra`."""
+"""What a served version holds beside the SavedModel, all of it under `assets.extra`.
+
+A version travels further than its data may. So its record is cut to what answering needs, and the
+rest, with the hashes of its training texts, stays behind in a private folder.
+"""
 
 import datetime
 import shutil
@@ -6,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from after_tf.data.task import headline_split
 from after_tf.storage import digests, disk, locations
 from after_tf.storage.run_folder import RunFolder
 
@@ -14,6 +19,7 @@ EXTRAS = "assets.extra"
 RECORD = f"{EXTRAS}/version.json"
 MODEL_CARD = f"{EXTRAS}/model_card.md"
 TRAINING_HASHES = f"{EXTRAS}/training_hashes.npy"
+SHIPPED = ("published", "model", "task", "max_length", "label_values")
 
 
 def model_digest(saved_model: Path) -> str:
@@ -22,10 +28,11 @@ def model_digest(saved_model: Path) -> str:
 
 
 def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any] | None) -> None:
-    """Copies a run's export to a new folder, with its warm-up requests, card and record."""
+    """Copies a run's export to a new folder, with all that `set_apart` then divides."""
     from after_tf.serving.warmup import write_warmup
 
-    config, task = run.read_config(), run.read_task()
+    config, task, metrics = run.read_config(), run.read_task(), run.read_metrics()
+    own = headline_split(metrics)
     run.read_training_hashes()  # A damaged file must not be published.
     locations.copy_folder(run.saved_model, target)  # Without the permissions of a read-only run.
     (target / EXTRAS).mkdir(exist_ok=True)
@@ -33,11 +40,13 @@ def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any]
     (target / MODEL_CARD).write_text(card, encoding="utf-8")
     shutil.copyfile(run.training_hashes, target / TRAINING_HASHES)
     record = {
-        "format_version": FORMAT_VERSION,
         "published": timestamp(),
         "model": model_digest(target),
         "task": task.to_json(),
         "max_length": config["max_length"],
+        "label_values": config.get("label_values"),
+        "label_prior": config["label_prior"],
+        "metrics": {own: metrics[own]},
         "backbone": config["backbone"],
         "backbone_revision": config["backbone_revision"],
         "splits": config["splits"],
@@ -45,6 +54,17 @@ def assemble(run: RunFolder, card: str, target: Path, lineage: Mapping[str, Any]
         "pipeline": lineage,
     }
     disk.write_json(target / RECORD, record)
+
+
+def set_apart(version: Path, private: Path, name: str) -> None:
+    """Moves the whole record and the hashes to `private`, which the version knows by `name`."""
+    record = disk.read_json(version / RECORD)
+    disk.write_json(private / Path(RECORD).name, record)
+    shutil.move(version / TRAINING_HASHES, private)
+    shipped = {key: record[key] for key in SHIPPED if key in record}
+    disk.write_json(
+        version / RECORD, {"format_version": FORMAT_VERSION, **shipped, "private": name}
+    )
 
 
 def timestamp() -> str:

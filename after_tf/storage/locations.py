@@ -56,9 +56,8 @@ def copy_file(source: PathLike, target: PathLike) -> None:
         shutil.copyfileobj(reader, writer, 2**24)
 
 
-def copy_folder(source: PathLike, target: PathLike, last: str = "") -> None:
-    """Copies file by file, ending with the one named `last`."""
-    for name in sorted(files_in(locate(source)), key=lambda name: name == last):
+def copy_folder(source: PathLike, target: PathLike) -> None:
+    for name in files_in(locate(source)):
         copy_file(locate(source) / name, locate(target) / name)
 
 

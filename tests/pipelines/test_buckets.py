@@ -12,8 +12,9 @@ import tensorflow as tf
 from etils.epath import backend, gpath
 
 from after_tf.config.run_config import RunConfig
-from after_tf.errors import InputError
-from after_tf.serving.release import model_digest
+from after_tf.errors import InputError, LockedError
+from after_tf.serving.release import RECORD, TRAINING_HASHES, model_digest
+from after_tf.serving.versions import ServingFolder
 from after_tf.storage import locations
 from components import ExampleGen, StatisticsGen
 from components.artifacts import Examples
@@ -102,12 +103,13 @@ def test_nights_a_rollback_and_pruning_with_everything_in_a_bucket(bucket, tiny_
     files = {file["uri"] for file in trace(config)["files"]}
     assert files == {"gs://acme/tickets.tsv", "gs://acme/unlabelled.txt"}
 
+    put("served/2/variables/variables.index", "half")  # An upload that was killed.
+    assert Deployment(served).served_number == 1
     night = run_pipeline(config)
     assert (night["steps"]["trainer"], night["pushed"]) == ("cached", None)
+    assert not (served / "2").exists()
 
-    # An upload that was cut short, and then a model that someone else published.
-    put("served/2/variables/variables.index", "half")
-    assert Deployment(served).served_number == 1
+    # A model that someone else published.
     locations.copy_folder(served / "1", served / "3")
     record = locations.read_json(served / "3/assets.extra/version.json")
     put("served/3/assets.extra/version.json", json.dumps(record | {"model": "x", "pipeline": None}))
@@ -194,6 +196,51 @@ def test_a_bucket_that_fails_is_not_taken_for_one_with_nothing_served(bucket, fa
     bucket.failure = failure
     with pytest.raises(OSError, match=r"503.*gs://acme/served"):
         Deployment("gs://acme/served").rivals(with_best=True)
+
+
+def upload(serving):
+    """Publishes a version's files, without a model in them."""
+    with serving.adding(number := serving.next_number()) as partial:
+        for name in ("saved_model.pb", "variables/variables.index", RECORD, TRAINING_HASHES):
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            (partial / name).write_text("{}")
+    return number
+
+
+def loaded_by_a_new_server(bucket):
+    """TF Serving takes the highest number, whatever is in it, and exits if that does not load."""
+    highest = max((bucket.folder / "served").glob("[0-9]*"), key=lambda path: int(path.name))
+    whole = all((highest / name).exists() for name in ("saved_model.pb", RECORD))
+    return int(highest.name) if whole else None
+
+
+def test_a_run_that_fails_at_once_still_clears_a_killed_upload(bucket):
+    serving = ServingFolder("gs://acme/served")
+    upload(serving)
+    put("served/2/variables/variables.index", "half")
+    put("served/0/sales.csv", "not ours")
+    put("nightly.yaml", json.dumps(NIGHTLY))
+    assert loaded_by_a_new_server(bucket) is None
+    with pytest.raises(InputError, match="is not a file"):
+        run_pipeline(read_config("gs://acme/nightly.yaml"))
+    assert loaded_by_a_new_server(bucket) == 1
+    assert (bucket.folder / "served/0/sales.csv").exists()
+    assert upload(serving) == loaded_by_a_new_server(bucket) == 3
+
+
+def test_an_upload_that_another_run_clears_does_not_become_a_version(bucket, monkeypatch):
+    serving, copy_file = ServingFolder("gs://acme/served"), locations.copy_file
+    upload(serving)
+
+    def copy_as_a_run_starts(source, target):
+        if source.name == "variables.index":
+            serving.clear_killed_uploads()
+        copy_file(source, target)
+
+    monkeypatch.setattr(locations, "copy_file", copy_as_a_run_starts)
+    with pytest.raises(LockedError, match="Run again"):
+        upload(serving)
+    assert loaded_by_a_new_server(bucket) == 1
 
 
 def test_a_missing_config_is_named(bucket, capsys):

@@ -123,7 +123,8 @@ def test_kills_leave_serving_whole_and_the_next_run_correct(second_night):
     team, night = second_night
     assert (night["pushed"], night["served"]) == (None, 2)
     served = team.folder / "served"
-    assert sorted(path.name for path in served.iterdir()) == [".lock", "1", "2", "models.config"]
+    names = {path.name for path in served.iterdir()}
+    assert names == {".lock", "1", "2", "models.config", "private"}
     run = team.folder / night["report"].removesuffix("report.html")
     metrics = json.loads((run / "metrics.json").read_text())
     assert metrics["resumed_from_step"] == 10 and metrics["test"]["accuracy"] > 0.9
