@@ -21,6 +21,7 @@ _SOURCES: dict[str, Callable[[Any], Any]] = {
     "dev_file": lambda value: in_memory.as_labelled_source(value, "dev"),
     "test_file": lambda value: in_memory.as_labelled_source(value, "test"),
     "deployment_file": lambda value: in_memory.as_source(value, "deployment"),
+    "unlabelled": lambda value: in_memory.as_source(value, "unlabelled"),
     "label_descriptions": in_memory.as_descriptions,
     "auxiliary": in_memory.as_corpora,
 }
@@ -111,6 +112,9 @@ class DataOptions(FileOptions):
     label_descriptions: PathLike | None = option(
         None, "A table of label and description, for labels whose names say little."
     )
+    unlabelled: PathLike | None = option(
+        None, "A file of texts of the task's own kind, without labels, to learn from as well."
+    )
     auxiliary: str | Sequence[PathLike] | None = option(
         None,
         "Unlabelled text for AFTER, comma-separated: {corpora}, or files. none is plain "
@@ -135,7 +139,7 @@ class DataOptions(FileOptions):
 
     @property
     def reads_own_files(self) -> bool:
-        others = (self.deployment_file, self.label_descriptions, self.auxiliary)
+        others = (self.unlabelled, self.deployment_file, self.label_descriptions, self.auxiliary)
         return bool(self.train_sources) or any(each is not None for each in others)
 
     @property

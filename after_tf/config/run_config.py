@@ -132,7 +132,11 @@ class RunConfig(
 
 
 RUN_OPTIONS = options_of(FileOptions, RunConfig)
-FILES = [*(name for name in RUN_OPTIONS if name.endswith("_file")), "label_descriptions"]
+FILES = [
+    *(name for name in RUN_OPTIONS if name.endswith("_file")),
+    "label_descriptions",
+    "unlabelled",
+]
 ADVERSARY_OPTIONS = [
     name
     for name, each in RUN_OPTIONS.items()

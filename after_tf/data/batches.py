@@ -12,6 +12,7 @@ Encode = Callable[..., tuple[tf.RaggedTensor, tf.RaggedTensor]]
 
 _CHUNK_ROWS = 512
 _INFERENCE_TOKENS = 2048
+_as_is = tf.autograph.experimental.do_not_convert
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def tokenize(encode: Encode, columns: Sequence[Sequence[str]]) -> Tokens:
 
     texts = tuple(tf.constant(list(column), tf.string) for column in columns)
     chunks = tf.data.Dataset.from_tensor_slices(texts).batch(_CHUNK_ROWS)
-    chunks = chunks.map(tf.autograph.experimental.do_not_convert(encode_chunk), tf.data.AUTOTUNE)
+    chunks = chunks.map(_as_is(encode_chunk), tf.data.AUTOTUNE)
     ids, lengths, first_lengths = zip(*_untuned(chunks).as_numpy_iterator(), strict=True)
     return Tokens(
         tf.constant(np.concatenate(ids)), np.concatenate(lengths), np.concatenate(first_lengths)
@@ -104,7 +105,7 @@ class Stream:
 
     Attributes:
         targets: A value for each row. In a batch, other streams' rows have 0 there.
-        ratio: Its rows for each of the leading stream's, at most 1, and rounded up in each batch.
+        ratio: Its rows for each of the leading stream's, rounded up in each batch.
         crop: Whether each row is cut to the length of one of the leading stream's.
     """
 
@@ -127,11 +128,13 @@ def training_batches(
     """Endless batches from update number `start`: inputs, targets, and a mask for each stream.
 
     The first stream leads: a batch has `batch_size` of its rows, or fewer at the end of an epoch,
-    and then the others'. A shorter stream is cycled. `token_dropout` hides that share of the tokens
-    between a row's `opening` and `closing` ones, and the rest keep their positions.
+    and then the others'. `token_dropout` hides that share of the tokens between a row's `opening`
+    and `closing` ones, and the rest keep their positions.
 
-    All are reshuffled each epoch. The order depends on the seed and the update's number alone, so
-    a resumed run needs no iterator state, and the leader's rows come in one order in any company.
+    A stream that is larger than the leader, or has a ratio above 1, goes through all its rows
+    before it is reshuffled. The others are reshuffled each epoch, and cycled if they are short.
+    The order depends on the seed and the update's number alone, so a resumed run needs no iterator
+    state, and the leader's rows come in one order in any company.
     """
     parts = list(streams.values())
     sizes = [len(part.tokens) for part in parts]
@@ -144,28 +147,46 @@ def training_batches(
             columns.setdefault(key, zeros)[first : first + len(values)] = values
     tables = {name: tf.constant(column) for name, column in columns.items()}
 
-    def shuffled(index: int, epoch: tf.Tensor) -> tf.Tensor:
+    epoch, skipped = divmod(start, -(-sizes[0] // batch_size))
+
+    def shuffled(index: int, turn: tf.Tensor) -> tf.Tensor:
         # Two streams share a seed and take turns at its counter. The next two get a seed beyond any
         # that a run can have, so adding a stream changes no other's order.
-        pair, turn = divmod(index, 2)
-        key = tf.stack([tf.constant(seed + pair * 2**31, tf.int64), 2 * epoch + turn])
+        pair, side = divmod(index, 2)
+        key = tf.stack([tf.constant(seed + pair * 2**31, tf.int64), 2 * turn + side])
         draws = tf.random.stateless_uniform([sizes[index]], key, dtype=tf.float64)
-        cycled = tf.range(sizes[0]) % sizes[index]
-        return firsts[index] + tf.gather(tf.argsort(draws, stable=True), cycled)
+        return firsts[index] + tf.argsort(draws, stable=True)
 
-    @tf.autograph.experimental.do_not_convert
-    def epoch_rows(epoch: tf.Tensor) -> tf.data.Dataset:
-        orders = [shuffled(index, epoch) for index in range(len(parts))]
-        return tf.data.Dataset.from_tensor_slices(tf.stack(orders, 1)).batch(batch_size)
+    def epochs_of(index: int) -> tuple[tf.data.Dataset, int]:
+        """A stream's rows for each epoch from here on, and how many of them go to a batch."""
+        size, ratio = sizes[index], parts[index].ratio
+        order = _as_is(functools.partial(shuffled, index))
+        if size <= sizes[0] and ratio <= 1:
+            cycled = _as_is(lambda turn: tf.gather(order(turn), tf.range(sizes[0]) % size))
+            return tf.data.Dataset.counter(epoch).map(cycled), batch_size
+        full, rest = divmod(sizes[0], batch_size)
+        a_batch = int(_share(batch_size, ratio))
+        an_epoch = full * a_batch + (int(_share(rest, ratio)) if rest else 0)
+        turn, used = divmod(epoch * an_epoch, size)
+        rows = tf.data.Dataset.counter(turn).map(order).unbatch()
+        return rows.skip(used).batch(an_epoch), a_batch
 
-    @tf.autograph.experimental.do_not_convert
-    def assemble(step: tf.Tensor, drawn: tf.Tensor) -> dict[str, tf.Tensor]:
-        rows, like = [], []
-        for index, part in enumerate(parts):
-            wanted = tf.math.ceil(tf.cast(tf.shape(drawn)[0], tf.float64) * part.ratio - 1e-9)
-            chosen = drawn[: tf.maximum(tf.cast(wanted, tf.int32), 1)]
-            rows.append(chosen[:, index])
-            like.append(chosen[:, 0 if part.crop else index])
+    epochs, batch_rows = zip(*map(epochs_of, range(len(parts))), strict=True)
+
+    @_as_is
+    def in_batches(*orders: tf.Tensor) -> tf.data.Dataset:
+        rows = map(tf.data.Dataset.from_tensor_slices, orders)
+        return tf.data.Dataset.zip(tuple(map(tf.data.Dataset.batch, rows, batch_rows)))
+
+    @_as_is
+    def assemble(step: tf.Tensor, drawn: Sequence[tf.Tensor]) -> dict[str, tf.Tensor]:
+        rows, like, leading = [], [], tf.size(drawn[0])
+        for part, offered in zip(parts, drawn, strict=True):
+            chosen = offered[: _share(leading, part.ratio)]
+            rows.append(chosen)
+            like.append(
+                tf.gather(drawn[0], tf.range(tf.size(chosen)) % leading) if part.crop else chosen
+            )
         taken = tf.concat(rows, 0)
         targets = {name: tf.gather(table, taken) for name, table in tables.items()}
         inputs = pad(taken, tf.concat(like, 0))
@@ -177,9 +198,15 @@ def training_batches(
             inputs["padding_mask"] = tf.where(hidden, 0, mask)
         return inputs | targets
 
-    epoch, skipped = divmod(start, -(-sizes[0] // batch_size))
-    drawn = tf.data.Dataset.counter(epoch).flat_map(epoch_rows).skip(skipped)
+    drawn = tf.data.Dataset.zip(epochs).flat_map(in_batches).skip(skipped)
     return _untuned(drawn.enumerate(start).map(assemble).prefetch(2))
+
+
+def _share(leading: int | tf.Tensor, ratio: float) -> tf.Tensor:
+    """A stream's rows in a batch that has this many of the leading stream's."""
+    return tf.maximum(
+        tf.cast(tf.math.ceil(tf.cast(leading, tf.float64) * ratio - 1e-9), tf.int32), 1
+    )
 
 
 def _untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:

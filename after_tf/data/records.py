@@ -3,7 +3,7 @@
 An example has `text`, `text_pair` if the task has pairs, `label` (a class index, a score, or a 0 or
 1 for each class) and `row`, its place in the source; in a `grouped` split, also `group`, and in one
 that has rows which are never scored, `train_only`. Auxiliary examples have `text`, and `text_pair`
-and `corpus` if `auxiliary_features` lists them.
+and `corpus` if `auxiliary_features` lists them. Unlabelled examples have the task's texts.
 """
 
 import dataclasses
@@ -22,7 +22,7 @@ from after_tf.runtime import import_tensorflow
 
 DESCRIPTION = "examples.json"
 SHARD_ROWS = 50_000
-_AUXILIARY = "auxiliary"
+_AUXILIARY, _UNLABELLED = "auxiliary", "unlabelled"
 _TEXTS = ("text", "text_pair")
 
 
@@ -56,6 +56,9 @@ def write_records(data: RunData, folder: Path) -> None:
         "label_descriptions": dict(labelled.label_descriptions),
         "findings": [dataclasses.asdict(finding) for finding in labelled.findings],
     }
+    if data.unlabelled:
+        columns = dict(zip(_TEXTS, data.unlabelled, strict=False))
+        description[_UNLABELLED] = _write(folder, _UNLABELLED, columns)
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
 
 
@@ -87,7 +90,9 @@ def read_records(folder: Path) -> RunData:
     keys = ["text", *description.get("auxiliary_features", [])]
     columns = _read(folder, description[_AUXILIARY], keys, task)
     corpora = list(map(int, columns.get("corpus", [])))
-    return RunData(labelled, tuple(columns[key] for key in _TEXTS if columns.get(key)), corpora)
+    auxiliary = tuple(columns[key] for key in _TEXTS if columns.get(key))
+    columns = _read(folder, description.get(_UNLABELLED, []), list(texts), task)
+    return RunData(labelled, auxiliary, corpora, tuple(filter(None, columns.values())))
 
 
 def _write(folder: Path, name: str, columns: Mapping[str, Any]) -> list[str]:

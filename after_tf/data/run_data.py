@@ -1,7 +1,7 @@
 """All the text that a run trains on and is scored on, from wherever its configuration says."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from after_tf.config.run_config import RunConfig
 from after_tf.data.auxiliary import iter_corpus, sample_auxiliary
 from after_tf.data.catalogue.named_tasks import load_task
-from after_tf.data.deployment import sample_deployment
 from after_tf.data.entities import grouped_by_text
 from after_tf.data.findings import Finding
 from after_tf.data.label_descriptions import read_descriptions
@@ -17,20 +16,23 @@ from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import load_files
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import hash_keys
+from after_tf.data.unlabelled import Columns, read_unlabelled, sample_deployment
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class RunData:
-    """Labelled rows and auxiliary texts.
+    """Labelled rows, and texts without labels.
 
     Attributes:
         auxiliary: A list of texts, two lists if each row has a second text or an entity, or none.
         auxiliary_corpora: The position of each one's corpus, if there are several.
+        unlabelled: A list for each of the task's text columns, or none.
     """
 
     labelled: TaskData
     auxiliary: tuple[list[str], ...] = ()
     auxiliary_corpora: list[int] = dataclasses.field(default_factory=list)
+    unlabelled: Columns = ()
 
     @property
     def auxiliary_texts(self) -> list[str]:
@@ -59,15 +61,25 @@ class RunData:
 
 
 def load_run_data(config: RunConfig) -> RunData:
-    return add_auxiliary(load_labelled(config), config)
+    return add_texts(load_labelled(config), config)
 
 
-def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
+def add_texts(labelled: TaskData, config: RunConfig) -> RunData:
+    """With all the text that has no labels."""
+    data = _add_auxiliary(labelled, config)
+    if not config.unlabelled:
+        return data
+    columns, notes = read_unlabelled(config.unlabelled, config, labelled.task)
+    labelled = _with_findings(data.labelled, notes)
+    return dataclasses.replace(data, labelled=labelled, unlabelled=columns)
+
+
+def _add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     """With a sample of the auxiliary text that is as large as the training split."""
     sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
     if config.deployment_file:
         columns, notes = sample_deployment(config.deployment_file, config, labelled.task, rows)
-        return RunData(_with_findings(labelled, notes), tuple(columns))
+        return RunData(_with_findings(labelled, notes), columns)
     if not sources:
         return RunData(labelled)
     sample = sample_auxiliary(sources, rows, config.seed, data_dir(config), **config.corpus_reading)
@@ -75,7 +87,7 @@ def add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     return RunData(_with_findings(labelled, sample.findings), (sample.texts,), corpora)
 
 
-def _with_findings(data: TaskData, more: tuple[Finding, ...]) -> TaskData:
+def _with_findings(data: TaskData, more: Iterable[Finding]) -> TaskData:
     new = [finding for finding in more if finding not in data.findings]
     return dataclasses.replace(data, findings=(*data.findings, *new))
 

@@ -25,7 +25,7 @@ def of_columns(columns: Iterable[list[Any]]) -> str:
 
 
 def of_data(data: RunData) -> dict[str, str]:
-    """Of each split's texts and labels, and of the auxiliary texts."""
+    """Of each split's texts and labels, and of the texts without labels."""
     found = {
         name: of_columns([*split.texts, split.labels.tolist()])
         for name, split in data.labelled.splits.items()
@@ -34,6 +34,8 @@ def of_data(data: RunData) -> dict[str, str]:
         found["label_descriptions"] = of_value(data.labelled.label_descriptions)
     if data.auxiliary:
         found["auxiliary"] = of_columns(data.auxiliary)
+    if data.unlabelled:
+        found["unlabelled"] = of_columns(data.unlabelled)
     return found
 
 

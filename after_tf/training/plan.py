@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.metadata
+import os
 import platform
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from after_tf.data.findings import Finding, about_file
 from after_tf.data.label_values import find_label_values
 from after_tf.data.run_data import (
     RunData,
-    add_auxiliary,
+    add_texts,
     load_labelled,
     load_run_data,
     require_auxiliary,
@@ -50,6 +51,7 @@ class RunPlan:
     Attributes:
         auxiliary: A list of texts, two lists for pairs, or none.
         domains: Each auxiliary row's: 1 or, with separate domains, its corpus's number from 1 up.
+        unlabelled: A list for each of the task's text columns, or none.
         backbone_reason: Why the backbone was chosen, unless it was named.
         identity: The entries of config.json that must be equal for a folder to be resumed. Paths
             and devices are not among them, so a run can move.
@@ -60,6 +62,7 @@ class RunPlan:
     data: TaskData
     auxiliary: tuple[list[str], ...]
     domains: np.ndarray
+    unlabelled: tuple[list[str], ...]
     findings: tuple[Finding, ...]
     targets: Targets
     checkpoint: Checkpoint
@@ -83,6 +86,8 @@ class RunPlan:
             "backbone_revision": self.checkpoint.revision,
             "auxiliary": list(self.config.auxiliary_sources),
             "auxiliary_rows": len(self.domains),
+            "unlabelled": self.config.unlabelled and os.fspath(self.config.unlabelled),
+            "unlabelled_rows": len(self.unlabelled[0]) if self.unlabelled else 0,
             "splits": {name: len(split) for name, split in self.data.splits.items()},
             "sources": {name: split.source for name, split in self.data.splits.items()},
             "split_method": _split_method(self.config),
@@ -132,6 +137,7 @@ def plan_run(
         data,
         _auxiliary_columns(run_data, settings),
         domains,
+        run_data.unlabelled,
         findings,
         data.targets(balance=settings.balance, standardize=settings.standardize_scores),
         checkpoint,
@@ -236,8 +242,8 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     """What training would read. No weights or corpora are downloaded, and no model loaded."""
     data = load_labelled(_with_idle_leaks_kept(config))
     task, splits = data.task, data.splits
-    if not CORPORA.keys() & config.auxiliary_sources:
-        data = add_auxiliary(data, config).labelled
+    named_corpus = CORPORA.keys() & config.auxiliary_sources
+    data = add_texts(data, config.without_auxiliary() if named_corpus else config).labelled
     require_auxiliary(config)
     train_on = splits_to_learn(config, _with_data(Facts(rows=len(splits["train"])), config, data))
     findings = check_data(_as_trained(data, config, train_on))

@@ -14,6 +14,7 @@ from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.models.after_model import AfterModel
 from after_tf.models.objectives.domain_adversary import DomainAdversary
 from after_tf.models.objectives.objective import Objective
+from after_tf.models.objectives.soft_targets import SoftTargets
 from after_tf.models.objectives.task import TaskLoss
 from after_tf.tokenizers.tokenizer import Tokenizer
 from after_tf.training import costs
@@ -31,6 +32,7 @@ def objectives(plan: RunPlan) -> list[Objective]:
     return [
         TaskLoss(plan.data.task.task_type, plan.targets.class_weights),
         DomainAdversary(settings.steps if settings.domain_ramp else None),
+        SoftTargets(plan.data.task.task_type, plan.targets.class_weights),
     ]
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 
 from after_tf.config.recipes import MAX_LENGTH
-from after_tf.data.run_data import RunData, add_auxiliary
+from after_tf.data.run_data import RunData, add_texts
 from after_tf.data.subsets import nested_subset, set_aside
 from after_tf.data.task import Task, TaskData
 from after_tf.storage import digests
@@ -34,7 +34,7 @@ def make_job(model: ModelSpec, size: int, seed: int, whole: TaskData) -> Job:
         config = dataclasses.replace(config, backbone=checkpoint.folder.absolute())
         if model.name.startswith("finetune:"):
             config = control(config, checkpoint)
-        data = add_auxiliary(data.labelled, config)
+        data = add_texts(data.labelled, config)
         return Job(model.name, config, data, run_fingerprint(config, data, checkpoint), size)
     shared = [] if model.name == MAJORITY else [word_limit(model, task), config.balance]
     own = [[source.fingerprint, config.select_by] for source in model.sources]

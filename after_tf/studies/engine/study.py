@@ -10,7 +10,7 @@ from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Settings
 from after_tf.data.checks import check_data
-from after_tf.data.run_data import RunData, add_auxiliary
+from after_tf.data.run_data import RunData, add_texts
 from after_tf.data.subsets import nested_subset
 from after_tf.data.tables.table import unique_names
 from after_tf.storage import digests
@@ -113,7 +113,7 @@ class Study:
             splits = dict(self.data.splits)
             if size := self.options.train_rows:
                 splits["train"] = nested_subset(self.data.task, splits["train"], size, config.seed)
-            data = add_auxiliary(dataclasses.replace(self.data, splits=splits), config)
+            data = add_texts(dataclasses.replace(self.data, splits=splits), config)
             if data.auxiliary and all(seen != texts for seen, _ in self._samples):
                 found = check_data(self.data, data.auxiliary_texts)
                 self.runner.note([each for each in found if each.check == "auxiliary_overlap"])

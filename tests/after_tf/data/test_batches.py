@@ -25,16 +25,17 @@ def rows(tokenizer, tiny_bert):
 def read(rows):
     """Each batch's rows by stream. Row n has the id n: from 10 labelled, from 100 auxiliary."""
 
-    def stream(name, ids):
-        return Stream(rows([n] * (1 + n % 3) for n in ids), {f"{name}_id": np.array(ids)})
+    def stream(name, ids, ratio):
+        tokens = rows([n] * (1 + n % 3) for n in ids)
+        return Stream(tokens, {f"{name}_id": np.array(ids)}, ratio if name == "third" else 1)
 
-    def read(steps, auxiliary=10, third=0, seed=0, start=0):
+    def read(steps, auxiliary=10, third=0, seed=0, start=0, ratio=1):
         ids = {
             "labelled": range(10, 20),
             "auxiliary": range(100, 100 + auxiliary),
             "third": range(200, 200 + third),
         }
-        streams = {name: stream(name, each) for name, each in ids.items() if each}
+        streams = {name: stream(name, each, ratio) for name, each in ids.items() if each}
         batches = training_batches(streams, batch_size=4, seed=seed, start=start)
         found = []
         for batch in batches.take(steps).as_numpy_iterator():
@@ -75,6 +76,17 @@ def test_a_third_stream_has_an_order_of_its_own_and_changes_no_other(read):
     orders = [np.array(joined(batches, side)) % 10 for side in range(3)]
     assert sorted(orders[2][:10]) == list(range(10))
     assert (orders[2] != orders[0]).any() and (orders[2] != orders[1]).any()
+
+
+@pytest.mark.parametrize(("size", "ratio", "counts"), [(37, 0.5, [2, 2, 1]), (7, 2.5, [10, 10, 5])])
+def test_a_large_or_fast_stream_is_gone_through_whole_and_resumes(read, size, ratio, counts):
+    batches = read(45, third=size, ratio=ratio)
+    assert [len(batch[2]) for batch in batches] == counts * 15
+    assert [batch[:2] for batch in batches] == read(45)
+    one, two = np.reshape(joined(batches, 2)[: 2 * size], (2, size)).tolist()
+    assert sorted(one) == sorted(two) == list(range(200, 200 + size))
+    assert one != two
+    assert read(14, third=size, ratio=ratio, start=31) == batches[31:]
 
 
 def test_a_small_corpus_is_cycled_evenly(read):

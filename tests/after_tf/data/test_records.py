@@ -20,7 +20,8 @@ def run_data(task_type):
     names = () if task_type == "regression" else ("a", "b")
     task = Task("t", TASK_TYPES[task_type], ("p", "q"), "label", names, ("loss",))
     split = Split((TEXTS, TEXTS[::-1]), LABELS[task_type], "f.csv", np.arange(2, 7))
-    return RunData(TaskData(task, {"train": split, "dev": split.take([1])}), (["other", "text"],))
+    labelled = TaskData(task, {"train": split, "dev": split.take([1])})
+    return RunData(labelled, (["other", "text"],), unlabelled=(["a", "b", "c"], ["d", "e", "f"]))
 
 
 @pytest.mark.parametrize("task_type", LABELS)
@@ -31,6 +32,7 @@ def test_rows_come_back_as_they_were_from_several_shards(task_type, tmp_path, mo
     assert len(list(tmp_path.glob("train-*-of-00003.tfrecord"))) == 3
     read = records.read_records(tmp_path)
     assert (read.labelled.task, read.auxiliary) == (written.labelled.task, written.auxiliary)
+    assert read.unlabelled == written.unlabelled
     for name, split in written.labelled.splits.items():
         found = read.labelled.splits[name]
         assert found.texts == split.texts

@@ -17,7 +17,7 @@ import pytest
 from after_tf import RunConfig
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER, load_task
 from after_tf.data.records import read_records, write_records
-from after_tf.data.run_data import add_auxiliary
+from after_tf.data.run_data import add_texts
 from after_tf.data.subsets import nested_subset, set_aside
 from after_tf.data.task import Split
 from after_tf.errors import InputError
@@ -153,7 +153,7 @@ def test_a_groups_rows_share_a_block_and_other_files_are_read_as_the_training_fi
     options = StudyOptions(seeds=1, shift_file=[tmp_path / "2024.01.csv", tmp_path / "domain.csv"])
     data, names = load_splits(config, options, hold_out=True)
     assert names == ["2024_01", "domain_1"]
-    write_records(add_auxiliary(data, config), tmp_path)
+    write_records(add_texts(data, config), tmp_path)
     stored = read_records(tmp_path)
     assert (
         stored.auxiliary[0][0][:6] == stored.labelled.splits["2024_01"].texts[0][0][:6] == "привет"
