@@ -76,20 +76,25 @@ class Run:
         self.metrics = self._folder.read_metrics()
 
     def predict(
-        self, texts: str | Iterable[Any], *, text_columns: str | Sequence[str] | None = None
+        self,
+        texts: str | Iterable[Any],
+        *,
+        text_columns: str | Sequence[str] | None = None,
+        top_k: int | None = None,
     ) -> "pd.DataFrame":
-        """`prediction` and each label's probability, for a table or a list of texts or tuples.
+        """`prediction`, `confidence` and probabilities, for a table or a list of texts or tuples.
 
         A table's row that has no text gets no answer. The index of a DataFrame or Series is kept.
         """
+        answerer = self._answerer(top_k)
         if is_table(texts):
             named = _reading(text_columns=text_columns)["text_columns"]
-            rows = self._answerer.answer(table_texts(texts, self.task, named))
+            rows = answerer.answer(table_texts(texts, self.task, named))
         elif text_columns is not None:
             raise InputError("text_columns does nothing without a table that has named columns.")
         else:
-            rows = list(self._answerer.rows(self._predict(listed_texts(texts, self.task))))
-        return answers_frame(rows, self.task, texts)
+            rows = answerer.answer_all(listed_texts(texts, self.task))
+        return answers_frame(rows, answerer.columns, texts)
 
     @cleaning_up_on_sigterm()
     def predict_file(
@@ -97,13 +102,14 @@ class Run:
         input_file: Source,
         output_file: PathLike,
         *,
+        top_k: int | None = None,
         overwrite: bool = False,
         formula_guard: bool = True,
         **reading: Unpack[Reading],
     ) -> dict[str, Any]:
         """Streams a file's rows, with their predictions, to another. Says what was read."""
         return predict_file(
-            self._answerer,
+            self._answerer(top_k),
             _local(as_source(input_file, "input")),
             disk.local_path(output_file),
             overwrite=overwrite,
@@ -151,7 +157,7 @@ class Run:
         if target:
             require_format(target)
         found = suggest_rows(
-            self._answerer,
+            self._answerer(),
             self._folder,
             _local(as_source(input_file, "input")),
             count=count,
@@ -197,9 +203,8 @@ class Run:
             verify_export(partial, self.task)
         return target / str(number)
 
-    @property
-    def _answerer(self) -> Answerer:
-        return Answerer(self._predict, self.task, self.config.get("label_values"))
+    def _answerer(self, top_k: int | None = None) -> Answerer:
+        return Answerer(self._predict, self.task, self.config.get("label_values"), top_k)
 
     def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
         return self._predictor(columns)  # A method, so that bad input is refused before loading.

@@ -23,6 +23,9 @@ class Flags:
     entity: Sequence[str] = option((), "What each text is judged about.", split=False)
     input_file: str = option(None, "A table, or plain text with one text a line.")
     output_file: str = option(None, "Gets the input's rows and columns, then the predictions.")
+    top_k: int = option(
+        None, "Gives this many of the likeliest labels, in place of every label's probability."
+    )
     overwrite: bool = option(
         False, "Replaces --output_file even if predict did not write it, or it was changed since."
     )
@@ -31,7 +34,7 @@ class Flags:
 def main(given: Given) -> None:
     run_dir = given.pop("run_dir")
     if "text" in given and not given.keys() & {"input_file", "output_file"}:
-        _refuse(given.keys() - _FOR_TEXTS, without="--input_file")
+        _refuse(given.keys() - _FOR_TEXTS - {"top_k"}, without="--input_file")
         _predict_texts(run_dir, given)
     elif "text" not in given and given.get("input_file") and given.get("output_file"):
         _refuse(given.keys() & _FOR_TEXTS, without="--text")
@@ -53,7 +56,7 @@ def _predict_texts(run_dir: str, given: Given) -> None:
         if name in run.task.inputs and len(given.get(name, ())) != len(given["text"]):
             raise InputError(f"The model in {run_dir} takes one --{name} for each --text.")
     texts = zip(*(given[name] for name in run.task.inputs), strict=True)
-    for answer in run.predict(texts).to_dict("records"):
+    for answer in run.predict(texts, top_k=given.get("top_k")).to_dict("records"):
         print(json.dumps(answer, ensure_ascii=False))
 
 

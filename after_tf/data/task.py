@@ -11,6 +11,9 @@ from after_tf.tasks import TASK_TYPES, TaskType
 from after_tf.tasks.targets import Targets
 
 Column = TypeVar("Column")
+FITTED_FIELDS = ("thresholds", "min_precision", "min_confidence")
+"""Those of a `Task` that are set after training, and so are no part of a run's identity."""
+_NEVER = 2.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Task:
         thresholds: A trained model's, one for each class. It answers the class with the largest
             probability over threshold or, for multi-label, each label whose probability reaches its
             threshold. Without any, that is the likeliest class, or each label from 0.5.
+        min_precision: The share of accepted answers that is to be right. Without it, answers are
+            neither accepted nor handed over.
+        min_confidence: The least that is accepted. None accepts nothing, as no threshold was found
+            to give `min_precision`.
     """
 
     name: str
@@ -43,6 +50,8 @@ class Task:
     has_entity: bool = False
     normalize_tweets: bool = False
     thresholds: tuple[float, ...] = ()
+    min_precision: float | None = None
+    min_confidence: float | None = None
 
     @classmethod
     def from_json(cls, entries: Mapping[str, Any]) -> "Task":
@@ -79,6 +88,11 @@ class Task:
     @property
     def num_outputs(self) -> int:
         return len(self.label_names) or 1
+
+    def accepts(self, confidence: Column) -> Column:
+        """For a float32 array or tensor."""
+        least: Any = np.float32(_NEVER if self.min_confidence is None else self.min_confidence)
+        return confidence >= least
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,40 +1,73 @@
 """A model's answers as cells, for rows that may have no text."""
 
 import dataclasses
+import numbers
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from after_tf.data.task import Task
-from after_tf.evaluation.predictions import Predict, Predictions, prediction_columns
+from after_tf.errors import InputError
+from after_tf.evaluation.predictions import (
+    SURENESS_COLUMNS,
+    Predict,
+    Predictions,
+    prediction_columns,
+)
 
 Texts = Sequence[Sequence[str]]
+_VALUES_AT_ONCE = 2**21
 
 
 @dataclasses.dataclass(frozen=True)
 class Answerer:
-    """`label_values` are the labels as a Python program gave them, if one did."""
+    """Answers a few rows at a time, so that only what is kept of each takes memory.
+
+    Attributes:
+        label_values: The labels as a Python program gave them, if one did.
+        top_k: How many of the likeliest labels stand in for every label's probability.
+    """
 
     predict: Predict
     task: Task
     label_values: Sequence[Any] | None
+    top_k: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.top_k is None:
+            return
+        if not self.task.task_type.has_classes:
+            raise InputError("--top_k does nothing for a regression model, which has no labels.")
+        if not isinstance(self.top_k, numbers.Integral) or self.top_k < 0:
+            raise InputError(f"--top_k must be a whole number, 0 or more, not {self.top_k!r}.")
+
+    @property
+    def columns(self) -> list[str]:
+        return prediction_columns(self.task, self.top_k)
 
     def rows(self, predictions: Predictions) -> Iterator[list[Any]]:
-        """Each row's cells under `prediction_columns`."""
-        for row, decision in zip(predictions.rows(), predictions.decisions, strict=True):
+        """Each row's cells under `columns`."""
+        rows = predictions.rows(self.top_k, self.label_values)
+        for row, decision in zip(rows, predictions.decisions, strict=True):
             if self.label_values is not None:
                 labels = self.task.task_type.names_of(decision, self.label_values)
                 row[0] = labels[0] if self.task.task_type.one_class_a_row else labels
             yield row
 
-    def answer(self, texts: Texts) -> list[list[Any]]:
-        """The same for these texts. A row that has none gets None in every cell."""
+    def answer_all(self, texts: Texts) -> Iterator[list[Any]]:
+        """The same for these texts, empty ones included."""
+        size = max(_VALUES_AT_ONCE // self.task.num_outputs, 1)
+        for start in range(0, len(texts[0]), size):
+            yield from self.rows(self.predict([column[start : start + size] for column in texts]))
+
+    def answer(self, texts: Texts) -> Iterator[list[Any]]:
+        """The same, but a row that has no text is not accepted, and has None in its other cells."""
         filled = has_text(self.task, texts)
         kept = np.flatnonzero(filled).tolist()
-        answers = self.rows(self.predict([[column[row] for row in kept] for column in texts]))
-        nothing = [None] * len(prediction_columns(self.task))
-        return [next(answers) if is_filled else nothing for is_filled in filled]
+        answers = self.answer_all([[column[row] for row in kept] for column in texts])
+        nothing = [False if name == "accepted" else None for name in self.columns]
+        return (next(answers) if is_filled else nothing for is_filled in filled)
 
 
 def has_text(task: Task, texts: Texts) -> np.ndarray:
@@ -44,7 +77,18 @@ def has_text(task: Task, texts: Texts) -> np.ndarray:
 
 
 def beside(columns: Sequence[str], added: list[str]) -> list[str]:
-    """Names for new columns that are not among a table's own."""
-    while set(added) & set(columns):
-        added = [f"new_{name}" for name in added]
-    return added
+    """Names for new columns that are not among a table's own.
+
+    Many tables have a `confidence` or `accepted` that is no model's, and that renames no other.
+    """
+
+    def prefix_for(names: Sequence[str], prefix: str = "") -> str:
+        while not {prefix + name for name in names}.isdisjoint(columns):
+            prefix += "new_"
+        return prefix
+
+    shared = prefix_for([name for name in added if name not in SURENESS_COLUMNS])
+    return [
+        (prefix_for([name], shared) if name in SURENESS_COLUMNS else shared) + name
+        for name in added
+    ]

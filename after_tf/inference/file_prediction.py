@@ -12,7 +12,6 @@ from after_tf.data.tables.authorship import authorship_of
 from after_tf.data.tables.grid import BLANK_ROWS
 from after_tf.data.tables.writing import given_rows
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import prediction_columns
 from after_tf.inference.answers import Answerer, beside
 
 _COMMAND = "predict"
@@ -34,7 +33,7 @@ def predict_file(
     chunks = stream_table(source, expected_columns=text_columns or task.text_columns, **reading)
     first = next(chunks)
     names = find_text_columns(first, task, text_columns)
-    columns = [*first.columns, *beside(first.columns, prediction_columns(task))]
+    columns = [*first.columns, *beside(first.columns, answerer.columns)]
     without_text = 0
 
     def numbered() -> Iterator[tuple[int, list[Any]]]:

@@ -1,26 +1,27 @@
 """Answers as DataFrames, in the types that labels and columns came in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from after_tf.data.tables.table import ABSENT
 from after_tf.data.tables.values import plain_text
-from after_tf.data.task import Task
-from after_tf.evaluation.predictions import prediction_columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def answers_frame(rows: list[list[Any]], task: Task, given: Any) -> "pd.DataFrame":
+def answers_frame(answers: Iterable[list[Any]], columns: list[str], given: Any) -> "pd.DataFrame":
     """With the index of what was `given`, if that has one."""
     import pandas as pd
 
     index = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
-    frame = pd.DataFrame(rows, index, prediction_columns(task))
-    answers = [row[0] for row in rows]
-    if {type(answer) for answer in answers} in ({int, type(None)}, {bool, type(None)}):
-        frame["prediction"] = pd.array(answers)  # Or a missing answer would make 1.0 of 1.
+    rows = list(answers)
+    frame = pd.DataFrame(rows, index, columns)
+    if any(row[0] is None for row in rows):
+        answered = next((row for row in rows if row[0] is not None), [])
+        for place, cell in enumerate(answered):
+            if isinstance(cell, int):  # Or a missing answer would make 1.0 of 1.
+                frame[columns[place]] = pd.array([row[place] for row in rows])
     return frame
 
 

@@ -33,16 +33,19 @@ class Predictor:
         """A column for each of the task's inputs."""
         task_type, count = self._task.task_type, len(columns[0])
         shape = (count, self._task.num_outputs) if task_type.has_classes else (count,)
-        values = np.empty(shape, np.float32)
+        serve = self._loaded.signatures[TEXT_SIGNATURE]
+        found = {task_type.export_key: np.empty(shape, np.float32)}
+        if "confidence" in serve.structured_outputs:
+            found["confidence"] = np.empty(count, np.float32)
         sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)
         lengths = np.minimum(sizes // _CHARACTERS_A_TOKEN + 2, self._max_length)
-        serve = self._loaded.signatures[TEXT_SIGNATURE]
         for rows in by_length(lengths):
             inputs = {
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
                 for name, column in zip(self._task.inputs, columns, strict=True)
             }
             with without_slow_fusion():
-                values[rows] = serve(**inputs)[task_type.export_key].numpy()
-        # Through text, so that 0.1 is written as 0.1 and not as 0.10000000149011612.
-        return Predictions(self._task, values.astype(str).astype(np.float64))
+                outputs = serve(**inputs)
+            for name, values in found.items():
+                values[rows] = outputs[name].numpy()
+        return Predictions.from_export(self._task, found)

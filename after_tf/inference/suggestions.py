@@ -18,7 +18,6 @@ from after_tf.data.tables.writing import given_rows
 from after_tf.data.task import Task
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import prediction_columns
 from after_tf.inference.answers import Answerer, beside, has_text
 from after_tf.inference.ranking import first_unlike, rank
 from after_tf.storage.run_folder import RunFolder
@@ -75,11 +74,11 @@ def suggest_rows(
     chosen, alike = first_unlike(rank(predictions, rare_class), compared, count, kinds)
 
     to_fill = _label_columns(table, task)
-    added = [*to_fill, *beside([*table.columns, *to_fill], ["row", *prediction_columns(task)])]
+    added = [*to_fill, *beside([*table.columns, *to_fill], ["row", *answerer.columns])]
     places = pool[chosen].tolist()
     wanted = set(places)
     own = {place: cells for place, cells in enumerate(given_rows(table)) if place in wanted}
-    answers = answerer.rows(dataclasses.replace(predictions, values=predictions.values[chosen]))
+    answers = answerer.rows(predictions.take(chosen))
     rows = [
         [*own[place], *[None] * len(to_fill), table.row_numbers[place], *answer]
         for place, answer in zip(places, answers, strict=True)

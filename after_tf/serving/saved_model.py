@@ -8,13 +8,13 @@ import tensorflow as tf
 
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
+from after_tf.serving.outputs import graph_outputs
 from after_tf.serving.signatures import TEXT_SIGNATURE, TOKEN_SIGNATURE
 
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     def answer(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        logits = model.task_head(model.features(inputs)) / model.temperature
-        return task.task_type.export_outputs(logits, task.label_names, task.thresholds)
+        return graph_outputs(model, task, inputs)
 
     token_names = ["token_ids", "padding_mask"]
     if task.is_pair and model.encoder.reads_segments:

@@ -28,6 +28,7 @@ PROBE_TEXTS = (
     "x" * 5000,
 )
 _TOLERANCE = 1e-4
+_CONFIDENCE_TOLERANCE = 1e-3
 _WARMUP_LENGTH = 128
 _DEADLINE_SECONDS = 3600
 
@@ -113,7 +114,14 @@ def verify_export(
     if expected is not None:
         gap = np.abs(values - expected.values).max()
         require(gap <= tolerance, f"its answers differ from the trained model's by {gap:.2g}")
-    decisions = Predictions(task, values).decisions
+    answered = Predictions.from_export(task, batch)
+    decisions = answered.decisions
+    if expected is not None and "confidence" in batch:
+        same = answered.right(expected.decisions)  # Rounding may break a tie the other way.
+        gap = np.abs(answered.confidence - expected.confidence)[same].max(initial=0)
+        require(gap <= _CONFIDENCE_TOLERANCE, f"a confidence is {gap:.2g} from the model's")
+    if task.min_precision:
+        require(batch.get("accepted") == answered.accepted.tolist(), "its threshold is another")
     if task.task_type.has_classes:
         require(batch["classes"] == [list(task.label_names)] * count, "its classes are wrong")
     if task.task_type.one_class_a_row:

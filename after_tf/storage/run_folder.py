@@ -11,7 +11,7 @@ import filelock
 import numpy as np
 
 from after_tf.config.settings import NEUTRAL_ENTRIES
-from after_tf.data.task import Task
+from after_tf.data.task import FITTED_FIELDS, Task
 from after_tf.errors import InputError, LockedError
 from after_tf.storage import disk
 
@@ -54,8 +54,9 @@ class RunFolder:
         return NEUTRAL_ENTRIES | config
 
     def read_task(self) -> Task:
-        config: dict[str, Any] = {"thresholds": []} | self.read_config()
-        return Task.from_json({f.name: config[_key(f.name)] for f in dataclasses.fields(Task)})
+        config, names = self.read_config(), (field.name for field in dataclasses.fields(Task))
+        stored = (name for name in names if name in config or name not in FITTED_FIELDS)
+        return Task.from_json({name: config[_key(name)] for name in stored})
 
     def read_history(self) -> list[dict[str, float]]:
         with disk.reading(self.history, _TRAIN_ANEW):
@@ -154,8 +155,8 @@ def dev_chose(config: Mapping[str, Any]) -> bool:
 
 
 def task_entries(task: Task) -> dict[str, Any]:
-    """A task as config.json records it, less its thresholds, which are a result of the run."""
-    entries = ((k, v) for k, v in task.to_json().items() if k != "thresholds")
+    """A task as config.json records it, less what is a result of the run."""
+    entries = ((k, v) for k, v in task.to_json().items() if k not in FITTED_FIELDS)
     return {_key(k): list(v) if isinstance(v, tuple) else v for k, v in entries}
 
 

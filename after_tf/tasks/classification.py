@@ -40,12 +40,15 @@ class Classification(TaskType):
     def export_outputs(
         self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
     ) -> dict[str, Tensor]:
+        import keras
         import tensorflow as tf
 
         classes, probabilities = tf.constant(names), tf.nn.softmax(outputs)
         ratios = tf.cast(probabilities, tf.float64) / np.array(thresholds or 1.0)
+        decisions = tf.argmax(ratios, -1)
         return {
-            "label": tf.gather(classes, tf.argmax(ratios, -1)),
+            "label": tf.gather(classes, decisions),
+            "confidence": self.answer_probability(probabilities, decisions, keras.ops),
             "probabilities": probabilities,
             "classes": tiled_names(classes, outputs),
         }
@@ -70,7 +73,7 @@ class Classification(TaskType):
     def mistake_sizes(
         self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
     ) -> np.ndarray:
-        return self._stated(values, thresholds)
+        return self.answer_probability(values, self.decide(values, thresholds))
 
     def calibration_loss(
         self, outputs: np.ndarray, labels: np.ndarray
@@ -89,10 +92,14 @@ class Classification(TaskType):
     def names_of(self, label: Any, names: Sequence[str]) -> list[str]:
         return [names[label]]
 
+    def answer_probability(self, values: Tensor, decisions: Tensor, ops: Any = np) -> Tensor:
+        return ops.sum(ops.where(decisions[:, None] == np.arange(values.shape[1]), values, 0), 1)
+
     def claims(
         self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
     ) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(self._stated(values, thresholds), self.decide(values, thresholds) == labels)]
+        decisions = self.decide(values, thresholds)
+        return [(self.answer_probability(values, decisions), decisions == labels)]
 
     def certainty(self, values: np.ndarray, thresholds: Thresholds = ()) -> np.ndarray:
         if thresholds:
@@ -100,10 +107,6 @@ class Classification(TaskType):
             values = ratios / ratios.sum(1, keepdims=True)
         second, first = np.sort(values, 1)[:, -2:].T
         return first - second
-
-    def _stated(self, values: np.ndarray, thresholds: Thresholds) -> np.ndarray:
-        """The probability of each row's answer."""
-        return values[np.arange(len(values)), self.decide(values, thresholds)]
 
 
 CLASSIFICATION = Classification()

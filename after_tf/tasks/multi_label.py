@@ -41,11 +41,14 @@ class MultiLabel(TaskType):
     def export_outputs(
         self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
     ) -> dict[str, Tensor]:
+        import keras
         import tensorflow as tf
 
         probabilities = tf.sigmoid(outputs)
+        selected = tf.cast(probabilities, tf.float64) >= _cuts(thresholds)
         return {
-            "selected": tf.cast(probabilities, tf.float64) >= _cuts(thresholds),
+            "selected": selected,
+            "confidence": self.answer_probability(probabilities, selected, keras.ops),
             "probabilities": probabilities,
             "classes": tiled_names(tf.constant(names), outputs),
         }
@@ -77,6 +80,9 @@ class MultiLabel(TaskType):
 
     def names_of(self, label: Any, names: Sequence[str]) -> list[str]:
         return [names[index] for index in np.flatnonzero(label).tolist()]
+
+    def answer_probability(self, values: Tensor, decisions: Tensor, ops: Any = np) -> Tensor:
+        return ops.prod(ops.where(decisions, values, 1 - values), 1)
 
     def claims(
         self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()

@@ -112,6 +112,10 @@ class TaskType(abc.ABC):
         """The classes in one row's label."""
         raise NotImplementedError
 
+    def answer_probability(self, values: Tensor, decisions: Tensor, ops: Any = np) -> Tensor:
+        """That each row's whole answer is right. `ops` is NumPy or, in a graph, `keras.ops`."""
+        raise NotImplementedError
+
     def claims(
         self, values: np.ndarray, labels: np.ndarray, thresholds: Thresholds = ()
     ) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -179,7 +179,7 @@ def test_predict_gives_trainings_answers_and_keeps_rows_and_columns(run_dir, run
     expected = pd.read_csv(run_dir / "predictions/dev.csv")
     pd.testing.assert_frame_equal(written[table.columns], table)
     assert written.new_prediction.tolist() == expected.prediction.tolist()
-    np.testing.assert_allclose(written.iloc[:, 4:], expected[PROBABILITIES], atol=1e-5)
+    np.testing.assert_allclose(written.iloc[:, 5:], expected[PROBABILITIES], atol=1e-5)
 
 
 @pytest.mark.slow
@@ -191,7 +191,7 @@ def test_the_python_api_and_the_command_agree_on_a_moved_run(run_dir, tmp_path):
     printed = [pytest.approx(json.loads(row), abs=1e-5) for row in done.stdout.splitlines()]
     assert answers.to_dict("records") == printed
     assert answers.prediction[0] == "billing" and done.stderr == ""
-    assert list(run.predict([]).columns) == ["prediction", *PROBABILITIES]
+    assert list(run.predict([]).columns) == ["prediction", "confidence", *PROBABILITIES]
     table = pd.DataFrame({"text": texts}, index=[7, 3])
     unanswered = answers[:1].set_axis([7]).reindex(table.index)  # The second row has no text.
     pd.testing.assert_frame_equal(run.predict(table), unanswered, atol=1e-5)

@@ -71,7 +71,7 @@ def test_the_saved_run_answers_as_the_estimator_does_and_in_the_type_of_y(exampl
     texts = ["please refund", "our parcel"]
     answers = run.predict({"text": texts})
     assert answers.prediction.tolist() == model.predict(texts).tolist() == [7, 10]
-    np.testing.assert_allclose(answers.iloc[:, 1:], model.predict_proba(texts), atol=1e-4)
+    np.testing.assert_allclose(answers.iloc[:, 2:], model.predict_proba(texts), atol=1e-4)
 
     inbox = pd.DataFrame({"id": pd.array([1, None], "Int8"), "text": [None, texts[0]]}, ["a", "b"])
     expected = pd.Series([None, 7], inbox.index, "Int64", "prediction")

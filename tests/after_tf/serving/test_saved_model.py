@@ -60,17 +60,19 @@ def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(export, fam
     classes = [list(task.label_names)] * len(logits)
     if family == "bert":
         numbers = {"probabilities": special.softmax(logits, 1)}
+        numbers["confidence"] = numbers["probabilities"].max(1)
         exact = {"classes": classes, "label": [task.label_names[i] for i in logits.argmax(1)]}
     elif family == "distilbert":
         numbers = {"probabilities": special.expit(logits)}
+        numbers["confidence"] = special.expit(abs(logits)).prod(1)
         exact = {"classes": classes, "selected": (logits > 0).tolist()}
     else:
         numbers, exact = {"score": logits[:, 0]}, {}
-    ((key, values),) = numbers.items()
-    assert values.std(0).min() > 1e-3
+    assert next(iter(numbers.values())).std(0).min() > 1e-3
     assert empty == {name: [] for name in numbers | exact}
     for answer in answers:
-        np.testing.assert_allclose(answer.pop(key), values, atol=1e-5)
+        for key, values in numbers.items():
+            np.testing.assert_allclose(answer.pop(key), values, atol=1e-5)
         assert answer == exact
     assert forbidden_ops(path) == []
     stored = tf.train.list_variables(str(path / "variables/variables"))
