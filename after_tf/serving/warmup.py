@@ -18,11 +18,15 @@ _SENTENCE = "The café by the old bridge opens at nine and closes when it rains.
 
 
 def warmup_requests(task: Task, max_length: int) -> list[PredictRequest]:
-    """Short and middling batches, and one text that is long enough to be truncated."""
+    """A short text, a middling one, and one that is long enough to be truncated.
+
+    Each is alone, as they pass through the server's batcher. That refuses more rows than its
+    `max_batch_size`, and the version would then not load.
+    """
     requests = []
-    for rows, words in ((1, 8), (32, 4), (8, 24), (1, max_length)):
+    for words in (8, 24, max_length):
         text = " ".join(itertools.islice(itertools.cycle(_SENTENCE.split()), words))
-        requests.append(text_request(task, [[text] * rows] * len(task.text_columns)))
+        requests.append(text_request(task, [[text]] * len(task.text_columns)))
     return requests
 
 

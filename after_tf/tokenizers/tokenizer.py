@@ -22,6 +22,9 @@ from after_tf.tokenizers.template import Template
 Normalizer = BertNormalizer | XLNetNormalizer | ComposingNormalizer | CharacterMap
 Model = WordPiece | BytePair | Unigram | WordUnigram | SentencePiece
 
+TEXT_BYTES = 1_000_000
+"""How much of a text is read. Tokenizing takes memory by the byte, whatever `max_length` is."""
+
 _PARTS = {part.__name__: part for part in get_args(Normalizer | Model | Template | AddedToken)}
 _SETTINGS = ("max_length", "mask_token", "normalize_tweets", "marks_entity", "prefix")
 
@@ -144,7 +147,7 @@ class Tokenizer(keras.layers.Layer):
         """All ids in one vector, and for each column where its texts start and their lengths."""
         if self.prefix.endswith(" ") and isinstance(self.model, BytePair):
             text = " " + text  # Here a space is part of the word that follows it.
-        columns = [text] if text_pair is None else [text, text_pair]
+        columns = [tf.strings.substr(x, 0, TEXT_BYTES) for x in (text, text_pair) if x is not None]
         texts = tf.strings.unicode_transcode(tf.reshape(tf.stack(columns), [-1]), "UTF-8", "UTF-8")
         count = len(columns)
         if self.marks_entity and count == 2:

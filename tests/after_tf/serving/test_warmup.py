@@ -7,7 +7,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.serving.verification import verify_export
-from after_tf.serving.warmup import write_warmup
+from after_tf.serving.warmup import read_warmup, write_warmup
 from after_tf.tasks import REGRESSION
 
 FILE = "assets.extra/tf_serving_warmup_requests"
@@ -15,10 +15,11 @@ SINGLE = Task("t", REGRESSION, ("a",), "label", (), ("pearson",))
 PAIR = Task("t", REGRESSION, ("a", "b"), "label", (), ("pearson",))
 
 
-def save_scorer(folder, most_rows):
+def save_scorer(folder, most_rows=100, refused="?"):
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def serve(text):
         tf.debugging.assert_less_equal(tf.size(text), most_rows)
+        tf.debugging.assert_none_equal(tf.strings.substr(text, 0, 9), refused)
         return {"score": tf.cast(tf.strings.length(text), tf.float32)}
 
     tf.saved_model.save(tf.Module(), str(folder), serve)
@@ -32,13 +33,20 @@ def test_the_file_holds_prediction_logs_of_several_sizes(tmp_path, task, names):
     assert {request.model_spec.signature_name for request in requests} == {"serving_default"}
     assert all(set(request.inputs) == names for request in requests)
     batches = [tf.make_ndarray(request.inputs["text"]) for request in requests]
-    assert {batch.shape for batch in batches} == {(1,), (8,), (32,)}
-    assert max(len(batch[0].split()) for batch in batches) == 200
+    assert [len(batch[0].split()) for batch in batches] == [8, 24, 200]
+
+
+def test_the_requests_pass_a_batcher_whose_max_batch_size_is_one(tmp_path):
+    save_scorer(tmp_path, most_rows=1)
+    write_warmup(tmp_path, SINGLE, 200)
+    serve = tf.saved_model.load(str(tmp_path)).signatures["serving_default"]
+    texts = [tf.make_ndarray(request.inputs["text"]) for request in read_warmup(tmp_path)]
+    assert [len(serve(text=tf.constant(each))["score"]) for each in texts] == [1, 1, 1]
 
 
 @pytest.mark.slow
 def test_verification_replays_the_folders_own_requests(tmp_path):
-    save_scorer(tmp_path, most_rows=100)
+    save_scorer(tmp_path)
     write_warmup(tmp_path, PAIR, 16)
     with pytest.raises(ExportError, match=r"on a warm-up request.*text_pair"):
         verify_export(tmp_path, SINGLE)
@@ -46,7 +54,7 @@ def test_verification_replays_the_folders_own_requests(tmp_path):
 
 @pytest.mark.slow
 def test_without_a_file_verification_replays_the_requests_that_publishing_adds(tmp_path):
-    save_scorer(tmp_path, most_rows=31)
+    save_scorer(tmp_path, refused="The café")
     with pytest.raises(ExportError, match="on a warm-up request"):
         verify_export(tmp_path, SINGLE)
 
