@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 KUBEFLOW = ["kfp>=2.18.2,<3", "kfp-kubernetes>=2.18.2,<3"]
+ONNX = ["onnx>=1.24,<2", "onnxruntime>=1.32,<2", "tf2onnx>=1.17,<1.18"]
 VECTORS = ["gensim>=4.4,<5", "sentencepiece>=0.2"]
 VERTEX = [*KUBEFLOW, "google-cloud-aiplatform>=2.13,<3"]
 
@@ -64,6 +65,7 @@ setup(
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
         "kubeflow": KUBEFLOW,
+        "onnx": ONNX,
         "vectors": VECTORS,
         "vertex": VERTEX,
         "dev": [
@@ -74,6 +76,7 @@ setup(
             "pytest-xdist",
             "ruff",
             "xlwt",
+            *ONNX,
             *VECTORS,
             *VERTEX,
         ],

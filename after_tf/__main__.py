@@ -8,7 +8,7 @@ COMMANDS = {
     "train": "fine-tune a classifier and export it",
     "evaluate": "score a trained run on labelled files",
     "predict": "label a text or a file with a trained run",
-    "export": "publish a run as the next version for TF Serving",
+    "export": "publish a run for TF Serving, or convert it to ONNX",
     "compare": "find out whether AFTER helps, against a control",
     "tune": "search lambda, the auxiliary corpus and the learning rate",
     "domains": "measure how far a task's texts are from other corpora",

@@ -1,5 +1,6 @@
 """The Python API: train a run, or open one, and use it."""
 
+import abc
 import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,13 +10,15 @@ from after_tf.config.in_memory import InMemory, Source, as_labelled_sources, as_
 from after_tf.config.option import PathLike, as_list
 from after_tf.config.run_config import RunConfig
 from after_tf.data.tables.writing import require_format, write_table
+from after_tf.data.task import Task
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.predictions import Predict, Predictions
 from after_tf.inference.answers import Answerer
 from after_tf.inference.file_prediction import predict_file
 from after_tf.inference.frames import answers_frame, chosen_frame
 from after_tf.inference.given_texts import is_table, listed_texts, table_texts
 from after_tf.runtime import import_tensorflow
+from after_tf.serving.onnx.folder import EXPORT_AGAIN, OnnxFolder, require_packages
 from after_tf.storage import disk
 from after_tf.storage.run_folder import RunFolder
 from after_tf.training.interruption import cleaning_up_on_sigterm
@@ -25,7 +28,7 @@ from after_tf.training.plan import plan_run
 if TYPE_CHECKING:
     import pandas as pd
 
-    from after_tf.inference.predictor import Predictor
+    from after_tf.inference.file_evaluation import TrainingRecord
     from after_tf.models.after_model import AfterModel
 
 
@@ -52,28 +55,21 @@ def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run | Any":
     return Run(plan.folder.path) if launch(plan, quiet=quiet) else None
 
 
-def load(run_dir: PathLike) -> "Run":
-    """Opens a finished run."""
-    return Run(run_dir)
+def load(run_dir: PathLike) -> "Run | Any":
+    """Opens a finished run, or an ONNX export."""
+    folder = OnnxFolder(disk.local_path(run_dir))
+    return OnnxModel(run_dir) if folder.record.exists() or folder.model.exists() else Run(run_dir)
 
 
-class Run:
-    """A finished run.
+class Model(abc.ABC):
+    """What a run and its exports can all do.
 
     Attributes:
-        run_dir: Its folder.
         task: What it predicts; `task.label_names` is the order of its probabilities.
-        config, metrics: The contents of config.json and metrics.json.
     """
 
-    def __init__(self, run_dir: PathLike) -> None:
-        self.run_dir = disk.local_path(run_dir)
-        self._folder = RunFolder(self.run_dir)
-        self.config = self._folder.read_config()
-        if not self._folder.metrics.exists():
-            raise InputError(f"The run in {run_dir} is unfinished. Repeat its train command.")
-        self.task = self._folder.read_task()
-        self.metrics = self._folder.read_metrics()
+    task: Task
+    _label_values: Sequence[Any] | None
 
     def predict(
         self,
@@ -95,6 +91,14 @@ class Run:
         else:
             rows = answerer.answer_all(listed_texts(texts, self.task))
         return answers_frame(rows, answerer.columns, texts)
+
+    def answers(
+        self, texts: str | Iterable[Any], *, top_k: int | None = None
+    ) -> list[dict[str, Any]]:
+        """The same rows as dictionaries, for a text or a list. It spares the time of pandas."""
+        answerer = self._answerer(top_k)
+        rows, columns = answerer.answer_all(listed_texts(texts, self.task)), answerer.columns
+        return [dict(zip(columns, row, strict=True)) for row in rows]
 
     @cleaning_up_on_sigterm()
     def predict_file(
@@ -128,15 +132,74 @@ class Run:
         """The metrics of each labelled file, and its drop from the run's own held-out score."""
         from after_tf.inference.file_evaluation import evaluate_files
 
-        sources = as_labelled_sources(test_files, "test")
         return evaluate_files(
             self._predict,
-            self._folder,
-            [sources] if isinstance(sources, InMemory) else list(map(_local, as_list(sources))),
-            disk.local_path(output_dir or self._folder.evaluations),
+            self.task,
+            self._training_record(),
+            _labelled(test_files),
+            disk.local_path(output_dir) if output_dir else None,
             label_column=None if label_column is None else str(label_column),
             **_reading(**reading),
         )
+
+    def _answerer(self, top_k: int | None = None) -> Answerer:
+        return Answerer(self._predict, self.task, self._label_values, top_k)
+
+    def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
+        return self._predictor(columns)  # A method, so that bad input is refused before loading.
+
+    @functools.cached_property
+    def _predictor(self) -> Predict:
+        return self._load_predictor()
+
+    @abc.abstractmethod
+    def _load_predictor(self) -> Predict: ...
+
+    @abc.abstractmethod
+    def _training_record(self) -> "TrainingRecord": ...
+
+
+class OnnxModel(Model):
+    """An ONNX export, which answers without TensorFlow. `record` is its export.json."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._folder = OnnxFolder(disk.local_path(path))
+        self.record = self._folder.read_record()
+        with disk.reading(self._folder.record, EXPORT_AGAIN):
+            self.task = Task.from_json(self.record["task"])
+            self._label_values = self.record["label_values"]
+
+    def _load_predictor(self) -> Predict:
+        require_packages("onnxruntime")
+        from after_tf.inference.onnx_predictor import OnnxPredictor
+
+        return OnnxPredictor(self._folder, self.task)
+
+    def _training_record(self) -> "TrainingRecord":
+        from after_tf.inference.file_evaluation import TrainingRecord
+
+        record = self.record
+        return TrainingRecord(self._label_values, record["label_prior"], record["metrics"])
+
+
+class Run(Model):
+    """A finished run.
+
+    Attributes:
+        run_dir: Its folder.
+        task: What it predicts; `task.label_names` is the order of its probabilities.
+        config, metrics: The contents of config.json and metrics.json.
+    """
+
+    def __init__(self, run_dir: PathLike) -> None:
+        self.run_dir = disk.local_path(run_dir)
+        self._folder = RunFolder(self.run_dir)
+        self.config = self._folder.read_config()
+        if not self._folder.metrics.exists():
+            raise InputError(f"The run in {run_dir} is unfinished. Repeat its train command.")
+        self.task = self._folder.read_task()
+        self.metrics = self._folder.read_metrics()
+        self._label_values = self.config.get("label_values")
 
     def suggest(
         self,
@@ -203,18 +266,50 @@ class Run:
             verify_export(partial, self.task)
         return target / str(number)
 
-    def _answerer(self, top_k: int | None = None) -> Answerer:
-        return Answerer(self._predict, self.task, self.config.get("label_values"), top_k)
+    @cleaning_up_on_sigterm()
+    def export_onnx(
+        self,
+        output_dir: PathLike | None = None,
+        *,
+        int8: bool = False,
+        test_files: Source | None = None,
+    ) -> Path:
+        """Writes a verified ONNX export, by default in the run folder, and returns its folder.
 
-    def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
-        return self._predictor(columns)  # A method, so that bad input is refused before loading.
+        It is checked on the run's held-out rows, or on those of `test_files`.
+        """
+        from after_tf.inference.file_evaluation import each_file
+        from after_tf.inference.int8_cost import rows_to_check
 
-    @functools.cached_property
-    def _predictor(self) -> "Predictor":
+        require_packages("onnx", "onnxruntime", "tf2onnx")
+        target = disk.local_path(output_dir or self.run_dir / ("onnx-int8" if int8 else "onnx"))
+        OnnxFolder(target).require_replaceable()
+        files = [] if test_files is None else list(each_file(_labelled(test_files)))
+        rows = rows_to_check(self._folder, self.task, files, required=int8)
+        import_tensorflow()
+        from after_tf.training.onnx_exporting import write_onnx
+
+        write_onnx(self._folder, target.resolve(), rows, int8=int8)
+        return target
+
+    def _load_predictor(self) -> Predict:
         import_tensorflow()
         from after_tf.inference.predictor import Predictor
 
         return Predictor(self._folder.saved_model, self.task, self.config["max_length"])
+
+    def _training_record(self) -> "TrainingRecord":
+        from after_tf.inference.file_evaluation import TrainingRecord
+
+        prior, hashes = self.config["label_prior"], self._folder.read_training_hashes()
+        return TrainingRecord(
+            self._label_values, prior, self.metrics, hashes, self._folder.evaluations
+        )
+
+
+def _labelled(files: Source) -> list[PathLike]:
+    sources = as_labelled_sources(files, "test")
+    return [sources] if isinstance(sources, InMemory) else list(map(_local, as_list(sources)))
 
 
 def _local(source: PathLike) -> PathLike:

@@ -56,7 +56,7 @@ def _predict_texts(run_dir: str, given: Given) -> None:
         if name in run.task.inputs and len(given.get(name, ())) != len(given["text"]):
             raise InputError(f"The model in {run_dir} takes one --{name} for each --text.")
     texts = zip(*(given[name] for name in run.task.inputs), strict=True)
-    for answer in run.predict(texts, top_k=given.get("top_k")).to_dict("records"):
+    for answer in run.answers(texts, top_k=given.get("top_k")):
         print(json.dumps(answer, ensure_ascii=False))
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 
-from after_tf.api import load
+from after_tf.api import Run
 from after_tf.cli.command import Command, Given, print_json, tell
 from after_tf.cli.shared_flags import READING, TrainedRun, Writing, with_run_options
 from after_tf.config.option import option
@@ -23,7 +23,7 @@ class Flags:
 
 
 def main(given: Given) -> None:
-    found = load(given.pop("run_dir")).suggest(**given)
+    found = Run(given.pop("run_dir")).suggest(**given)
     if "output_file" in given:
         print_json({**found.attrs, "output_file": given["output_file"]})
         return

@@ -60,7 +60,8 @@ class Windows:
         if "packing" in inputs:  # Static shapes, for which the packing is that of these windows.
             summaries = summarize({**windows, "packing": inputs["packing"]})
         else:
-            read = summarize({name: x[sizes > 0] for name, x in windows.items()})
+            filled = tf.where(sizes > 0)[:, 0]  # tf2onnx mistranslates tf.boolean_mask.
+            read = summarize({name: tf.gather(x, filled) for name, x in windows.items()})
             summaries = look_up(read, tf.cumsum(tf.sign(sizes)) - 1)
         weights = tf.reshape(tf.cast(sizes, tf.float32), [rows, per_row, 1])
         weights /= tf.reduce_sum(weights, 1, keepdims=True)

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.baselines.lstm_classifier import LstmClassifier
-from after_tf.data.batches import by_length
+from after_tf.data.lengths import by_length
 from after_tf.data.task import Task
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions

@@ -11,7 +11,6 @@ import tensorflow as tf
 Encode = Callable[..., tuple[tf.RaggedTensor, tf.RaggedTensor]]
 
 _CHUNK_ROWS = 512
-_INFERENCE_TOKENS = 2048
 _as_is = tf.autograph.experimental.do_not_convert
 
 
@@ -215,10 +214,3 @@ def _untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
     options = tf.data.Options()
     options.autotune.enabled = False
     return dataset.with_options(options)
-
-
-def by_length(lengths: np.ndarray, budget: int = _INFERENCE_TOKENS) -> list[np.ndarray]:
-    """Row indices in batches of similar length, each of about `budget` in all."""
-    order = np.argsort(lengths, kind="stable")
-    batch_numbers = np.cumsum(lengths[order]) // budget
-    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1) if len(order) else []

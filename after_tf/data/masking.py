@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from after_tf.data.batches import Tokens, by_length, tokenize
+from after_tf.data.batches import Tokens, tokenize
+from after_tf.data.lengths import by_length
 from after_tf.tokenizers.tokenizer import Tokenizer
 
 Batch = dict[str, np.ndarray]

@@ -2,9 +2,11 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from after_tf.config.in_memory import InMemory
 from after_tf.config.option import PathLike
@@ -16,44 +18,60 @@ from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess, drop, lead_metric
 from after_tf.evaluation.predictions import Predict, write_predictions
 from after_tf.storage import digests, disk
-from after_tf.storage.run_folder import RunFolder
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingRecord:
+    """What a model's folder knows of its training.
+
+    Attributes:
+        prior, metrics: `label_prior`, and the entries of held-out splits by name.
+        hashes: Of the training texts. An export has none.
+        evaluations: Where predictions go by default. An export has no such place.
+    """
+
+    label_values: Sequence[Any] | None
+    prior: Sequence[float]
+    metrics: Mapping[str, Any]
+    hashes: np.ndarray | None = None
+    evaluations: Path | None = None
 
 
 def evaluate_files(
     predict: Predict,
-    folder: RunFolder,
+    task: Task,
+    record: TrainingRecord,
     sources: Sequence[PathLike],
-    output_dir: Path,
+    output_dir: Path | None,
     **reading: Any,
 ) -> dict[str, dict[str, Any]]:
     """An entry per file. `reading` holds the options of `read_labelled`."""
-    config = folder.read_config()
-    task, prior = _with_codes(folder.read_task(), config.get("label_values")), config["label_prior"]
-    metrics = folder.read_metrics()
-    own = headline_split(metrics)
-    seen = folder.read_training_hashes()
+    task, prior, metrics = _with_codes(task, record.label_values), record.prior, record.metrics
+    own, seen = headline_split(metrics), record.hashes
     # Every file is read before any is scored, so that a bad one costs no wait.
-    files = {path: read_labelled(path, task, **reading) for path in _each(sources)}
+    files = {path: read_labelled(path, task, **reading) for path in each_file(sources)}
     if not files:
         raise InputError("--test_file names no file.")
 
     results, unsaved = {}, []
-    if output_dir == folder.evaluations and not disk.can_write(output_dir):
-        unsaved = [f"{folder.path} is read-only. Give --output_dir to keep the predictions."]
+    output_dir = output_dir or record.evaluations
+    if output_dir and output_dir == record.evaluations and not disk.can_write(output_dir):
+        unsaved = [f"{output_dir.parent} is read-only. Give --output_dir to keep the predictions."]
+        output_dir = None
     for path, (split, findings) in files.items():
         predictions = predict(split.texts)
-        saved = output_dir / _saved_name(path, split)
-        if not unsaved:
+        saved = output_dir and output_dir / _saved_name(path, split)
+        if saved:
             write_predictions(saved, split, predictions)
         entry = assess(
             predictions, split.labels, prior=prior, chose_checkpoint=False, groups=split.groups
         )
         metric = lead_metric(task, metrics[own], entry)
-        overlap = overlap_finding(task, split, seen)
+        overlap = None if seen is None else overlap_finding(task, split, seen)
         results[path.name if isinstance(path, InMemory) else str(path)] = entry | {
             "drop": {"from": own, **drop(metrics[own], entry, metric)},
             "findings": [finding.message for finding in (*findings, overlap) if finding] + unsaved,
-            "predictions": None if unsaved else str(saved),
+            "predictions": saved and str(saved),
         }
     return results
 
@@ -66,7 +84,7 @@ def _with_codes(task: Task, values: Sequence[Any] | None) -> Task:
     return task
 
 
-def _each(sources: Sequence[PathLike]) -> Iterator[InMemory | Path]:
+def each_file(sources: Sequence[PathLike]) -> Iterator[InMemory | Path]:
     for source in sources:
         yield from [source] if isinstance(source, InMemory) else files_in([Path(source)])
 

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from after_tf.backbones.packed.rewrites import without_slow_fusion
 from after_tf.backbones.runs import require_whole_model
-from after_tf.data.batches import Tokens, by_length, tokenize
+from after_tf.data.batches import Tokens, tokenize
+from after_tf.data.lengths import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions

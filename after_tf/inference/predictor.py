@@ -8,7 +8,7 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401  (Registers the text ops.)
 
 from after_tf.backbones.packed.rewrites import without_slow_fusion
-from after_tf.data.batches import by_length
+from after_tf.data.lengths import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions

@@ -1,9 +1,10 @@
 """Checks an export the way that TF Serving will meet it."""
 
+import functools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,22 +88,35 @@ def verify_export(
 
     Its warm-up requests are replayed too, since one that fails stops the server loading it.
     """
-
-    def require(holds: bool | np.bool, fault: str) -> None:
-        if not holds:
-            raise ExportError(f"The export {saved_model} failed verification: {fault}.")
-
     texts = texts or [PROBE_TEXTS] * len(task.text_columns)
-    count = len(texts[0])
-    alone = sorted({0, *range(max(count - len(PROBE_TEXTS), 0), count)})
-
-    batches = [texts, *([[column[row]] for column in texts] for row in alone)]
+    name, count = f"The export {saved_model}", len(texts[0])
+    batches = [texts, *([[column[row]] for column in texts] for row in rows_alone(count))]
     requests = [text_request(task, columns) for columns in batches]
     warmup = read_warmup(saved_model) or warmup_requests(task, _WARMUP_LENGTH)
     batch, *singles = map(_as_lists, respond(saved_model, requests, warmup=warmup))
     forbidden = forbidden_ops(saved_model)
-    require(not forbidden, f"TF Serving cannot run {', '.join(forbidden)}")
+    _require(name, not forbidden, f"TF Serving cannot run {', '.join(forbidden)}")
+    if task.task_type.has_classes:
+        classes = [list(task.label_names)] * count
+        _require(name, batch["classes"] == classes, "its classes are wrong")
+    verify_answers(name, task, count, batch, singles, expected)
 
+
+def rows_alone(count: int) -> list[int]:
+    """Which of a batch that ends in `PROBE_TEXTS` are also asked one at a time."""
+    return sorted({0, *range(max(count - len(PROBE_TEXTS), 0), count)})
+
+
+def verify_answers(
+    name: str,
+    task: Task,
+    count: int,
+    batch: Mapping[str, Any],
+    singles: Sequence[Mapping[str, Any]],
+    expected: Predictions | None,
+) -> None:
+    """Of any export's outputs, as lists: to a batch of `count` rows, and to its `rows_alone`."""
+    require, alone = functools.partial(_require, name), rows_alone(count)
     key = task.task_type.export_key
     values = np.array(batch[key])
     require(
@@ -122,10 +136,13 @@ def verify_export(
         require(gap <= _CONFIDENCE_TOLERANCE, f"a confidence is {gap:.2g} from the model's")
     if task.min_precision:
         require(batch.get("accepted") == answered.accepted.tolist(), "its threshold is another")
-    if task.task_type.has_classes:
-        require(batch["classes"] == [list(task.label_names)] * count, "its classes are wrong")
     if task.task_type.one_class_a_row:
         require(np.allclose(values.sum(1), 1, atol=_TOLERANCE), "probabilities do not sum to 1")
         require(batch["label"] == spell(task, decisions), "a label defies its probabilities")
     if task.task_type.several_labels_a_row:
         require(batch["selected"] == decisions.tolist(), "a selection defies its probabilities")
+
+
+def _require(name: str, holds: bool | np.bool, fault: str) -> None:
+    if not holds:
+        raise ExportError(f"{name} failed verification: {fault}.")

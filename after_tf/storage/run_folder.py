@@ -31,6 +31,7 @@ class RunFolder:
         self.training_hashes = path / "training_hashes.npy"
         self.labelled_hashes = path / "labelled_hashes.npy"
         self.out_of_fold = path / "out_of_fold.npz"
+        self.check_rows = path / "check_rows.json"
         self.evaluations = path / "evaluations"
         self.history = path / "history.jsonl"
         self.tensorboard = path / "tensorboard"

@@ -65,7 +65,7 @@ class Tokenizer(keras.layers.Layer):
         self.normalizer, self.model, self.template = normalizer, model, template
         self.max_length, self.mask_token = max_length, mask_token
         self.normalize_tweets, self.marks_entity = normalize_tweets, marks_entity
-        self.prefix, self._added_tokens = prefix, tuple(added_tokens)
+        self.prefix, self.added_tokens = prefix, tuple(added_tokens)
         self.vocabulary_size = max([model.size, *(token.id + 1 for token in added_tokens)])
         self.special_ids = template.special_ids
         self.closing = len(template.closing)
@@ -94,7 +94,7 @@ class Tokenizer(keras.layers.Layer):
     def with_template(self, **changes: Any) -> Self:
         template = dataclasses.replace(self.template, **changes)
         settings = {name: getattr(self, name) for name in _SETTINGS}
-        return type(self)(self.normalizer, self.model, template, self._added_tokens, **settings)
+        return type(self)(self.normalizer, self.model, template, self.added_tokens, **settings)
 
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """The int32 ids of valid UTF-8 texts, whole and without special tokens."""
@@ -124,7 +124,7 @@ class Tokenizer(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         # Keras takes a string in a config for the custom object of that name, and a dictionary
         # with the keys "class_name" and "config" for an object. A vocabulary can hold any word.
-        parts = [self.normalizer, self.model, self.template, *self._added_tokens]
+        parts = [self.normalizer, self.model, self.template, *self.added_tokens]
         settings = {name: getattr(self, name) for name in _SETTINGS}
         return {"parts": json.dumps(parts, default=_describe), **settings}
 

@@ -20,6 +20,7 @@ from after_tf.inference.keras_predictor import KerasPredictor, load_model
 from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.storage import disk
+from after_tf.storage.check_rows import CheckRows
 from after_tf.storage.run_folder import dev_chose
 from after_tf.training.exporting import write_export
 from after_tf.training.plan import RunPlan
@@ -79,6 +80,7 @@ class Results:
         ):
             with disk.staged(path) as partial, partial.open("wb") as file:
                 disk.write_array(file, np.unique(hashes))
+        CheckRows.sample(self._splits).write(folder.check_rows)
         disk.write_json(folder.metrics, metrics)
 
     def _score(self, split: Split, tfidf: Predictions) -> ScoredSplit:

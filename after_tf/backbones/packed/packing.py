@@ -79,7 +79,9 @@ def pack(
         size, rows = tf.maximum(size, at_least[0]), tf.maximum(rows, at_least[1])
     first_tokens = tf.cumsum(lengths, exclusive=True)
     tokens = tf.range(size)
-    examples = tf.searchsorted(tf.cumsum(lengths), tokens, side="right")
+    # A count of the examples that have ended, since ONNX has nothing like tf.searchsorted.
+    ends = tf.cumsum(lengths)[:, None]
+    examples = tf.cumsum(tf.tensor_scatter_nd_update(0 * tokens, ends, tf.ones_like(lengths)))
     real = tokens < total
     offsets = tf.where(real, tokens - tf.gather(tf.concat([first_tokens, [0]], 0), examples), 0)
     token_slots = tf.gather(first_slots, examples) + offsets
@@ -153,6 +155,10 @@ def _first_fit_decreasing(lengths: tf.Tensor, width: tf.Tensor) -> tuple[tf.Tens
         used = tf.tensor_scatter_nd_add(used, [[row]], [length])
         return [i + 1, used, tf.tensor_scatter_nd_update(slots, [[example]], [slot])]
 
-    empty = tf.zeros_like(lengths)
-    _, used, slots = tf.while_loop(lambda i, *_: i < count, place, [0, empty, empty])
+    # Examples of over half a row each open one. In a batch of like lengths, that is all of them.
+    ordered = tf.gather(lengths, order)
+    is_long = tf.cast(2 * ordered > width, tf.int32)
+    slots = tf.tensor_scatter_nd_update(0 * lengths, order[:, None], tf.range(count) * width)
+    start = [tf.reduce_sum(is_long), ordered * is_long, slots]
+    _, used, slots = tf.while_loop(lambda i, *_: i < count, place, start)
     return slots, tf.reduce_sum(tf.sign(used))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from after_tf.baselines.embeddings.sources import Embedder, Words
-from after_tf.data.batches import by_length
+from after_tf.data.lengths import by_length
 from after_tf.data.text_hashes import hash_keys
 from after_tf.errors import InputError
 from after_tf.storage import disk

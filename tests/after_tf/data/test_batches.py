@@ -4,7 +4,8 @@ import tensorflow as tf
 
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_tokenizer
-from after_tf.data.batches import Stream, by_length, tokenize, training_batches
+from after_tf.data.batches import Stream, tokenize, training_batches
+from after_tf.data.lengths import by_length
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,80 @@
+"""Predicts with an ONNX export, for which it needs no TensorFlow."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import tokenizers
+
+from after_tf.data.lengths import by_length
+from after_tf.data.task import Task
+from after_tf.errors import InputError
+from after_tf.evaluation.predictions import Predictions
+from after_tf.serving.onnx.folder import EXPORT_AGAIN, OnnxFolder
+
+_FIELDS = {"token_ids": "ids", "padding_mask": "attention_mask", "segment_ids": "type_ids"}
+_BATCH_TOKENS = 512
+_ROWS_AT_ONCE = 4096
+
+
+class OnnxPredictor:
+    def __init__(self, folder: OnnxFolder, task: Task) -> None:
+        self._tokenizer = _open(folder.tokenizer, _tokenizer)
+        self._session = _open(folder.model, _session)
+        self._task = task
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._outputs = [each.name for each in self._session.get_outputs()]
+
+    def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
+        """A column for each of the task's inputs."""
+        task_type, count = self._task.task_type, len(columns[0])
+        shape = (count, self._task.num_outputs) if task_type.has_classes else (count,)
+        found = {task_type.export_key: np.empty(shape, np.float32)}
+        if "confidence" in self._outputs:
+            found["confidence"] = np.empty(count, np.float32)
+        for start in range(0, count, _ROWS_AT_ONCE):
+            encodings = self.encode([column[start : start + _ROWS_AT_ONCE] for column in columns])
+            for rows in by_length(np.array(list(map(len, encodings))), _BATCH_TOKENS):
+                outputs = self.run([encodings[row] for row in rows])
+                for name, values in found.items():
+                    values[start + rows] = outputs[name]
+        return Predictions.from_export(self._task, found)
+
+    def encode(self, columns: Sequence[Sequence[str]]) -> list[tokenizers.Encoding]:
+        """Without padding."""
+        valid = [[text.encode(errors="replace").decode() for text in column] for column in columns]
+        rows: Any = list(zip(*valid, strict=True)) if self._task.is_pair else valid[0]
+        return self._tokenizer.encode_batch(rows, padding=None)
+
+    def run(self, encodings: Sequence[tokenizers.Encoding]) -> dict[str, np.ndarray]:
+        """All that the graph answers to one batch."""
+        shape = (len(encodings), max(map(len, encodings)))
+        inputs = {name: np.zeros(shape, np.int64) for name in self._inputs}
+        for name, padded in inputs.items():
+            for row, encoding in zip(padded, encodings, strict=True):
+                row[: len(encoding)] = getattr(encoding, _FIELDS[name])
+        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+
+
+def _tokenizer(path: Path) -> tokenizers.CompiledTokenizer:
+    return tokenizers.Tokenizer.from_file(path).compile()
+
+
+def _session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # Its errors are raised too.
+    # Left to itself, it takes every core of the host, whichever this process was given.
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
+        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def _open(path: Path, read: Callable[[Path], Any]) -> Any:
+    try:
+        return read(path)
+    except Exception as error:  # ONNX Runtime's errors have no class in common.
+        fault = f"does not load ({str(error)[:200]})" if path.exists() else "is missing"
+        raise InputError(f"{path} {fault}. {EXPORT_AGAIN}") from error

@@ -1,0 +1,140 @@
+"""The export's folder, as commands and programs use it."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import after_tf
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.serving.onnx import quantization
+from after_tf.storage.check_rows import CheckRows
+
+pytestmark = pytest.mark.slow
+
+DEV, TRAIN = DEMO_FOLDER / "dev.tsv", DEMO_FOLDER / "train.tsv"
+TEXTS = ["I was charged twice", "Where is my parcel?"]
+
+
+@pytest.fixture(scope="module")
+def run(tiny_bert, verifying_here, tmp_path_factory):
+    config = after_tf.RunConfig(
+        task="demo",
+        backbone=str(tiny_bert),
+        max_steps=1,
+        auxiliary="none",
+        train_on="train",
+        output_dir=tmp_path_factory.mktemp("onnx") / "run",
+    )
+    with verifying_here():
+        return after_tf.fine_tune(config, quiet=True)
+
+
+@pytest.fixture(scope="module")
+def exported(run):
+    return run.export_onnx(run.run_dir.parent / "tickets-onnx")
+
+
+def test_it_predicts_and_evaluates_as_the_run_does(run, exported, tmp_path):
+    model, texts = after_tf.load(exported), [*TEXTS * 3000, "half an emoji \ud83d"]
+    found, expected = model.predict(texts).iloc[-3:], run.predict(texts[-3:])
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, atol=1e-4)
+    assert model.predict([]).empty
+    files = set(exported.iterdir())
+    scores, own = (each.evaluate(DEV)[str(DEV)] for each in (model, run))
+    assert (scores["accuracy"], scores["drop"]["value"]) == (own["accuracy"], 0)
+    assert scores["predictions"] is None and set(exported.iterdir()) == files
+    assert Path(model.evaluate(DEV, output_dir=tmp_path)[str(DEV)]["predictions"]).exists()
+
+
+def test_the_manuals_program_and_the_commands_need_no_tensorflow(run, exported):
+    page = (Path(__file__).parents[3] / "docs/onnx.md").read_text()
+    script = re.findall("```python\n(import json.*?)```", page, re.DOTALL)[0]
+    script += f"""
+import sys
+assert "after_tf" not in sys.modules
+from after_tf import evaluate, predict
+predict.COMMAND.run(["--run_dir=tickets-onnx", "--text={TEXTS[0]}"])
+assert not {{"pandas", "scipy", "sklearn"}} & set(sys.modules), "they slow the start"
+evaluate.COMMAND.run(["--run_dir=tickets-onnx", "--test_file={DEV}"])
+assert not {{"tensorflow", "keras"}} & set(sys.modules)
+"""
+    command = [sys.executable, "-c", script]
+    lines = subprocess.check_output(command, cwd=exported.parent, text=True, timeout=120)
+    *printed, answer = lines.splitlines()[:3]
+    expected = run.predict(TEXTS)
+    assert [line.split()[0] for line in printed] == list(expected["prediction"])
+    confidences = [float(line.split()[1]) for line in printed]
+    np.testing.assert_allclose(confidences, expected["confidence"], atol=1e-3)
+    assert json.loads(answer) == pytest.approx(expected.iloc[0].to_dict(), abs=1e-4)
+
+
+def test_it_ships_no_path_text_or_hash(run, exported, tiny_bert):
+    names = {path.name for path in exported.iterdir()}
+    assert names == {"model.onnx", "tokenizer.json", "export.json", "model_card.md"}
+    shipped = b"".join(path.read_bytes() for path in exported.iterdir())
+    secrets = [run.run_dir.parent, tiny_bert.parent, DEMO_FOLDER.parents[3], sys.prefix]
+    secrets += run.config["data_fingerprints"].values()
+    secrets += [text for file in (DEV, TRAIN) for text in pd.read_table(file).iloc[:, 0]]
+    assert not [secret for secret in secrets if str(secret).encode() in shipped]
+
+
+def test_int8_is_scored_on_held_out_rows_and_replaces_an_export(run, exported, run_command):
+    target = shutil.copytree(exported, run.run_dir / "onnx-int8")
+    printed = run_command("export", f"--run_dir={run.run_dir}", "--format=onnx", "--int8")
+    assert printed.out.strip() == str(target) and "On 100 held-out rows" in printed.err
+    model = after_tf.load(target)
+    cost, scores = model.record["int8"], model.evaluate(DEV)[str(DEV)]
+    assert cost["float32"] == pytest.approx(run.metrics["dev"][cost["metric"]])
+    assert cost["int8"] == pytest.approx(scores[cost["metric"]])
+
+
+@pytest.mark.parametrize("held_out", [True, False])
+def test_a_rounding_that_costs_too_much_is_refused(
+    run, run_command, tmp_path, monkeypatch, held_out
+):
+    folder = shutil.copytree(run.run_dir, tmp_path / "run")
+    rows = CheckRows.read(folder / "check_rows.json")
+    CheckRows(rows.texts, rows.labels, held_out).write(folder / "check_rows.json")
+    monkeypatch.setattr(quantization, "_WEIGHT_STEPS", 0.4)
+    flags = [f"--run_dir={folder}", "--format=onnx", "--int8", f"--output_dir={tmp_path}/out"]
+    message = run_command("export", *flags, status=1).err
+    assert "costs over half a point" in message and ("halves" in message) != held_out
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--int8"], "--int8 does nothing without --format=onnx"),
+        (["--format=onnx", "--serving_dir=x"], "does nothing without --format=saved_model"),
+        (["--format=onnx", f"--output_dir={DEMO_FOLDER}"], "holds other files"),
+        (["--format=onnx", "--int8", f"--test_file={TRAIN}"], "no row that the model was not"),
+    ],
+)
+def test_a_bad_request_is_refused(run, run_command, flags, message):
+    assert message in run_command("export", f"--run_dir={run.run_dir}", *flags, status=2).err
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json", "export.json"])
+def test_a_file_that_is_cut_short_or_missing_is_named(exported, run_command, tmp_path, name):
+    path = shutil.copytree(exported, tmp_path / "copy") / name
+    for damage in (lambda: path.write_bytes(path.read_bytes()[:900]), path.unlink):
+        damage()
+        error = run_command("predict", f"--run_dir={path.parent}", "--text=hi", status=2).err
+        assert str(path) in error and "--format=onnx" in error
+
+
+def test_a_missing_extra_is_named(run, exported, run_command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    for line in (
+        ["export", f"--run_dir={run.run_dir}", "--format=onnx"],
+        ["predict", f"--run_dir={exported}", "--text=hi"],
+    ):
+        assert "pip install 'after_tf[onnx]'" in run_command(*line, status=2).err
