@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from after_tf.cli.command import Command, Given, print_json, tell
 from after_tf.cli.shared_flags import with_run_options
-from after_tf.config.option import option
+from after_tf.config.data_options import FileOptions
+from after_tf.config.option import option, options_of
 from after_tf.config.run_config import RunConfig
+from after_tf.data.run_data import load_labelled
 from after_tf.training.adaptation import DECIDING, adapt
 
 
@@ -21,6 +23,11 @@ class Flags:
     backbone: str = option(
         None, "One with a masked-LM head, such as distilbert. Default: bert-base-uncased."
     )
+    train_file: Sequence[str] = option(
+        (),
+        "Your labelled texts, with the flags about files that train will get. The dev and test "
+        "texts are taken out of the corpus, since a backbone cannot be scored on what it has seen.",
+    )
     output_dir: str = option(
         None, "The new backbone's folder. The same command resumes it.", required=True
     )
@@ -29,7 +36,16 @@ class Flags:
 
 
 def main(given: Given) -> None:
-    summary = adapt(RunConfig.pick(given | {"train_file": given["corpus"][0]}), given["corpus"])
+    FileOptions.pick(given)  # Refuses the flags that need a --train_file.
+    labelled = (
+        load_labelled(RunConfig.pick(given)) if given.keys() & {"train_file", "task"} else None
+    )
+    own = {
+        name: given[name]
+        for name in ("backbone", "output_dir", *DECIDING, *_LAYOUT)
+        if name in given
+    }
+    summary = adapt(RunConfig(**own, train_file=given["corpus"][0]), given["corpus"], labelled)
     print_json(summary)
     before, after = summary["loss_before"], summary["loss_after"]
     advice = f"Train with --backbone={summary['backbone']}"
@@ -40,9 +56,10 @@ def main(given: Given) -> None:
     tell(f"Held-out loss went from {before:.3f} to {after:.3f}. {advice}")
 
 
-EXAMPLE = "after-tf adapt --backbone=distilbert --corpus=all.txt --output_dir=backbones/tickets"
+EXAMPLE = "after-tf adapt --corpus=all.txt --train_file=tickets.csv --output_dir=backbones/tickets"
 _LAYOUT = ("data_dir", "encoding", "skip_bad_rows", "accumulation_steps", "checkpoint_steps")
-COMMAND = Command(__doc__, EXAMPLE, with_run_options(Flags, only=(*DECIDING, *_LAYOUT)), main)
+_RUN_FLAGS = (*DECIDING, *_LAYOUT, *options_of(FileOptions), "task")
+COMMAND = Command(__doc__, EXAMPLE, with_run_options(Flags, only=_RUN_FLAGS), main)
 
 if __name__ == "__main__":
     COMMAND.run(sys.argv[1:])

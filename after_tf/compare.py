@@ -19,7 +19,8 @@ class Flags:
     arms: Sequence[str] = option(
         (),
         "What to compare with the control, comma-separated: a training option, as in "
-        f"layer_decay=0.9, one of {', '.join(ALIASES)}, or several joined by +. Default: after.",
+        f"layer_decay=0.9, one of {', '.join(ALIASES)}, or several joined by +. Default: after, "
+        "or what --unlabelled, --teacher or --deployment_file is for.",
     )
 
 

@@ -12,7 +12,7 @@ from after_tf.storage import locations
 from components.artifacts import Artifact
 
 DATA_OPTIONS = tuple(options_of(DataOptions))
-_IGNORED = {*DATA_OPTIONS, *options_of(HardwareOptions), "backbone", "output_dir"}
+_IGNORED = {*DATA_OPTIONS, *options_of(HardwareOptions), "backbone", "teacher", "output_dir"}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,8 @@ from after_tf.data.catalogue.named_tasks import task_files
 from after_tf.data.tables import limits
 from after_tf.errors import InputError
 from after_tf.storage import digests, locations
-from after_tf.training.auto_backbone import CANDIDATES, choose_backbone
+from after_tf.training.auto_backbone import candidates, choose_backbone
+from after_tf.training.teacher import teacher_fingerprint
 from components.artifacts import Examples
 
 
@@ -91,7 +92,10 @@ def _copy(uri: PathLike, option: str, folder: Path) -> Path:
 
 @dataclasses.dataclass(frozen=True)
 class Backbone:
+    """What training starts from. `teacher` is the local folder of any run that it learns from."""
+
     checkpoint: Checkpoint
+    teacher: Path | None = None
 
     @classmethod
     def find(cls, config: RunConfig, examples: Examples, served: str | None = None) -> "Backbone":
@@ -100,12 +104,14 @@ class Backbone:
         if config.chooses_backbone:
             name = (
                 served
-                if served in CANDIDATES
+                if served in candidates(config)
                 else choose_backbone(config, examples.read().labelled).name
             )
         local = str(locations.fetch(name)) if locations.is_remote(name) else name
-        return cls(dataclasses.replace(find_checkpoint(local), name=name))
+        teacher = locations.fetch(config.teacher) if config.teacher else None
+        return cls(dataclasses.replace(find_checkpoint(local), name=name), teacher)
 
     @property
     def digest(self) -> str:
-        return self.checkpoint.fingerprint
+        own = self.checkpoint.fingerprint
+        return digests.of_value([own, teacher_fingerprint(self.teacher)]) if self.teacher else own

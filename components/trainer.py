@@ -36,6 +36,7 @@ class Trainer(Component):
         backbone = backbone or Backbone.find(self.config, examples)
         tuned = hyperparameters.best if hyperparameters else {}
         config = dataclasses.replace(self.config, output_dir=output / Model.RUN, **tuned)
+        config = dataclasses.replace(config, teacher=backbone.teacher)
         plan = plan_run(config, examples.read(), backbone.checkpoint)
         launch(plan)
         metric, metrics = plan.data.task.metrics[0], plan.folder.read_metrics()

@@ -34,7 +34,8 @@ class Tuner(Component):
         self, *, examples: Examples, output: Path, backbone: Backbone | None = None
     ) -> Hyperparameters:
         backbone = backbone or Backbone.find(self.config, examples)
-        plan = plan_run(self.config, examples.read(), backbone.checkpoint)
+        start = dataclasses.replace(self.config, teacher=backbone.teacher)
+        plan = plan_run(start, examples.read(), backbone.checkpoint)
         metric = plan.data.task.metrics[0]
 
         def score(tried: RunConfig) -> float | None:
@@ -47,7 +48,7 @@ class Tuner(Component):
             return found
 
         values = self.space.values(self.config, plan.settings.learning_rate)
-        trials = search(self.config, backbone.checkpoint, values, score, self.space.max_trials)
+        trials = search(start, backbone.checkpoint, values, score, self.space.max_trials)
         return Hyperparameters.write(
             output,
             description=f"{_spell(trials[0].config)}, the best of {len(trials)}",

@@ -22,7 +22,7 @@ from after_tf.storage import locations
 from after_tf.studies.search import SearchSpace
 from pipelines.cluster import Cluster
 
-_TRAIN_PATHS = (*FILES, "data_dir")
+_TRAIN_PATHS = (*FILES, "data_dir", "teacher")
 
 
 @pydantic.with_config(extra="forbid", coerce_numbers_to_str=True)

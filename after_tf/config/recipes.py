@@ -62,10 +62,15 @@ def _half_auxiliary(rows: int) -> Rule:
 
 MAX_LENGTH = 128
 _HANDFUL = 200
+_STUDENT_PASSES = 4
 TRAINED_SPLITS = {"train": (), "train+dev": ("dev",), "all": ("dev", "test")}
 """Those that each value of --train_on adds to train."""
 _SHARED: dict[str, Any] = {
     "domain_weight": 0.1,
+    "unlabelled_ratio": Rule(
+        "as many as there are, up to 3",
+        lambda run: float(f"{min(run.unlabelled_rows / run.trained_rows, 3):.2g}"),
+    ),
     "max_length": Rule(str(MAX_LENGTH), lambda run: min(MAX_LENGTH, run.longest)),
     "warmup_steps": Rule("a tenth of the run", lambda run: int(run.steps * 0.1)),
 }
@@ -151,3 +156,17 @@ _FOR_FAMILY: dict[tuple[str, str], dict[str, Any]] = {
 def recipe_for(name: str, family: str, head_start: str | None = None) -> dict[str, Any]:
     for_start = _FOR_RANDOM_HEAD if (name, head_start) == ("default", "random") else {}
     return RECIPES[name] | for_start | _FOR_FAMILY.get((name, family), {})
+
+
+def for_student(recipe: dict[str, Any]) -> dict[str, Any]:
+    """With a teacher's answers on unlabelled rows, there are many rows however few the labels."""
+
+    def epochs(run: Any) -> int:
+        usual = recipe["epochs"]
+        a_pass = run.unlabelled_rows / (run.unlabelled_ratio * run.trained_rows)
+        return max(
+            usual.apply(run) if isinstance(usual, Rule) else usual, round(_STUDENT_PASSES * a_pass)
+        )
+
+    passes = Rule(f"enough for {_STUDENT_PASSES} passes over the unlabelled rows", epochs)
+    return recipe | {"epochs": passes, "keep_start": 0, "token_dropout": 0}

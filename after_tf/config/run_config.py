@@ -9,6 +9,7 @@ from after_tf.config.option import COUNT, POSITIVE, PathLike, one_of, option, op
 from after_tf.config.recipes import RECIPES
 from after_tf.config.training_options import (
     AUXILIARY,
+    UNLABELLED,
     AdversaryOptions,
     ModelOptions,
     OptimizerOptions,
@@ -82,6 +83,11 @@ class RunConfig(
         "or a run. Default: auto for your own files; bert-base-uncased for a named task or the "
         "paper recipe, and minilm for demo.",
     )
+    teacher: PathLike | None = option(
+        None,
+        "A finished run with the same labels, whose answers on the labelled and --unlabelled rows "
+        "are learnt. The default backbone is then a small one.",
+    )
     output_dir: PathLike | None = option(
         None, "The run folder; the same command resumes it. Default: runs/<task>-<fingerprint>."
     )
@@ -106,7 +112,7 @@ class RunConfig(
 
     @property
     def chooses_backbone(self) -> bool:
-        by_default = bool(self.train_sources) and self.recipe != "paper"
+        by_default = bool(self.train_sources or self.teacher) and self.recipe != "paper"
         return self.backbone == "auto" if self.backbone else by_default
 
     @property
@@ -130,6 +136,11 @@ class RunConfig(
         unused: dict[str, Any] = dict.fromkeys(ADVERSARY_OPTIONS)
         return dataclasses.replace(self, auxiliary="none", deployment_file=None, **unused)
 
+    def labels_only(self) -> Self:
+        """The same run with no teacher and no --unlabelled, nor the options that need it."""
+        unused: dict[str, Any] = dict.fromkeys(UNLABELLED_OPTIONS)
+        return dataclasses.replace(self, unlabelled=None, teacher=None, **unused)
+
 
 RUN_OPTIONS = options_of(FileOptions, RunConfig)
 FILES = [
@@ -137,6 +148,7 @@ FILES = [
     "label_descriptions",
     "unlabelled",
 ]
+UNLABELLED_OPTIONS = [name for name, each in RUN_OPTIONS.items() if each.needs is UNLABELLED]
 ADVERSARY_OPTIONS = [
     name
     for name, each in RUN_OPTIONS.items()

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Never
 
 from after_tf.config.option import options_of
-from after_tf.config.recipes import TRAINED_SPLITS, Rule, recipe_for
+from after_tf.config.recipes import TRAINED_SPLITS, Rule, for_student, recipe_for
 from after_tf.config.run_config import RUN_OPTIONS, RunConfig
 from after_tf.config.training_options import (
     AdversaryOptions,
@@ -32,6 +32,7 @@ class Facts:
     rows: int
     dev_rows: int = 0
     test_rows: int = 0
+    unlabelled_rows: int = 0
     dev_is_ours: bool = False
     outputs: int = 2
     has_classes: bool = True
@@ -112,6 +113,8 @@ class _Run:
         )
         if not config.auxiliary_sources:
             self._recipe |= {name: NEUTRAL[name] for name in options_of(AdversaryOptions)}
+        if config.teacher and facts.unlabelled_rows:
+            self._recipe = for_student(self._recipe)
         vars(self).update(vars(facts), given=config, auxiliary_sources=config.auxiliary_sources)
 
     def __getattr__(self, name: str) -> Any:
@@ -123,9 +126,13 @@ class _Run:
         return float(value) if each.kind is float and value is not None else value
 
     @property
-    def steps_per_epoch(self) -> int:
+    def trained_rows(self) -> int:
         added = sum(getattr(self, f"{name}_rows") for name in TRAINED_SPLITS[self.train_on])
-        return math.ceil((self.rows + added) / self.batch_size)
+        return self.rows + added
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(self.trained_rows / self.batch_size)
 
     @property
     def steps(self) -> int:

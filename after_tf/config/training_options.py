@@ -20,6 +20,7 @@ from after_tf.config.option import (
 from after_tf.config.recipes import RECIPES, TRAINED_SPLITS
 
 AUXILIARY = Check("--auxiliary text", lambda config: config.auxiliary_sources)
+UNLABELLED = Check("--unlabelled text", lambda config: config.unlabelled)
 LONGEST_IN_WINDOWS = 8192
 _RATE = Check("at least 0 and below 1", lambda rate: 0 <= rate < 1)
 _PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
@@ -50,7 +51,14 @@ class TrainingOptions(Generic[Unset]):
         phrase="trained on: {value}",
     )
     batch_size: int | Unset = setting(
-        None, "Labelled rows an update, over all devices; auxiliary rows come on top.", check=COUNT
+        None, "Labelled rows an update, over all devices; other rows come on top.", check=COUNT
+    )
+    unlabelled_ratio: float | Unset = setting(
+        0.0,
+        "Unlabelled rows for each labelled row of a batch.",
+        check=Check("above 0 and at most 64", lambda ratio: 0 < ratio <= 64),
+        needs=UNLABELLED,
+        phrase="",
     )
     learning_rate: float | Unset = setting(None, "The peak learning rate.", check=POSITIVE)
     evaluation_steps: int | Unset = setting(None, "Updates between scorings of dev.", check=COUNT)

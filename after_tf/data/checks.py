@@ -9,7 +9,6 @@ from after_tf.data.entities import is_named
 from after_tf.data.findings import Finding, Severity, about_file, about_rows, counted, list_values
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import (
-    as_read,
     hash_keys,
     normalise,
     row_hashes,
@@ -17,9 +16,10 @@ from after_tf.data.text_hashes import (
     unit_hashes,
 )
 from after_tf.errors import InputError
+from after_tf.tokenizers.tweets import normalize_tweet
 
 _RARE_ROWS = 5
-_SMALL_SPLIT = 30
+SMALL_SPLIT = 30
 
 
 def check_data(data: TaskData, auxiliary: Sequence[str] = ()) -> tuple[Finding, ...]:
@@ -43,7 +43,7 @@ def check_data(data: TaskData, auxiliary: Sequence[str] = ()) -> tuple[Finding, 
         if data.task.has_entity:
             findings += _unnamed_entities(name, split)
         findings += _repeats(name, split, hashes[name], data.task)
-        if name != "train" and len(split) < _SMALL_SPLIT:
+        if name != "train" and len(split) < SMALL_SPLIT:
             size = counted(len(split), "row", "rows")
             statement = f"the {name} split has only {size}, so its scores are rough"
             findings.append(
@@ -81,14 +81,25 @@ def truncation_finding(
     return next(about_share("truncated", split_name, split, cut, statement, severity), None)
 
 
-def overlap_finding(task: Task, split: Split, seen_hashes: np.ndarray) -> Finding | None:
-    """The rows whose text is among `seen_hashes`, the `unit_hashes` of the training rows."""
-    seen = np.isin(unit_hashes(task, split), seen_hashes)
-    where = "also in the training data"
+def seen_rows(task: Task, split: Split, seen_hashes: np.ndarray) -> np.ndarray:
+    """The rows whose text is among a model's hashes, however that model prepared its tweets.
+
+    A pair counts in either order, and so does a side of it that was seen as a single text.
+    """
+    if not len(seen_hashes):
+        return np.zeros(len(split), bool)
+    plain = task.prose(split.texts)
+    forms = [plain, tuple(list(map(normalize_tweet, column)) for column in plain)]
     if task.is_pair:
-        mirrored = np.isin(row_hashes(as_read(task, split.texts[::-1])), seen_hashes)
-        if (mirrored & ~seen).any():
-            seen, where = seen | mirrored, f"{where}, in one order or the other"
+        forms = [each for a, b in forms for each in ((a, b), (b, a), (a,), (b,))]
+    return np.isin(np.stack(list(map(row_hashes, forms))), seen_hashes).any(0)
+
+
+def overlap_finding(task: Task, split: Split, seen_hashes: np.ndarray) -> Finding | None:
+    """On the rows that are among a run's training hashes."""
+    seen, where = seen_rows(task, split, seen_hashes), "also in the training data"
+    if task.is_pair and (seen & ~np.isin(unit_hashes(task, split), seen_hashes)).any():
+        where += ", in one order or the other or in part"
     statement = f"{where}, which flatters the scores"
     return next(about_share("training_overlap", "", split, seen, statement), None)
 

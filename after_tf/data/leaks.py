@@ -1,14 +1,14 @@
 """Held-out rows that are no exact copies, yet whose answer a model may have seen."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from after_tf.data.checks import about_share, least_scored_rows
 from after_tf.data.findings import Finding, Severity
 from after_tf.data.near_copies import find_near_copies, plain_words
-from after_tf.data.task import Split, Task
-from after_tf.data.text_hashes import hash_keys, normalise, unit_hashes
+from after_tf.data.task import Split, Task, TaskData
+from after_tf.data.text_hashes import as_read, hash_keys, normalise, row_hashes, unit_hashes
 
 _RANKS = {"train": 0, "dev": 1}
 _ONLY_SCORED = 2
@@ -62,6 +62,27 @@ def find_leaks(task: Task, splits: Mapping[str, Split]) -> dict[str, np.ndarray]
         leaked &= ~_in_lower_rank(exact, ranks)
     by_split = dict(zip(names, np.split(leaked, np.cumsum(sizes)[:-1]), strict=True))
     return {name: rows for name, rows in by_split.items() if rows.any()}
+
+
+def find_held_out(data: TaskData, columns: Sequence[Sequence[str]]) -> np.ndarray:
+    """Which rows without labels repeat, or nearly repeat, a row of a split other than train.
+
+    A single text is compared with each side of a pair.
+    """
+    task, texts = data.task, data.task.prose(columns)
+    scored = [task.prose(split.texts) for name, split in data.splits.items() if name != "train"]
+    if not scored:
+        return np.zeros(len(texts[0]), bool)
+    if len(texts) == 2:
+
+        def hashes(pairs: Sequence[Iterable[str]]) -> np.ndarray:
+            return hash_keys(map(_unordered, zip(*as_read(task, pairs), strict=True)))
+
+        return np.isin(hashes(texts), np.concatenate(list(map(hashes, scored))))
+    held = [text for split in scored for column in split for text in column]
+    ranks = np.repeat([0, 1], [len(held), len(texts[0])])
+    near = find_near_copies([*held, *texts[0]], ranks, scored_first=True)[len(held) :]
+    return near | np.isin(row_hashes(as_read(task, texts)), row_hashes(as_read(task, [held])))
 
 
 def _unordered(pair: tuple[str, ...]) -> str:

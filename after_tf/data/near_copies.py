@@ -35,10 +35,13 @@ def plain_words(text: str) -> bytes:
     return b" ".join(text.encode("utf-8", "surrogatepass").translate(_WORD_BYTES).split())
 
 
-def find_near_copies(texts: Sequence[str], ranks: np.ndarray) -> np.ndarray:
+def find_near_copies(
+    texts: Sequence[str], ranks: np.ndarray, *, scored_first: bool = False
+) -> np.ndarray:
     """Whether each text is a near-copy of one of lower rank, or one is a part of the other.
 
-    `ranks` must not fall. The order within a rank plays no part.
+    `ranks` must not fall. The order within a rank plays no part. The higher rank is the one that
+    is scored, unless `scored_first`.
     """
     numbers: dict[bytes, int] = {}
     ids = np.array([numbers.setdefault(plain_words(text), len(numbers)) for text in texts])
@@ -51,7 +54,8 @@ def find_near_copies(texts: Sequence[str], ranks: np.ndarray) -> np.ndarray:
     pairs = _candidates(distinct, first_ranks)
     long_pairs = pairs[(sizes[pairs] >= _LONG_BYTES).all(axis=1)].tolist()
     for earlier, later in long_pairs:
-        part[later] = part[later] or _is_part(distinct[later], distinct[earlier])
+        scored, learnt = (earlier, later) if scored_first else (later, earlier)
+        part[later] = part[later] or _is_part(distinct[scored], distinct[learnt])
     near = part.copy()
     for earlier, later in long_pairs:
         near[later] = near[later] or _is_near(distinct[later], distinct[earlier])
@@ -63,10 +67,10 @@ def find_near_copies(texts: Sequence[str], ranks: np.ndarray) -> np.ndarray:
     return near[ids] | repeated
 
 
-def _is_part(later: bytes, earlier: bytes) -> bool:
+def _is_part(scored: bytes, learnt: bytes) -> bool:
     """A short quotation in a long text does not give that text's answer away."""
-    later, earlier = b" %b " % later, b" %b " % earlier
-    return later in earlier or (len(earlier) >= _LEAST_PART * len(later) and earlier in later)
+    scored, learnt = b" %b " % scored, b" %b " % learnt
+    return scored in learnt or (len(learnt) >= _LEAST_PART * len(scored) and learnt in scored)
 
 
 def _is_near(one: bytes, other: bytes) -> bool:

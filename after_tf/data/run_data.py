@@ -16,7 +16,7 @@ from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import load_files
 from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import hash_keys
-from after_tf.data.unlabelled import Columns, read_unlabelled, sample_deployment
+from after_tf.data.unlabelled import Columns, not_held_out, read_unlabelled, sample_deployment, take
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,11 +65,11 @@ def load_run_data(config: RunConfig) -> RunData:
 
 
 def add_texts(labelled: TaskData, config: RunConfig) -> RunData:
-    """With all the text that has no labels."""
+    """With all the text that has no labels, less whatever is in a split other than train."""
     data = _add_auxiliary(labelled, config)
     if not config.unlabelled:
         return data
-    columns, notes = read_unlabelled(config.unlabelled, config, labelled.task)
+    columns, notes = read_unlabelled(config.unlabelled, config, labelled)
     labelled = _with_findings(data.labelled, notes)
     return dataclasses.replace(data, labelled=labelled, unlabelled=columns)
 
@@ -78,13 +78,16 @@ def _add_auxiliary(labelled: TaskData, config: RunConfig) -> RunData:
     """With a sample of the auxiliary text that is as large as the training split."""
     sources, rows = config.auxiliary_sources, len(labelled.splits["train"])
     if config.deployment_file:
-        columns, notes = sample_deployment(config.deployment_file, config, labelled.task, rows)
+        columns, notes = sample_deployment(config.deployment_file, config, labelled, rows)
         return RunData(_with_findings(labelled, notes), columns)
     if not sources:
         return RunData(labelled)
     sample = sample_auxiliary(sources, rows, config.seed, data_dir(config), **config.corpus_reading)
-    corpora = sample.corpus_ids.tolist() if len(sources) > 1 else []
-    return RunData(_with_findings(labelled, sample.findings), (sample.texts,), corpora)
+    columns = (sample.texts,)
+    kept, notes = not_held_out(labelled, columns, ", ".join(sources), needed_by="--auxiliary")
+    corpora = sample.corpus_ids[kept].tolist() if len(sources) > 1 else []
+    labelled = _with_findings(labelled, (*sample.findings, *notes))
+    return RunData(labelled, take(columns, kept), corpora)
 
 
 def _with_findings(data: TaskData, more: Iterable[Finding]) -> TaskData:

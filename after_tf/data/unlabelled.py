@@ -1,4 +1,4 @@
-"""Rows without labels that have the task's own columns: --unlabelled and --deployment_file."""
+"""Rows without labels that have the task's own columns, and keeping held-out texts out of them."""
 
 import itertools
 import os
@@ -10,10 +10,11 @@ import numpy as np
 from after_tf.config.option import PathLike
 from after_tf.config.run_config import RunConfig
 from after_tf.data.findings import Finding, about_file, counted
+from after_tf.data.leaks import find_held_out
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.own_files.labelled_rows import reading_notes
 from after_tf.data.tables import limits, stream_table
-from after_tf.data.task import Task
+from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
 
@@ -22,27 +23,67 @@ MOST_ROWS = 500_000
 Columns = tuple[list[str], ...]
 
 
-def read_unlabelled(path: PathLike, config: RunConfig, task: Task) -> tuple[Columns, list[Finding]]:
-    """Every row that has text, once."""
-    source, findings = os.fspath(path), list[Finding]()
+def read_unlabelled(
+    path: PathLike, config: RunConfig, data: TaskData
+) -> tuple[Columns, list[Finding]]:
+    """Every text that is in none of the splits, once. That may be none."""
+    source, task, findings = os.fspath(path), data.task, list[Finding]()
     rows = list(itertools.islice(_rows(path, config, task, findings), MOST_ROWS + 1))
     limits.check(source, len(rows), MOST_ROWS, "unlabelled rows")
     columns = _as_columns(rows, source, "--unlabelled")
-    firsts = np.sort(np.unique(row_hashes(as_read(task, columns)), return_index=True)[1])
-    if repeats := len(rows) - len(firsts):
-        statement = f"{counted(repeats, 'row is', 'rows are')} left out for repeating another"
+    kept, notes = not_held_out(data, columns, source)
+    findings += notes
+    hashes = row_hashes(as_read(task, take(columns, kept)))
+    new = ~np.isin(hashes, row_hashes(as_read(task, data.splits["train"].texts)))
+    firsts = np.sort(np.unique(hashes[new], return_index=True)[1])
+    if repeats := len(kept) - len(firsts):
+        statement = (
+            f"{counted(repeats, 'row is', 'rows are')} left out for repeating a training row or "
+            "an earlier row"
+        )
         findings.append(about_file("unlabelled_repeats", statement, source, count=repeats))
-    return take(columns, firsts), findings
+    if not len(firsts):
+        statement = "no row is left, so nothing is learnt from --unlabelled"
+        return (), [*findings, about_file("unlabelled_unused", statement, source, "warning")]
+    return take(columns, kept[new][firsts]), findings
 
 
 def sample_deployment(
-    path: PathLike, config: RunConfig, task: Task, count: int
+    path: PathLike, config: RunConfig, data: TaskData, count: int
 ) -> tuple[Columns, list[Finding]]:
     """At most `count` rows."""
-    findings: list[Finding] = []
-    rows = list(_rows(path, config, task, findings))
-    rows = random.Random(config.seed).sample(rows, min(count, len(rows)))
-    return _as_columns(rows, os.fspath(path), "--deployment_file"), findings
+    source, findings = os.fspath(path), list[Finding]()
+    columns = _as_columns(
+        list(_rows(path, config, data.task, findings)), source, "--deployment_file"
+    )
+    kept, notes = not_held_out(data, columns, source, needed_by="--deployment_file")
+    chosen = random.Random(config.seed).sample(kept.tolist(), min(count, len(kept)))
+    return take(columns, np.array(chosen)), findings + notes
+
+
+def not_held_out(
+    data: TaskData, columns: Columns, source: str, *, needed_by: str | None = None
+) -> tuple[np.ndarray, list[Finding]]:
+    """The rows that give no dev or test text away, and a count of the others.
+
+    Raises:
+        InputError: There is none, and some are `needed_by` a flag.
+    """
+    held_out = find_held_out(data, columns)
+    if not held_out.any():
+        return np.arange(len(held_out)), []
+    if needed_by and held_out.all():
+        raise InputError(
+            f"Every text of {source} is a dev or test text, and learning from those would flatter "
+            f"their scores. Give {needed_by} other texts."
+        )
+    count = int(held_out.sum())
+    statement = (
+        f"{count:,} of the {len(held_out):,} texts read without labels "
+        f"{'is' if count == 1 else 'are'} left out for being a dev or test text, or nearly one"
+    )
+    note = about_file("held_out_left_out", statement, source, count=count)
+    return np.flatnonzero(~held_out), [note]
 
 
 def take(columns: Columns, rows: np.ndarray) -> Columns:

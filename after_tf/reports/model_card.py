@@ -57,6 +57,7 @@ def _facts(entries: Mapping[str, Any]) -> tuple[Fact, ...]:
 def _data(config: Mapping[str, Any]) -> dict[str, Any]:
     sources = config["sources"]
     corpora = ", ".join(map(public_name, config["auxiliary"]))
+    unlabelled = config.get("unlabelled")
     return {
         "Task type": config["task_type"].replace("_", "-"),
         "Text and entity" if config["has_entity"] else "Text columns": config["text_columns"],
@@ -68,12 +69,16 @@ def _data(config: Mapping[str, Any]) -> dict[str, Any]:
         },
         "Split": config["split_method"],
         "Auxiliary texts": f"{config['auxiliary_rows']:,} from {corpora}" if corpora else "none",
+        "Unlabelled texts": unlabelled
+        and f"{config['unlabelled_rows']:,} from {public_name(unlabelled)}",
     }
 
 
 def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str, Any]:
     weight, class_weights = config["domain_weight"], config["class_weights"]
     method = "multi-task learning" if weight < 0 else "AFTER"
+    teacher = config.get("teacher")
+    plain = "distillation" if teacher else "plain fine-tuning"
     chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
     how = f"by dev {metric_name(chosen_by, TASK_TYPES[config['task_type']])}"
     if config["select_by"] == "last" or "dev" not in config["splits"]:
@@ -85,7 +90,8 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
     return {
         "Backbone": public_name(config["backbone"]),
         "Revision": (config["backbone_revision"] or "")[:12],
-        "Method": f"{method}, domain weight {weight:g}" if weight else "plain fine-tuning",
+        "Method": f"{method}, domain weight {weight:g}" if weight else plain,
+        "Teacher": teacher and public_name(teacher),
         "Auxiliary rows": share if config["auxiliary"] else None,
         "Variations": variations(config),
         "LoRA rank": config["lora_rank"],

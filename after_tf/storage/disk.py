@@ -61,6 +61,11 @@ def json_text(value: Any) -> str:
     )
 
 
+def save_array(path: Path, array: np.ndarray) -> None:
+    with staged(path) as partial, partial.open("wb") as file:
+        write_array(file, array)
+
+
 def write_array(file: BinaryIO, array: np.ndarray) -> None:
     """One .npy record. Given a real file, NumPy writes through C, and loses why a write failed."""
     np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)

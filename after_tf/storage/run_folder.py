@@ -30,6 +30,9 @@ class RunFolder:
         self.report = path / "report.html"
         self.training_hashes = path / "training_hashes.npy"
         self.labelled_hashes = path / "labelled_hashes.npy"
+        self.dev_hashes = path / "dev_hashes.npy"
+        self.teacher_answers = path / "teacher_answers.npy"
+        self.adaptation = path / "adaptation.json"  # Only in the folder of an adapted backbone.
         self.out_of_fold = path / "out_of_fold.npz"
         self.check_rows = path / "check_rows.json"
         self.evaluations = path / "evaluations"
@@ -92,6 +95,12 @@ class RunFolder:
     def read_training_hashes(self) -> np.ndarray:
         return disk.read_array(self.training_hashes, _SCORE_AGAIN)
 
+    def read_dev_hashes(self) -> np.ndarray:
+        return disk.read_array(self.dev_hashes, f"Delete {self.metrics.name}. {_SCORE_AGAIN}")
+
+    def read_teacher_answers(self) -> np.ndarray:
+        return disk.read_array(self.teacher_answers, "Delete it to have the teacher asked again.")
+
     def read_labelled_hashes(self) -> np.ndarray:
         """Of the rows of every split. Folders of format 3 and earlier know only `train`'s."""
         known = self.labelled_hashes if self.labelled_hashes.exists() else self.training_hashes
@@ -151,8 +160,10 @@ def _refuse_another_run(
 
 
 def dev_chose(config: Mapping[str, Any]) -> bool:
-    """Whether dev's rows had a say in a run's answers, through its checkpoint or its thresholds."""
-    return config["select_by"] != "last" or config["tune_thresholds"]
+    """Whether dev's rows had a say in a run's answers, through its checkpoint, its thresholds or
+    its teacher."""
+    own = config["select_by"] != "last" or config["tune_thresholds"]
+    return bool(own or config.get("teacher_met_dev"))
 
 
 def task_entries(task: Task) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pycld2
 from after_tf.config.run_config import RunConfig
 from after_tf.data.task import TaskData
 
-_LARGE, _SMALL, MULTILINGUAL = CANDIDATES = ("e5-base", "e5-small", "multilingual-minilm")
+_LARGE, _SMALL, _STUDENT, MULTILINGUAL = "e5-base", "e5-small", "minilm-l3", "multilingual-minilm"
 _MOST_CPU_BYTES = 100_000  # Of training text for the large one: a few minutes of a CPU.
 _MOST_FOREIGN = 0.2
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS = 500, 1000
@@ -24,6 +24,11 @@ class Choice:
     reason: str | None = None
 
 
+def candidates(config: RunConfig) -> tuple[str, ...]:
+    """What `auto` chooses from."""
+    return (_STUDENT, MULTILINGUAL) if config.teacher else (_LARGE, _SMALL, MULTILINGUAL)
+
+
 def choose_backbone(config: RunConfig, data: TaskData, earlier: str | None = None) -> Choice:
     """`earlier` is the backbone of a model that this one goes on from, and is kept."""
     if not config.chooses_backbone:
@@ -35,6 +40,8 @@ def choose_backbone(config: RunConfig, data: TaskData, earlier: str | None = Non
     foreign, language = _foreign_share(texts)
     if foreign > _MOST_FOREIGN:
         return Choice(MULTILINGUAL, f"{foreign:.0%} of the text is not English, but {language}")
+    if config.teacher:
+        return Choice(_STUDENT, "English text, and a teacher")
     if _has_accelerator(config):
         return Choice(_LARGE, "English text, and an accelerator")
     if sum(map(len, texts)) <= _MOST_CPU_BYTES:

@@ -10,9 +10,7 @@ from after_tf.backbones.vocabulary import read_vocabulary
 from after_tf.data.checks import about_share
 from after_tf.data.findings import Finding
 from after_tf.data.task import TaskData
-from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
-from after_tf.storage.run_folder import RunFolder
 from after_tf.training.auto_backbone import MULTILINGUAL
 
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS = 2000, 1000
@@ -27,7 +25,7 @@ def check_backbone(
     Raises:
         InputError: The tokenizer does not fit the model, or cannot read most training rows.
     """
-    return (*_unknown_tokens(checkpoint, data, begun), *_seen_by_backbone(checkpoint, data))
+    return tuple(_unknown_tokens(checkpoint, data, begun))
 
 
 def _unknown_tokens(checkpoint: Checkpoint, data: TaskData, begun: bool) -> Iterator[Finding]:
@@ -54,15 +52,3 @@ def _unknown_tokens(checkpoint: Checkpoint, data: TaskData, begun: bool) -> Iter
         if unread.mean() > _MOST and not begun:
             raise InputError(message)
         yield dataclasses.replace(finding, message=message)
-
-
-def _seen_by_backbone(checkpoint: Checkpoint, data: TaskData) -> Iterator[Finding]:
-    """A run that serves as the backbone has learnt its own training rows."""
-    if not checkpoint.is_run:
-        return
-    seen = RunFolder(checkpoint.folder).read_training_hashes()
-    statement = "among those that the backbone was trained on, which flatters the scores"
-    for name, split in data.splits.items():
-        if name != "train" or "dev" not in data.splits:  # Cross-validation scores train's rows.
-            known = np.isin(unit_hashes(data.task, split), seen)
-            yield from about_share("backbone_overlap", name, split, known, statement)

@@ -22,6 +22,10 @@ def calibrated(
     if dev := plan.data.splits.get("dev"):
         outputs = trained.outputs(trained.tokenize(dev.texts))
         found = calibrate(task, outputs, dev.labels, weights, tune_thresholds=tune)
+    elif plan.teacher and plan.unlabelled:  # It has learnt probabilities that were calibrated.
+        found = Calibration.of_weights(task, weights, temperature=1.0)
+        if tune and plan.teacher.thresholds:
+            found = dataclasses.replace(found, thresholds=plan.teacher.thresholds)
     elif start:
         temperature = _sharpening(plan, trained, start)
         # The start added log(weight) to the bias, and that much is taken out again.

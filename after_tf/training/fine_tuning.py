@@ -47,11 +47,15 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     progress.say(describe(plan, precision, strategy.num_replicas_in_sync))
     progress.list_findings(plan.findings)
 
+    if plan.teacher and not folder.teacher_answers.exists():
+        progress.say("Asking the teacher for its answers.")
     trainer = Trainer(plan, strategy, precision)
     truncation = list(_truncation(plan, trainer))
     progress.list_findings(truncation)
     if not folder.config.exists():
         disk.write_json(folder.config, plan.record(precision))
+    if trainer.answers is not None and not folder.teacher_answers.exists():
+        disk.save_array(folder.teacher_answers, trainer.answers)
     disk.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
     workers = strategy.num_replicas_in_sync if plan.config.strategy == "multi_worker" else 1
     weights = sum(weight.shape.num_elements() for weight in trainer.loop.optimizer.weights)

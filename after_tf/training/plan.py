@@ -11,6 +11,7 @@ import numpy as np
 
 import after_tf
 from after_tf.backbones.checkpoint import Checkpoint, find_checkpoint, preview_checkpoint
+from after_tf.config.option import PathLike
 from after_tf.config.recipes import TRAINED_SPLITS
 from after_tf.config.run_config import RunConfig
 from after_tf.config.settings import Facts, Settings, resolve, splits_to_learn
@@ -36,8 +37,10 @@ from after_tf.storage import digests
 from after_tf.storage.disk import local_path
 from after_tf.storage.run_folder import FORMAT_VERSION, RunFolder, task_entries
 from after_tf.tasks.targets import Targets
-from after_tf.training.auto_backbone import CANDIDATES, choose_backbone
+from after_tf.training.auto_backbone import candidates, choose_backbone
 from after_tf.training.backbone_checks import check_backbone
+from after_tf.training.seen import leave_out_seen, seen_besides_train, teacher_met_dev
+from after_tf.training.teacher import Teacher, find_teacher, teacher_fingerprint
 
 _BYTES_A_TOKEN = 4
 _FITTED_HEADS_FORMAT = 5
@@ -52,6 +55,7 @@ class RunPlan:
         auxiliary: A list of texts, two lists for pairs, or none.
         domains: Each auxiliary row's: 1 or, with separate domains, its corpus's number from 1 up.
         unlabelled: A list for each of the task's text columns, or none.
+        also_seen: Hashes of the texts, besides the training rows, that have a part in the model.
         backbone_reason: Why the backbone was chosen, unless it was named.
         identity: The entries of config.json that must be equal for a folder to be resumed. Paths
             and devices are not among them, so a run can move.
@@ -67,6 +71,8 @@ class RunPlan:
     targets: Targets
     checkpoint: Checkpoint
     backbone_reason: str | None
+    teacher: Teacher | None
+    also_seen: np.ndarray
     identity: dict[str, Any]
     folder: RunFolder
 
@@ -88,6 +94,8 @@ class RunPlan:
             "auxiliary_rows": len(self.domains),
             "unlabelled": self.config.unlabelled and os.fspath(self.config.unlabelled),
             "unlabelled_rows": len(self.unlabelled[0]) if self.unlabelled else 0,
+            "teacher": self.config.teacher and os.fspath(self.config.teacher),
+            "teacher_met_dev": teacher_met_dev(self.data, self.teacher),
             "splits": {name: len(split) for name, split in self.data.splits.items()},
             "sources": {name: split.source for name, split in self.data.splits.items()},
             "split_method": _split_method(self.config),
@@ -105,26 +113,36 @@ class RunPlan:
 
 
 def plan_run(
-    config: RunConfig, run_data: RunData | None = None, checkpoint: Checkpoint | None = None
+    config: RunConfig,
+    run_data: RunData | None = None,
+    checkpoint: Checkpoint | None = None,
+    *,
+    keep_seen: bool = False,
 ) -> RunPlan:
-    """`run_data` and `checkpoint` stand in for those that `config` names."""
+    """`run_data` and `checkpoint` stand in for those that `config` names.
+
+    `keep_seen` is for a study, which leaves the same rows out of the scores of all its runs.
+    """
     stored, reason = _stored_config(config), None
     if stored.get("format_version", FORMAT_VERSION) < _FITTED_HEADS_FORMAT:
         config = config.with_first_defaults()
     config = _with_idle_leaks_kept(config)
     run_data = run_data or load_run_data(config)
     data = run_data.labelled
+    teacher = find_teacher(config.teacher, data)
     if checkpoint is None:
         earlier = stored.get("backbone")
-        kept = earlier if earlier in CANDIDATES else None
+        kept = earlier if earlier in candidates(config) else None
         choice = choose_backbone(config, data, kept)
         commit = stored.get("backbone_revision") if choice.name == earlier else None
         checkpoint, reason = find_checkpoint(choice.name, commit=commit), choice.reason
-    settings = settle(config, data, checkpoint)
-    identity = identify(settings, run_data, checkpoint)
+    settings = settle(config, run_data, checkpoint)
+    identity = identify(settings, run_data, checkpoint, config.teacher)
     if values := find_label_values(config.train_sources, data.task):
         identity["label_values"] = values
     data = _as_trained(data, config, settings.train_on)
+    if not keep_seen:
+        data = leave_out_seen(data, [checkpoint.folder], teacher)
     findings = check_data(data, run_data.auxiliary_texts)
     findings += check_backbone(checkpoint, data, begun=bool(stored))
     name = f"{data.task.name}-{digests.of_value(identity)[:10]}"
@@ -142,19 +160,23 @@ def plan_run(
         data.targets(balance=settings.balance, standardize=settings.standardize_scores),
         checkpoint,
         reason,
+        teacher,
+        seen_besides_train(run_data, checkpoint.folder, teacher),
         identity,
         RunFolder(local_path(config.output_dir or Path("runs", name))),
     )
 
 
-def settle(config: RunConfig, data: TaskData, checkpoint: Checkpoint) -> Settings:
+def settle(config: RunConfig, run_data: RunData, checkpoint: Checkpoint) -> Settings:
     """The settings, once the flags are known to suit this task and backbone."""
+    data = run_data.labelled
     task, rows = data.task, len(data.splits["train"])
     texts = data.splits["train"].take(np.arange(0, rows, rows // 2000 + 1)).texts
     lengths = np.sum([[len(text.encode(errors="replace")) for text in each] for each in texts], 0)
     facts = _with_data(backbone_facts(checkpoint, rows), config, data)
     facts = dataclasses.replace(
         facts,
+        unlabelled_rows=len(run_data.unlabelled[0]) if run_data.unlabelled else 0,
         longest_row=max(checkpoint.max_length, LONGEST_IN_WINDOWS * facts.single_texts),
         long_row=0 if task.has_entity else int(np.quantile(lengths, 0.95)) // _BYTES_A_TOKEN,
     )
@@ -214,12 +236,15 @@ def backbone_facts(checkpoint: Checkpoint, rows: int) -> Facts:
     )
 
 
-def identify(settings: Settings, data: RunData, checkpoint: Checkpoint) -> dict[str, Any]:
+def identify(
+    settings: Settings, data: RunData, checkpoint: Checkpoint, teacher: PathLike | None
+) -> dict[str, Any]:
+    taught = {"teacher": teacher_fingerprint(teacher)} if teacher else {}
     identity = {
         **task_entries(data.labelled.task),
         **dataclasses.asdict(settings),
         "backbone_fingerprint": checkpoint.fingerprint,
-        "data_fingerprints": digests.of_data(data),
+        "data_fingerprints": digests.of_data(data) | taught,
     }
     del identity["task"]  # For users' own data it is the name of a file.
     identity["requested_precision"] = identity.pop("precision")
@@ -243,13 +268,15 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     data = load_labelled(_with_idle_leaks_kept(config))
     task, splits = data.task, data.splits
     named_corpus = CORPORA.keys() & config.auxiliary_sources
-    data = add_texts(data, config.without_auxiliary() if named_corpus else config).labelled
+    run_data = add_texts(data, config.without_auxiliary() if named_corpus else config)
+    data = run_data.labelled
     require_auxiliary(config)
     train_on = splits_to_learn(config, _with_data(Facts(rows=len(splits["train"])), config, data))
-    findings = check_data(_as_trained(data, config, train_on))
-    choice = choose_backbone(config, data)
+    choice, teacher = choose_backbone(config, data), find_teacher(config.teacher, data)
+    trained = _as_trained(data, config, train_on)
+    findings = check_data(leave_out_seen(trained, [choice.name], teacher))
     if config.backbone and not choice.reason and (checkpoint := preview_checkpoint(choice.name)):
-        settle(config, data, checkpoint)
+        settle(config, run_data, checkpoint)
         findings += check_backbone(checkpoint, data)
     if added := _also_trained(data, config, train_on):
         statement = (
@@ -272,6 +299,7 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
         "train_on": train_on,
         "backbone": dataclasses.asdict(choice),
         "auxiliary": list(config.auxiliary_sources),
+        "unlabelled_rows": len(run_data.unlabelled[0]) if run_data.unlabelled else 0,
         "checks": [dataclasses.asdict(finding) for finding in findings],
     }
 

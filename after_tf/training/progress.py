@@ -82,6 +82,11 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         method += f", {settings.auxiliary_ratio:g} for each labelled row"
         if settings.crop_auxiliary:
             method += " and cut to its length"
+    if plan.teacher:
+        taught = f"distillation from {plan.config.teacher}"
+        method = f"{taught}; {method}" if plan.auxiliary else taught
+    if plan.unlabelled:
+        rows += f"; {len(plan.unlabelled[0]):,} unlabelled"
     method = "; ".join([method, *variations(plan.identity)])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"

@@ -31,6 +31,7 @@ class Results:
     def __init__(self, plan: RunPlan) -> None:
         self._folder, self._task = plan.folder, plan.folder.read_task()
         self._splits, self._targets = plan.data.splits, plan.targets
+        self._also_seen = plan.also_seen
         self._tfidf = Tfidf(plan.data.task, plan.targets, plan.settings.max_length)
         self._model = load_model(plan.folder)
         self._predict = KerasPredictor(self._model, self._task)
@@ -74,12 +75,11 @@ class Results:
         with disk.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
         labelled = (row_hashes(as_read(self._task, split.texts)) for split in self._splits.values())
-        for path, hashes in (
-            (folder.training_hashes, unit_hashes(self._task, train)),
-            (folder.labelled_hashes, np.concatenate(list(labelled))),
-        ):
-            with disk.staged(path) as partial, partial.open("wb") as file:
-                disk.write_array(file, np.unique(hashes))
+        trained = np.concatenate([unit_hashes(self._task, train), self._also_seen])
+        dev = unit_hashes(self._task, held_out["dev"]) if "dev" in held_out else trained[:0]
+        disk.save_array(folder.training_hashes, np.unique(trained))
+        disk.save_array(folder.dev_hashes, np.unique(dev))
+        disk.save_array(folder.labelled_hashes, np.unique(np.concatenate(list(labelled))))
         CheckRows.sample(self._splits).write(folder.check_rows)
         disk.write_json(folder.metrics, metrics)
 

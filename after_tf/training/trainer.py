@@ -18,7 +18,9 @@ from after_tf.models.objectives.soft_targets import SoftTargets
 from after_tf.models.objectives.task import TaskLoss
 from after_tf.tokenizers.tokenizer import Tokenizer
 from after_tf.training import costs
+from after_tf.training.distillation import taught_streams, teacher_answers
 from after_tf.training.distribution import hardware
+from after_tf.training.distribution.workers import Workers
 from after_tf.training.loop import Loop
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress
@@ -56,6 +58,11 @@ class Trainer:
         tokenizer.normalize_tweets, tokenizer.marks_entity = task.normalize_tweets, task.has_entity
         self.tokens = {k: tokenize(tokenizer.encode, s.texts) for k, s in plan.data.splits.items()}
         self.streams = streams(plan, tokenizer, self.tokens["train"])
+        self.answers = None
+        if plan.teacher:
+            with costs.memory_errors():
+                self.answers = teacher_answers(plan, plan.teacher, Workers(strategy))
+            self.streams |= taught_streams(plan, tokenizer, self.streams["labelled"], self.answers)
         with costs.memory_errors(), strategy.scope():
             self.model = _classifier(plan, tokenizer)
             width = self._static_width()

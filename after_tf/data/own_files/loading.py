@@ -144,8 +144,8 @@ def _unlabelled_rest(rows: LabelledRows) -> Iterator[Finding]:
     if rest > len(rows.kept):
         statement = (
             f"{len(rows.kept):,} rows are labelled and {rest:,} are not. To learn from the rest "
-            "too, give the file to `after-tf suggest`, which picks the rows most worth labelling, "
-            "or their texts to --auxiliary or `after-tf adapt`"
+            "too, give the file to --unlabelled as well, or to `after-tf suggest`, which picks the "
+            "rows most worth labelling"
         )
         yield about_file("mostly_unlabelled", statement, rows.table.source, count=rest)
 

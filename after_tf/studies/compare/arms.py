@@ -10,7 +10,7 @@ from typing import Any
 
 from after_tf.config.option import PathLike
 from after_tf.config.recipes import Rule, recipe_for
-from after_tf.config.run_config import ADVERSARY_OPTIONS, RunConfig
+from after_tf.config.run_config import ADVERSARY_OPTIONS, UNLABELLED_OPTIONS, RunConfig
 from after_tf.errors import InputError
 from after_tf.studies.compare.requests import ALIASES, CONTROL, Request
 from after_tf.studies.engine.control import control
@@ -23,15 +23,22 @@ def make_arms(
     """The control, and the arms of each item of --arms."""
     config, requests = study.config, list(map(Request.parse, texts))
     has_corpora = config.auxiliary_sources and not config.deployment_file
-    if not requests and (has_corpora or not deployment_file):
+    if not requests and (
+        has_corpora or not (deployment_file or config.unlabelled or config.teacher)
+    ):
         requests.append(Request.parse("after"))
-    for word, given in (("deployment", deployment_file), ("separate", config.separate_domains)):
+    for word, given in (
+        ("deployment", deployment_file),
+        ("separate", config.separate_domains),
+        ("unlabelled", config.unlabelled and not config.teacher),
+        ("teacher", config.teacher),
+    ):
         if given and not any(word in request.words for request in requests):
             requests.append(Request.parse(word))
     unused = [name for name in config.given() if name in ADVERSARY_OPTIONS]
     if unused and not any(request.is_after for request in requests):
         raise InputError(f"--{unused[0]} does nothing unless --arms has after.")
-    arms = {CONTROL: control(config, study.checkpoint)}
+    arms = {CONTROL: control(config.labels_only(), study.checkpoint)}
     for request in requests:
         for name, start in _starts(study, request, deployment_file):
             arms[name] = _apply(study, request, start)
@@ -45,7 +52,7 @@ def _starts(
     study: Study, request: Request, deployment_file: PathLike | None
 ) -> Iterator[tuple[str, RunConfig]]:
     """The name of each arm, and what the request changes: AFTER on one text, or its control."""
-    config = study.config
+    config = _learning_from(study.config, request)
     if not request.is_after:
         yield request.name, config.without_auxiliary()
         return
@@ -69,6 +76,18 @@ def _starts(
     for corpus, source in texts.items():
         start = dataclasses.replace(config, separate_domains=None, **source)
         yield f"{request.name}:{corpus}{suffix}", start
+
+
+def _learning_from(config: RunConfig, request: Request) -> RunConfig:
+    """--teacher and --unlabelled are for the arms that name them. A teacher's has both."""
+    for word in ("teacher", "unlabelled"):
+        if word in request.words:
+            if not getattr(config, word):
+                raise InputError(f"The arm {request.name} needs --{word}.")
+            return config if word == "teacher" else dataclasses.replace(config, teacher=None)
+    if needing := [name for name in request.overrides if name in UNLABELLED_OPTIONS]:
+        raise InputError(f"In --arms, {needing[0]} does nothing without +unlabelled or +teacher.")
+    return config.labels_only()
 
 
 def _apply(study: Study, request: Request, start: RunConfig) -> RunConfig:

@@ -7,7 +7,7 @@ from after_tf.config.option import PathLike
 from after_tf.config.run_config import RunConfig
 from after_tf.reports.study_report import render_comparison
 from after_tf.studies.compare.arms import make_arms
-from after_tf.studies.compare.requests import CONTROL
+from after_tf.studies.compare.requests import CONTROL, Request
 from after_tf.studies.compare.verdicts import describe_arm, judge_arm, judged_split
 from after_tf.studies.engine.ledger import Result
 from after_tf.studies.engine.options import StudyOptions
@@ -27,8 +27,12 @@ def compare(
     `deployment_file` is the text of the arm `deployment`. A dry run trains and writes nothing, and
     lists what is `pending`.
     """
+    overrides = (Request.parse(text).overrides for text in requests)
+    backbones = [each["backbone"] for each in overrides if "backbone" in each]
     # The published protocol reports on the dev rows that choose the checkpoint.
-    study = Study("compare", config, options, hold_out=config.recipe != "paper")
+    study = Study(
+        "compare", config, options, hold_out=config.recipe != "paper", backbones=backbones
+    )
     arms = make_arms(study, requests, deployment_file)
     jobs = [job for name, arm in arms.items() for job in study.jobs(name, arm, dev_only=False)]
     runner = study.runner

@@ -28,6 +28,8 @@ ALIASES: dict[str, dict[str, Any]] = {
     "ramp": {"domain_ramp": True},
     "separate": {"separate_domains": True},
     "deployment": {},
+    "unlabelled": {},
+    "teacher": {},
     "reinit": {"reinit_layers": Rule("a quarter", lambda run: max(run.layers // 4, 1))},
     "average": {"average_weights": True},
 }
@@ -70,6 +72,8 @@ class Request:
         is_after = bool({"after", "deployment"} & set(words) or changed & set(ADVERSARY_OPTIONS))
         if is_after and words[:1] in ((CONTROL,), ("plain",)):
             raise InputError(f"--arms cannot have {text}: {words[0]} uses no auxiliary text.")
+        if words[:1] == (CONTROL,) and {"unlabelled", "teacher"} & set(words):
+            raise InputError(f"--arms cannot have {text}: the control learns from labels alone.")
         if given.get("domain_weight") == 0:
             raise InputError(f"--arms cannot have {text}: lambda 0 is the control.")
         return cls(words, {name: given[name] for name in _OVERRIDABLE if name in given}, is_after)

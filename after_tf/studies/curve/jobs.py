@@ -54,4 +54,4 @@ def length_read(model: ModelSpec, job: Job) -> int:
     data = job.data.labelled
     if not model.backbone:
         return word_limit(model, data.task)
-    return settle(keeping_dev(job.config), data, model.checkpoint(data)).max_length
+    return settle(keeping_dev(job.config), job.data, model.checkpoint(data)).max_length

@@ -20,12 +20,14 @@ from after_tf.studies.curve.advice import advise
 from after_tf.studies.curve.baseline_trial import Baseline
 from after_tf.studies.curve.jobs import length_read, make_job
 from after_tf.studies.curve.models import MAJORITY, ModelSpec, check_flags, find_models
-from after_tf.studies.curve.options import PUBLISHED_SIZES, CurveOptions
+from after_tf.studies.curve.options import PUBLISHED_SIZES, CurveOptions, stacked
 from after_tf.studies.engine.options import StudyOptions
 from after_tf.studies.engine.runner import Job, Runner, as_begun
 from after_tf.studies.engine.splits import load_splits
 from after_tf.studies.engine.trial import run_trial, stored_records
 from after_tf.training.progress import Progress
+from after_tf.training.seen import leave_out_seen
+from after_tf.training.teacher import find_teacher
 
 
 def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) -> dict[str, Any]:
@@ -77,6 +79,8 @@ def curve(config: RunConfig, options: CurveOptions, *, dry_run: bool = False) ->
 def _load(config: RunConfig, options: CurveOptions) -> TaskData:
     """`test` is what is scored. With --score_on=dev, the test rows are dropped here."""
     data, _ = load_splits(config, StudyOptions(test_file=options.test_file), hold_out=True)
+    names = (part.partition(":")[2] for model in options.models for part in stacked(model))
+    data = leave_out_seen(data, filter(None, names), find_teacher(config.teacher, data))
     splits = {"train": data.splits["train"], "test": data.splits[options.score_on]}
     if config.recipe == "paper" and config.select_by != "last":
         if options.score_on == "dev":
@@ -92,6 +96,8 @@ def _check(
     train, limit = data.splits["train"], min(length_read(models[job.arm], job) for job in largest)
     words = np.sum([[len(text.split()) for text in column] for column in train.texts], 0)
     findings = list(check_data(data, list(auxiliary)))
+    of_texts = (each for job in largest for each in job.data.labelled.findings)
+    findings += [each for each in dict.fromkeys(of_texts) if each not in findings]
     if len(rows := train.row_numbers[words > limit]):
         statement = (
             f"{counted(len(rows), 'row has', 'rows have')} more words than the --max_length of "

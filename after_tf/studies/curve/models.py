@@ -26,7 +26,7 @@ _HEEDED_BY = {
     **dict.fromkeys([*options_of(DataOptions), "output_dir", "recipe", "seed"], (MAJORITY,)),
     **dict.fromkeys(["auxiliary", "deployment_file", *ADVERSARY_OPTIONS], ("after",)),
     **dict.fromkeys(["max_length", "select_by"], (*_EMBEDDINGS, *_FINE_TUNED)),
-    "label_descriptions": _FINE_TUNED,
+    **dict.fromkeys(["label_descriptions", "unlabelled"], _FINE_TUNED),
     "balance": ("tfidf", *_EMBEDDINGS, *_FINE_TUNED),
     "precision": ("frozen", *_FINE_TUNED),
 }

@@ -22,6 +22,8 @@ from after_tf.studies.engine.splits import load_splits
 from after_tf.studies.engine.trial import keeping_dev, run_fingerprint, run_trial, stored_records
 from after_tf.training.auto_backbone import choose_backbone
 from after_tf.training.plan import settle
+from after_tf.training.seen import leave_out_seen
+from after_tf.training.teacher import find_teacher
 
 
 def corpus_names(sources: Sequence[str]) -> dict[str, str]:
@@ -32,22 +34,32 @@ def corpus_names(sources: Sequence[str]) -> dict[str, str]:
 class Study:
     """`kind` is the command's name. See `load_splits` for `hold_out`.
 
+    Rows that the teacher, the backbone or the arms' own `backbones` have seen are not scored.
+
     Attributes:
         shifted: The names of the splits from other domains.
     """
 
     def __init__(
-        self, kind: str, config: RunConfig, options: StudyOptions, *, hold_out: bool
+        self,
+        kind: str,
+        config: RunConfig,
+        options: StudyOptions,
+        *,
+        hold_out: bool,
+        backbones: Sequence[str] = (),
     ) -> None:
         config = as_begun(config)
         self.data, self.shifted = load_splits(config, options, hold_out=hold_out)
         config = dataclasses.replace(config, backbone=choose_backbone(config, self.data).name)
         self.config, self.options = config, options
+        backbones = config.backbone_name, *backbones
+        self.data = leave_out_seen(self.data, backbones, find_teacher(config.teacher, self.data))
         findings = check_data(self.data)
         self._samples: dict[tuple[Any, ...], RunData] = {}
         self.find_checkpoint = functools.cache(find_checkpoint)
         self.checkpoint = self.find_checkpoint(config.backbone_name)
-        baseline = control(dataclasses.replace(config, seed=0), self.checkpoint)
+        baseline = control(dataclasses.replace(config.labels_only(), seed=0), self.checkpoint)
         shared = run_fingerprint(baseline, RunData(self.data), self.checkpoint)
         name = f"{kind}-{digests.of_value([shared, options.train_rows])[:10]}"
         self.runner = Runner(config.output_dir, self.data.task.name, name)
@@ -56,9 +68,7 @@ class Study:
     def settle(self, config: RunConfig) -> Settings:
         """What an arm trains with, on this study's rows."""
         data = self._sample(dataclasses.replace(config.without_auxiliary(), seed=self.config.seed))
-        return settle(
-            keeping_dev(config), data.labelled, self.find_checkpoint(config.backbone_name)
-        )
+        return settle(keeping_dev(config), data, self.find_checkpoint(config.backbone_name))
 
     def jobs(self, arm: str, config: RunConfig, *, dev_only: bool, skip: int = 0) -> list[Job]:
         """One for each seed, starting `skip` after the first."""
@@ -107,15 +117,16 @@ class Study:
         return figures, blocks
 
     def _sample(self, config: RunConfig) -> RunData:
-        """The rows that a seed draws, which all arms with the same auxiliary text share."""
-        texts = config.auxiliary_sources, bool(config.deployment_file)
+        """The rows that a seed draws, which all arms with the same other texts share."""
+        texts = config.auxiliary_sources, bool(config.deployment_file), config.unlabelled
         if (texts, config.seed) not in self._samples:
             splits = dict(self.data.splits)
             if size := self.options.train_rows:
                 splits["train"] = nested_subset(self.data.task, splits["train"], size, config.seed)
             data = add_texts(dataclasses.replace(self.data, splits=splits), config)
-            if data.auxiliary and all(seen != texts for seen, _ in self._samples):
-                found = check_data(self.data, data.auxiliary_texts)
+            if all(seen != texts for seen, _ in self._samples):
+                found = check_data(self.data, data.auxiliary_texts) if data.auxiliary else ()
+                self.runner.note(data.labelled.findings)
                 self.runner.note([each for each in found if each.check == "auxiliary_overlap"])
             self._samples[texts, config.seed] = data
         return self._samples[texts, config.seed]

@@ -26,7 +26,8 @@ _RECORDED = ("domain_weight", "learning_rate", "batch_size", "steps", "precision
 
 def run_fingerprint(config: RunConfig, data: RunData, checkpoint: Checkpoint) -> str:
     """Rows of results.csv hold this and not their settings, so a new option must not change it."""
-    identity = identify(settle(keeping_dev(config), data.labelled, checkpoint), data, checkpoint)
+    settings = settle(keeping_dev(config), data, checkpoint)
+    identity = identify(settings, data, checkpoint, config.teacher)
     hashed = [
         (name, value)
         for name, value in sorted(identity.items())
@@ -69,7 +70,9 @@ def _trial(
 
     config = dataclasses.replace(keeping_dev(RunConfig(**fields)), output_dir=Path(folder, "run"))
     data = read_records(Path(records))
-    plan = plan_run(config, data if config.auxiliary_sources else RunData(data.labelled))
+    if not config.auxiliary_sources:
+        data = RunData(data.labelled, unlabelled=data.unlabelled)
+    plan = plan_run(config, data, keep_seen=True)
 
     def score(split: Split) -> Scores:
         return score_split(lambda n: predict([column[:n] for column in split.texts]), split, file)

@@ -31,6 +31,10 @@ class Workers:
         shared = self._share(tf.constant(np.frombuffer(text, np.uint8), tf.float32))
         return json.loads(shared.numpy().astype(np.uint8).tobytes())
 
+    def array_from_chief(self, array: np.ndarray) -> np.ndarray:
+        """The others give any array of the same shape and type."""
+        return self._share(tf.constant(array)).numpy() if self._several else array
+
     def all_agree(self, holds: bool) -> bool:
         if not self._several:
             return holds

@@ -34,3 +34,51 @@ def test_a_file_that_is_empty_or_too_long_is_refused(monkeypatch):
     monkeypatch.setattr(unlabelled, "MOST_ROWS", 2)
     with pytest.raises(InputError, match="more than 2 unlabelled rows"):
         load(unlabelled=TEXTS)
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return load().labelled.splits
+
+
+@pytest.mark.parametrize("flag", ["unlabelled", "auxiliary", "deployment_file"])
+def test_dev_texts_and_their_near_copies_are_taken_out_and_counted(flag, demo, tmp_path):
+    *_, one, two, three = sorted(demo["dev"].texts[0], key=len)
+    leaks = [one.upper(), f"{two}!!", f"Dear team, {three} " + "Many thanks again. " * 30]
+    (tmp_path / "rows.txt").write_text("\n".join([*leaks, *TEXTS]))
+    data = load(
+        **{"auxiliary": None if flag == "deployment_file" else "none", flag: tmp_path / "rows.txt"}
+    )
+    assert sorted((data.unlabelled or data.auxiliary)[0]) == sorted(TEXTS)
+    assert counts(data)["held_out_left_out"] == 3
+
+
+def test_a_source_of_nothing_but_dev_texts_is_refused(demo):
+    with pytest.raises(InputError, match="is a dev or test text"):
+        load(auxiliary=None, deployment_file=demo["dev"].texts[0])
+
+
+def test_a_partly_labelled_file_can_be_its_own_unlabelled_text(demo, tmp_path):
+    train = demo["train"]
+    rows = pd.DataFrame({"text": [*train.texts[0], *TEXTS], "label": [*"ab" * 150, "", "", ""]})
+    rows.to_csv(file := tmp_path / "all.csv", index=False)
+    data = load(task=None, train_file=file, unlabelled=file)
+    assert data.unlabelled == (TEXTS,)
+    assert counts(data)["unlabelled_repeats"] == len(data.labelled.splits["train"])
+    spent = load(task=None, train_file=file, unlabelled=train.texts[0])
+    assert spent.unlabelled == () and "unlabelled_unused" in counts(spent)
+
+
+def test_a_held_out_pair_is_taken_out_in_either_order_and_as_a_single_text():
+    def pairs(*rows):
+        return pd.DataFrame(rows, columns=["premise", "hypothesis", "label"])
+
+    files = {
+        "task": None,
+        "train_file": pairs(*((f"it is {n}", f"so {n} it is", "ab"[n % 2]) for n in range(20))),
+        "dev_file": pairs(("a cat sat", "a pet sat", "a"), ("a dog ran", "no one ran", "b")),
+    }
+    others = pairs(("A pet sat.", "a cat sat", ""), ("a cat sat", "no one sat", ""))
+    assert load(**files, unlabelled=others).unlabelled == (["a cat sat"], ["no one sat"])
+    corpus = pd.DataFrame({"text": ["no one ran", "all ran"]})
+    assert load(**files, auxiliary=corpus).auxiliary == (["all ran"],)

@@ -123,3 +123,24 @@ def test_a_deployment_file_is_an_arm_alone_or_beside_other_text(tiny_bert, tmp_p
     assert done.returncode == 0 and " tensorflow\n" not in done.stderr, done.stderr[-1000:]
     arms = [job["arm"] for job in json.loads(done.stdout)["pending"]]
     assert arms == ["control", *others, "deployment:dev.tsv@0.01"]
+
+
+def test_unlabelled_text_is_for_the_arms_that_name_it(study, tmp_path_factory):
+    file = tmp_path_factory.mktemp("texts") / "more.txt"
+    file.write_text("Where is my parcel?\nThe lid came cracked.\n")
+    plain, both = study(), study(unlabelled=file)
+    arms = make_arms(both, ["average", "after+unlabelled"])
+    assert {name: arm.unlabelled for name, arm in arms.items()} == {
+        "control": None,
+        "average": None,
+        "after+unlabelled:demo": file,
+    }
+    assert list(make_arms(study(unlabelled=file, auxiliary="none"), [])) == [
+        "control",
+        "unlabelled",
+    ]
+    ours = both.jobs("control", arms["control"], dev_only=False)
+    theirs = plain.jobs("control", make_arms(plain, [])["control"], dev_only=False)
+    assert [job.fingerprint for job in ours] == [job.fingerprint for job in theirs]
+    with pytest.raises(InputError, match="needs --teacher"):
+        make_arms(both, ["teacher"])

@@ -143,9 +143,10 @@ def test_a_groups_rows_share_a_block_and_other_files_are_read_as_the_training_fi
     for name in ("train.csv", "2024.01.csv", "domain.csv"):
         table = pd.DataFrame(rows, columns=["text", "label", "author"])
         table.to_csv(tmp_path / name, index=False, encoding="koi8_r")
+    (tmp_path / "live.csv").write_text("text\nпривет ещё раз\n", encoding="koi8_r")
     config = RunConfig(
         train_file=tmp_path / "train.csv",
-        deployment_file=tmp_path / "domain.csv",
+        deployment_file=tmp_path / "live.csv",
         text_columns="text",
         group_column="author",
         encoding="koi8_r",

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_tokenizer
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.masking import Masker, passages
+from after_tf.data.run_data import load_labelled
 from after_tf.errors import InputError
 from after_tf.models.objectives.masked_lm import MaskedLanguageModel
 from after_tf.training import adaptation
+from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
 
 CORPUS = DEMO_FOLDER / "auxiliary.txt"
@@ -100,3 +103,34 @@ def test_batches_from_a_later_update_on_are_those_of_an_unbroken_run(tiny_bert):
         next(unbroken)
     for _ in range(6):
         np.testing.assert_equal(next(resumed), next(unbroken))
+
+
+def test_a_later_run_is_scored_on_unseen_rows_or_says_how_many_were_not(adapted, tmp_path):
+    config, summary = adapted
+    seen = adaptation._texts(config, [str(CORPUS)])[0][:40]
+    labels = load_labelled(RunConfig(task="demo")).task.label_names
+
+    def plan(new, backbone=summary["backbone"]):
+        texts = [*seen, *(f"Something new, number {n}" for n in range(new))]
+        test = texts, [labels[n % 4] for n in range(len(texts))]
+        train = DEMO_FOLDER / "train.tsv"
+        found = plan_run(RunConfig(train_file=train, test_file=test, backbone=backbone))
+        return len(found.data.splits["test"]), {f.check: f.count for f in found.findings}
+
+    rows, counts = plan(new=30)
+    assert (rows, counts["seen_left_out"]) == (30, 40)
+    rows, counts = plan(new=4)
+    assert (rows, counts["backbone_overlap"]) == (44, 40)
+
+    earlier = shutil.copytree(summary["backbone"], tmp_path / "earlier")
+    (earlier / "training_hashes.npy").unlink()
+    assert "backbone_unrecorded" in plan(30, earlier)[1]
+    adaptation.adapt(dataclasses.replace(config, output_dir=earlier), [str(CORPUS)])
+    assert plan(30, earlier)[0] == 30
+
+
+def test_the_dev_texts_of_a_labelled_file_are_kept_out_of_the_corpus(adapted, tmp_path):
+    labelled = load_labelled(RunConfig(task="demo"))
+    (tmp_path / "all.txt").write_text("\n".join([*TEXTS, *labelled.splits["dev"].texts[0]]))
+    train, held_out = adaptation._texts(adapted[0], [str(tmp_path / "all.txt")], labelled)
+    assert {*train, *held_out} == set(TEXTS)
