@@ -74,6 +74,7 @@ COMMANDS = [
     "export",
     "predict",
     "suggest",
+    "threshold",
     "train",
     "tune",
 ]

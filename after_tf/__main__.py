@@ -8,6 +8,7 @@ COMMANDS = {
     "train": "fine-tune a classifier and export it",
     "evaluate": "score a trained run on labelled files",
     "predict": "label a text or a file with a trained run",
+    "threshold": "set how sure a trained run must be to accept an answer",
     "export": "publish a run for TF Serving, or convert it to ONNX",
     "compare": "find out whether AFTER helps, against a control",
     "tune": "search lambda, the auxiliary corpus and the learning rate",

@@ -6,9 +6,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from after_tf.config.in_memory import InMemory, Source, as_labelled_sources, as_source
+from after_tf.config.in_memory import (
+    InMemory,
+    Source,
+    as_labelled_source,
+    as_labelled_sources,
+    as_source,
+)
 from after_tf.config.option import PathLike, as_list
-from after_tf.config.run_config import RunConfig
+from after_tf.config.run_config import RunConfig, ThresholdOptions
 from after_tf.data.tables.writing import require_format, write_table
 from after_tf.data.task import Task
 from after_tf.errors import InputError
@@ -234,6 +240,44 @@ class Run(Model):
         frame = chosen_frame(found.rows, found.columns, input_file, found.places)
         frame.attrs.update(found.summary)
         return frame
+
+    @cleaning_up_on_sigterm()
+    def set_threshold(
+        self,
+        min_precision: float,
+        dev_file: Source | None = None,
+        *,
+        label_column: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> dict[str, Any]:
+        """From now on, accepts only answers sure enough that this share of them is right.
+
+        The threshold is set on `dev_file`, or else on the run's dev split. 0 removes it. Returns
+        the `acceptance` of metrics.json, with what is `accepted` of each split and any `findings`.
+        """
+        from after_tf.training import thresholding
+
+        ThresholdOptions(min_precision=min_precision)
+        if not self.task.task_type.has_classes:
+            raise InputError("A regression model states no confidence, so it takes no threshold.")
+        if not disk.can_write(self.run_dir):
+            raise InputError(f"{self.run_dir} is read-only. Set the threshold of a copy of it.")
+        options = _reading(
+            label_column=None if label_column is None else str(label_column), **reading
+        )
+        if dev_file is None and (idle := [k for k, v in options.items() if v is not None]):
+            raise InputError(f"--{idle[0]} does nothing without --dev_file.")
+        outcomes, findings = None, list[str]()
+        if dev_file is not None:
+            source = _local(as_labelled_source(dev_file, "dev"))
+            outcomes, findings = thresholding.outcomes_of_file(
+                self._predict, self._folder, source, **options
+            )
+        with self._folder.claim({}):
+            accepted = thresholding.set_threshold(self._folder, float(min_precision), outcomes)
+        vars(self).pop("_predictor", None)
+        vars(self).update(vars(Run(self.run_dir)))
+        return {**(self.metrics["acceptance"] or {}), "accepted": accepted, "findings": findings}
 
     def load_model(self) -> "AfterModel":
         """The selected Keras model, with its tokenizer as `model.tokenizer`."""

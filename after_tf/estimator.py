@@ -17,8 +17,10 @@ from after_tf.config.data_options import FileOptions
 from after_tf.config.option import PathLike, options_of
 from after_tf.config.run_config import RUN_OPTIONS, RunConfig
 from after_tf.data.estimator_input import Classes, labelled_columns
+from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.inference.given_texts import is_table, listed_texts, table_texts
+from after_tf.reports.wording import acceptance_sentence
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import disk
 from after_tf.storage.run_folder import RunFolder
@@ -86,6 +88,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator, _Parameters):
 
             gc.collect()  # Models are cycles of references, and Python cannot see their size.
             trained = train(plan, Progress(quiet=not self.verbose))
+            if trained.task.min_precision and trained.task.min_confidence is None:
+                sentence = acceptance_sentence(plan.folder.read_config()["acceptance"])
+                warnings.warn(sentence, stacklevel=2)
             plan.folder.drop_checkpoint_weights()
             files = (path for path in sorted(Path(scratch).rglob("*")) if path.is_file())
             self._records = {path.relative_to(scratch): path.read_bytes() for path in files}
@@ -105,6 +110,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator, _Parameters):
     def predict_proba(self, X: Any) -> np.ndarray:
         """A calibrated probability for each row and each of `classes_`."""
         return self._by_class(self._predict(X).values)
+
+    def predict_confidence(self, X: Any) -> np.ndarray:
+        """About the chance that each row's answer is right."""
+        return self._predict(X).confidence
+
+    def predict_accepted(self, X: Any) -> np.ndarray:
+        """Whether each row's answer is sure enough for `min_precision`."""
+        predictions = self._predict(X)
+        if not predictions.task.min_precision:
+            raise InputError("Answers are accepted only by a model fitted with min_precision.")
+        return predictions.accepted
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are answered exactly right."""

@@ -52,7 +52,7 @@ class Command:
             if values[name].present
         }
         for name, each in self.options.items():
-            if each.required and not given.get(name):
+            if each.required and given.get(name) in (None, "", []):
                 raise InputError(f"--{name} is required. See --help.")
         return given
 

@@ -5,7 +5,12 @@ import shlex
 from after_tf.api import Run
 from after_tf.cli.summary import score_line
 from after_tf.data.task import headline_split
-from after_tf.reports.wording import CROSS_VALIDATED, scored_splits, tfidf_sample
+from after_tf.reports.wording import (
+    CROSS_VALIDATED,
+    acceptance_sentence,
+    scored_splits,
+    tfidf_sample,
+)
 
 
 def run_lines(run: Run) -> list[str]:
@@ -16,6 +21,8 @@ def run_lines(run: Run) -> list[str]:
         lines.append(CROSS_VALIDATED)
     if note := tfidf_sample(run.config, metrics):
         lines.append(note)
+    if run.task.min_confidence is not None:  # Otherwise it is among the warnings.
+        lines.append(acceptance_sentence(metrics["acceptance"]))
     for warning in metrics.get("warnings", ()):
         lines += ["", f"Warning: {warning['message']}", f"  {warning['advice']}"]
     folder = shlex.quote(f"--run_dir={run.run_dir}")

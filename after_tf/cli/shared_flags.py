@@ -4,7 +4,7 @@ import dataclasses
 
 from after_tf.config.option import Option, option, options_of
 from after_tf.config.reading_options import READING_OPTIONS
-from after_tf.config.run_config import RUN_OPTIONS
+from after_tf.config.run_config import RUN_OPTIONS, ThresholdOptions
 
 
 @dataclasses.dataclass
@@ -33,12 +33,15 @@ class DryRun:
 
 
 def with_run_options(*classes: type, only: tuple[str, ...] = ()) -> dict[str, Option]:
-    """The options of these classes, then those of a run that they do not declare themselves."""
+    """The options of these classes, then those of a run that they do not declare themselves.
+
+    Without `only`, it is all that a study's runs take. Those are not served, so have no threshold.
+    """
     own = options_of(*classes)
     return own | {
         name: each
         for name, each in RUN_OPTIONS.items()
-        if name not in own and (not only or name in only)
+        if name not in own and (name in only if only else name not in options_of(ThresholdOptions))
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from after_tf.cli.command import print_json, tell
 from after_tf.data.task import Task
-from after_tf.reports.wording import lead_first
+from after_tf.reports.wording import accepted_phrase, lead_first
 
 
 def score_line(name: str, entry: Mapping[str, Any], task: Task) -> str:
@@ -18,10 +18,11 @@ def score_line(name: str, entry: Mapping[str, Any], task: Task) -> str:
         parts.append(f"{metric} {entry[metric]:.3f} ({low:.3f} to {high:.3f}; {rivals})")
     if "drop" in entry:
         parts.append("drop in {metric} from {from} {value:.3f}".format(**entry["drop"]))
+    accepted = f"; {accepted_phrase(entry['accepted'])}" if "accepted" in entry else ""
     caveat = ", chose the checkpoint" if entry["chose_checkpoint"] else ""
     if entry.get("cross_validated"):
         caveat = ", the starting point by cross-validation"
-    return f"{name} ({entry['rows']:,} rows{caveat}): {', '.join(parts)}"
+    return f"{name} ({entry['rows']:,} rows{caveat}): {', '.join(parts)}{accepted}"
 
 
 def arm_lines(summary: Mapping[str, Any]) -> list[str]:

@@ -42,7 +42,8 @@ def _select_by(run: Any) -> str:
 def _train_on(run: Any) -> str:
     """A frozen backbone tells too little of pairs and entities for its scores to stand in."""
     spare = run.dev_is_ours and _dev_is_small(run) and run.single_texts and run.select_by == "last"
-    return "train+dev" if spare and not run.given.evaluation_steps else "train"
+    wanted = run.given.evaluation_steps or run.given.min_precision
+    return "train+dev" if spare and not wanted else "train"
 
 
 def _length(run: Any) -> int:
@@ -78,7 +79,10 @@ RECIPES: dict[str, dict[str, Any]] = {
     "default": {
         **_SHARED,
         "head_start": "data",
-        "train_on": Rule("train+dev where dev would be too small to choose by", _train_on),
+        "train_on": Rule(
+            "train+dev where dev would be too small to choose by, unless --min_precision needs it",
+            _train_on,
+        ),
         "select_by": Rule("metric, or last if dev has under 200 rows or 5 a class", _select_by),
         "pooling": Rule(
             "what the checkpoint was trained for; otherwise mean, or first for pairs",

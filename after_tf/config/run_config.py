@@ -5,7 +5,17 @@ import os
 from typing import TYPE_CHECKING, Any, Self
 
 from after_tf.config.data_options import DataOptions, FileOptions
-from after_tf.config.option import COUNT, POSITIVE, PathLike, one_of, option, options_of, setting
+from after_tf.config.option import (
+    COUNT,
+    POSITIVE,
+    Check,
+    Options,
+    PathLike,
+    one_of,
+    option,
+    options_of,
+    setting,
+)
 from after_tf.config.recipes import RECIPES
 from after_tf.config.training_options import (
     AUXILIARY,
@@ -31,6 +41,19 @@ class LengthOptions:
     epochs: float | None = setting(None, "Passes over the labelled rows.", check=POSITIVE)
     max_steps: int | None = option(
         None, "The number of updates. With --epochs, whichever ends first.", check=COUNT
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ThresholdOptions(Options):
+    """Handing over."""
+
+    min_precision: float | None = option(
+        None,
+        "Accepts only answers sure enough that this share of them is right, such as 0.95. Dev's "
+        "rows are held out to set the threshold.",
+        check=Check("a share below 1, such as 0.95", lambda share: 0 <= share < 1),
+        suits=Check("labels that are right or wrong", lambda facts: facts.has_classes),
     )
 
 
@@ -67,6 +90,7 @@ class RunConfig(
     DataOptions,
     TrainingOptions[None],
     LengthOptions,
+    ThresholdOptions,
     ModelOptions[None],
     AdversaryOptions[None],
     OptimizerOptions[None],
@@ -106,6 +130,11 @@ class RunConfig(
             raise InputError(
                 f"--train_on={self.train_on} leaves no dev rows, so it needs --head_start=data to "
                 "score by, --select_by=last and no --evaluation_steps."
+            )
+        if self.min_precision and self.train_on not in (None, "train"):
+            raise InputError(
+                f"--train_on={self.train_on} leaves no dev rows to set --min_precision by. Leave "
+                "one of them out; `threshold --dev_file` sets it later, from new rows."
             )
         if self.strategy == "tpu" and self.static_shapes is False:
             raise InputError("A TPU needs --static_shapes. Leave that flag out.")

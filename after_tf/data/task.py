@@ -89,6 +89,9 @@ class Task:
     def num_outputs(self) -> int:
         return len(self.label_names) or 1
 
+    def without_threshold(self) -> "Task":
+        return dataclasses.replace(self, min_precision=None, min_confidence=None)
+
     def accepts(self, confidence: Column) -> Column:
         """For a float32 array or tensor."""
         least: Any = np.float32(_NEVER if self.min_confidence is None else self.min_confidence)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from after_tf.data.task import Task
+from after_tf.evaluation.acceptance import Outcomes
 from after_tf.evaluation.calibration import reliability
 from after_tf.evaluation.intervals import Intervals, intervals
 from after_tf.evaluation.metrics import LOWER_IS_BETTER, direction, score
@@ -55,7 +56,8 @@ def assess(
 ) -> dict[str, Any]:
     """The scores, then `rows`, `chose_checkpoint`, `intervals`, `baseline` and `lead_metric`.
 
-    Tasks with labels also get `per_class` and `calibration`, and rows in groups get `groups`.
+    Tasks with labels also get `per_class` and `calibration`, and rows in groups get `groups`. A
+    task with a `min_precision` gets `accepted`.
 
     Args:
         prior: `label_prior` of the training rows.
@@ -80,6 +82,11 @@ def assess(
             "error_before": reliability(uncalibrated, labels).error if uncalibrated else None,
             "error_after": reliability(predictions, labels).error,
         }
+        outcomes = Outcomes.of(predictions, labels, groups)
+        if task.min_precision:
+            entry["accepted"] = outcomes.accepted(task)
+        if groups is not None:
+            entry["design_effect"] = outcomes.design_effect
     if groups is not None:
         entry["groups"] = len(np.unique(groups))
     return entry | {"lead_metric": lead_metric(task, entry)}

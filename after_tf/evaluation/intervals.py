@@ -52,13 +52,13 @@ def _of_labels(scorer: LabelScorer, bootstrap: Bootstrap) -> Intervals:
     scores = scorer.metrics(seen)
 
     class_floors = {
-        "precision": _wilson(seen.hits, seen.predicted),
-        "recall": _wilson(seen.hits, seen.support),
+        "precision": wilson(seen.hits, seen.predicted),
+        "recall": wilson(seen.hits, seen.support),
         "f1": _wilson_f1(seen.hits, seen.predicted + seen.support),
     }
     averaged = scorer.averaged(seen)
     floors = {
-        "accuracy": _wilson(seen.right, seen.rows),
+        "accuracy": wilson(seen.right, seen.rows),
         "f1": class_floors["f1"][:, -1],
         "micro_f1": _wilson_f1(seen.hits.sum(), (seen.predicted + seen.support).sum()),
     }
@@ -107,7 +107,7 @@ def _unbiased_macro(
         less_one = hits * _f1(hits - 1, trials - 1) + (trials - hits) * _f1(hits, trials - 1)
         centre = weights @ (trials * scores - (trials - 1) * ratio(less_one, trials))
     else:
-        scores, ends = ratio(hits, trials), _wilson(hits, trials)
+        scores, ends = ratio(hits, trials), wilson(hits, trials)
         centre = weights @ scores
     # The margins of the terms of a mean add in quadrature.
     return centre, centre + np.linalg.norm(weights * (ends - scores), axis=1) * [-1, 1]
@@ -140,7 +140,7 @@ def _cover(bootstrap: Bootstrap, metric: str, samples: np.ndarray, floor: np.nda
     return ends.clip(least, np.inf if metric in LOWER_IS_BETTER else 1)
 
 
-def _wilson(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def wilson(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """Wilson's score interval for a proportion; [0, 1] without trials."""
 
     def lower(count: np.ndarray) -> np.ndarray:
@@ -152,7 +152,7 @@ def _wilson(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
 
 def _wilson_f1(hits: np.ndarray, predicted_and_support: np.ndarray) -> np.ndarray:
     """F1 is 2J / (1 + J), where the Jaccard index J is a proportion."""
-    jaccard = _wilson(hits, predicted_and_support - hits)
+    jaccard = wilson(hits, predicted_and_support - hits)
     return 2 * jaccard / (1 + jaccard)
 
 

@@ -61,9 +61,11 @@ class Predictions:
         return {name: getattr(self, name) for name in _sureness_columns(self.task)}
 
     def right(self, labels: np.ndarray) -> np.ndarray:
-        """Whether each row's whole answer is its label. Not for regression."""
-        same = self.decisions == labels
-        return same if same.ndim == 1 else same.all(1)
+        """Whether each row's whole answer is its label, which may be of a class past the task's."""
+        if labels.ndim == 1:
+            return self.decisions == labels
+        known, others = np.split(labels, [self.task.num_outputs], 1)
+        return (self.decisions == known).all(1) & ~others.any(1)
 
     def take(self, rows: np.ndarray | list[int]) -> "Predictions":
         confidence = None if self.own_confidence is None else self.own_confidence[rows]

@@ -46,7 +46,7 @@ def evaluate_files(
     **reading: Any,
 ) -> dict[str, dict[str, Any]]:
     """An entry per file. `reading` holds the options of `read_labelled`."""
-    task, prior, metrics = _with_codes(task, record.label_values), record.prior, record.metrics
+    task, prior, metrics = with_codes(task, record.label_values), record.prior, record.metrics
     own, seen = headline_split(metrics), record.hashes
     # Every file is read before any is scored, so that a bad one costs no wait.
     files = {path: read_labelled(path, task, **reading) for path in each_file(sources)}
@@ -76,7 +76,7 @@ def evaluate_files(
     return results
 
 
-def _with_codes(task: Task, values: Sequence[Any] | None) -> Task:
+def with_codes(task: Task, values: Sequence[Any] | None) -> Task:
     """The numbers of a ClassLabel stand for its names, also where the names have been lost."""
     codes = tuple(map(str, values or ()))
     if codes and set(codes).isdisjoint(task.label_names):

@@ -7,7 +7,15 @@ from typing import Any
 
 from after_tf.evaluation.assessment import Estimate
 from after_tf.reports.model_card import Fact, model_card
-from after_tf.reports.wording import interval, lead_first, metric_name, number, scored_splits
+from after_tf.reports.wording import (
+    acceptance_sentence,
+    accepted_phrase,
+    interval,
+    lead_first,
+    metric_name,
+    number,
+    scored_splits,
+)
 from after_tf.tasks import TASK_TYPES
 
 
@@ -44,6 +52,10 @@ def _scores(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> Iterator[s
                 f"{number(found.value)} ({interval(found.interval)}) on {rows:,} rows; "
                 f"baseline {number(found.baseline)}{tfidf}"
             )
+        if "accepted" in entry:
+            yield f"{split}: {accepted_phrase(entry['accepted'])}"
+    if config.get("min_confidence") is not None:
+        yield acceptance_sentence(config["acceptance"])
 
 
 def _facts(facts: Sequence[Fact]) -> list[str]:

@@ -83,6 +83,28 @@ def reliability_plot(after: Reliability, before: Reliability | None) -> str:
         return _address(axes)
 
 
+def precision_by_share(
+    shares: np.ndarray,
+    precisions: np.ndarray,
+    promised: float | None,
+    accepted: Mapping[str, Any] | None,
+) -> str:
+    """`accepted` is that part of the split's entry, and is marked with a dot."""
+    with _axes("share of answers accepted", "precision", height=3) as axes:
+        axes.plot(shares, precisions, color=_BLUE, lw=1.4, marker="." if len(shares) < 10 else "")
+        if promised:
+            axes.axhline(promised, color=_GREY, linestyle=":")
+        if accepted and accepted["rows"]:
+            axes.plot(accepted["share"], accepted["precision"], "o", color=_ORANGE)
+        # One early mistake would otherwise flatten the rest.
+        least = min(precisions[shares >= 0.05].min(), promised or 1, 0.98)
+        margin = (1 - least) / 12
+        axes.set(xlim=(0, 1.02), ylim=(least - margin, 1 + margin))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(ticker.FuncFormatter(lambda share, _: f"{100 * share:.4g}%"))
+        return _address(axes)
+
+
 def heat_map(counts: np.ndarray) -> str:
     """A confusion matrix with classes numbered from 1, each row shaded by its own shares."""
     with _axes("predicted class", "labelled class") as axes:

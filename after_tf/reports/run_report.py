@@ -6,9 +6,11 @@ from typing import Any
 
 from after_tf.data.findings import Finding
 from after_tf.data.task import Task, headline_split
+from after_tf.evaluation.acceptance import Outcomes
 from after_tf.evaluation.assessment import Estimate
 from after_tf.evaluation.calibration import reliability
 from after_tf.reports import plots
+from after_tf.reports.handing_over import UNSUPPORTED, with_section
 from after_tf.reports.mistakes import (
     confused_pairs,
     confusion_matrix,
@@ -56,14 +58,14 @@ def render_run_report(
         *(finding.source for finding in findings),
         *(each.split.source for each in scored.values()),
     ]
-    return render_page(
+    page = render_page(
         "run_report.html",
         title=public_name(task.name),
         backbone=public_name(config["backbone"]),
         task=task,
         score=Estimate.of(metrics[headline], leading(metrics[headline], task.metrics)),
         metric_order=lead_first(metrics[headline], task.metrics),
-        symptoms=metrics["warnings"],
+        symptoms=[each for each in metrics["warnings"] if each["name"] != UNSUPPORTED],
         weakest=_weakest(metrics[headline].get("per_class", {})),
         cross_validated=CROSS_VALIDATED if metrics["dev"]["cross_validated"] else None,
         tfidf_sample=tfidf_sample(config, metrics),
@@ -76,6 +78,10 @@ def render_run_report(
         ],
         card=model_card(config, metrics),
     )
+    if not task.task_type.has_classes:
+        return page
+    outcomes = {n: Outcomes.of(scored[n].predictions, scored[n].split.labels) for n in names}
+    return with_section(page, metrics, outcomes)
 
 
 def _weakest(per_class: Mapping[str, Mapping[str, Any]]) -> list[str]:

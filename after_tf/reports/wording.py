@@ -54,6 +54,27 @@ def tfidf_sample(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str |
     return f"TF-IDF learnt from {fitted:,} of the {rows:,} training rows, and may do better on all."
 
 
+def acceptance_sentence(acceptance: Mapping[str, Any]) -> str:
+    """Of that entry of metrics.json."""
+    rows = f"{acceptance['rows']:,} {'dev' if acceptance['on_dev'] else 'held-out'} rows"
+    promise = f"{100 * acceptance['min_precision']:g}% of accepted answers are right"
+    if (least := acceptance["min_confidence"]) is not None:
+        return f"The threshold is a confidence of {least:.6g}, at which {rows} show that {promise}."
+    outlook = "Even the most confident answers are wrong too often for more rows to help."
+    if acceptance["rows_needed"]:
+        outlook = f"About {acceptance['rows_needed']:,} rows would."
+    return f"No answer is accepted: {rows} cannot show that {promise} at any threshold. {outlook}"
+
+
+def accepted_phrase(accepted: Mapping[str, Any]) -> str:
+    """Of that part of a split's entry."""
+    if not accepted["rows"]:
+        return "none accepted"
+    low, high = accepted["intervals"]["precision"]
+    right = f"{accepted['precision']:.1%} of them right ({low:.1%} to {high:.1%})"
+    return f"{accepted['share']:.1%} accepted, {right}"
+
+
 def listed(names: Sequence[str]) -> str:
     """The first few labels, quoted."""
     shown, more = ", ".join(map(repr, names[:_LISTED])), len(names) - _LISTED

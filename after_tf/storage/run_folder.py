@@ -57,6 +57,9 @@ class RunFolder:
         disk.require_format(self.path, version, FORMAT_VERSION)
         return NEUTRAL_ENTRIES | config
 
+    def update_config(self, entries: Mapping[str, Any]) -> None:
+        disk.write_json(self.config, disk.read_json(self.config) | entries)
+
     def read_task(self) -> Task:
         config, names = self.read_config(), (field.name for field in dataclasses.fields(Task))
         stored = (name for name in names if name in config or name not in FITTED_FIELDS)

@@ -1,9 +1,10 @@
-"""Makes a trained model's probabilities mean what they say, with or without dev rows."""
+"""Makes a trained model's probabilities mean what they say, and sets its threshold."""
 
 import dataclasses
 
 import numpy as np
 
+from after_tf.evaluation.acceptance import Outcomes, acceptance_entries, fit_acceptance
 from after_tf.evaluation.calibration import Calibration, calibrate
 from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.training.plan import RunPlan
@@ -40,6 +41,17 @@ def calibrated(
     model.task_head.bias.assign_sub(np.array(found.shift, np.float32))
     model.temperature = found.temperature
     return KerasPredictor(model, dataclasses.replace(task, thresholds=found.thresholds))
+
+
+def with_threshold(plan: RunPlan, trained: KerasPredictor) -> KerasPredictor:
+    """Records the threshold that dev supports in config.json. The result's task has it."""
+    found = None
+    if plan.config.min_precision:
+        dev = plan.data.splits["dev"]
+        outcomes = Outcomes.of(trained(dev.texts), dev.labels, dev.groups)
+        found = fit_acceptance(outcomes, plan.config.min_precision)
+    plan.folder.update_config(acceptance_entries(found, on_dev=True))
+    return KerasPredictor(trained.model, found.applied_to(trained.task)) if found else trained
 
 
 def _sharpening(plan: RunPlan, trained: KerasPredictor, start: StartingPoint) -> float:

@@ -1,6 +1,7 @@
 """Writes a run's verified SavedModel, for which it needs neither its data nor its backbone."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from after_tf.errors import InputError
@@ -18,12 +19,22 @@ def write_export(
     folder: RunFolder, predict: KerasPredictor, columns: Sequence[Sequence[str]]
 ) -> None:
     """It must answer some awkward texts, and the first rows of `columns`, as the model does."""
+    with replacing_export(folder, predict, columns):
+        pass
+
+
+@contextlib.contextmanager
+def replacing_export(
+    folder: RunFolder, predict: KerasPredictor, columns: Sequence[Sequence[str]]
+) -> Iterator[None]:
+    """The same. The block runs when the new one is verified and the old one is gone."""
     texts = tuple([*column[:_VERIFIED_ROWS], *PROBE_TEXTS] for column in columns)
     expected = predict(texts)
     with disk.staged(folder.saved_model) as partial:
         write_saved_model(predict.model, predict.task, partial)
         verify_export(partial, predict.task, texts, expected)
         disk.remove(folder.saved_model)
+        yield
 
 
 def mend_export(folder: RunFolder) -> Path:

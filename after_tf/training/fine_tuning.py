@@ -12,7 +12,7 @@ from after_tf.data.findings import Finding
 from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.storage import disk
 from after_tf.training import costs
-from after_tf.training.calibrating import calibrated
+from after_tf.training.calibrating import calibrated, with_threshold
 from after_tf.training.distribution import hardware
 from after_tf.training.distribution.workers import Workers
 from after_tf.training.plan import RunPlan
@@ -66,16 +66,14 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     if trainer.start and "dev" not in plan.data.splits:
         with disk.staged(folder.out_of_fold) as partial, partial.open("wb") as file:
             np.savez(file, rows=trainer.start.rows, outputs=trainer.start.out_of_fold)
-    return calibrated(plan, trained, trainer.start)
+    return with_threshold(plan, calibrated(plan, trained, trainer.start))
 
 
 def save_model(plan: RunPlan, trained: KerasPredictor) -> None:
     folder = plan.folder
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         disk.remove(outdated)
-    disk.write_json(
-        folder.config, disk.read_json(folder.config) | {"thresholds": trained.task.thresholds}
-    )
+    folder.update_config({"thresholds": trained.task.thresholds})
     with disk.staged(folder.model) as partial:
         trained.model.save(partial)
 

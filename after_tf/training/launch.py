@@ -33,6 +33,19 @@ def _lead(plan: RunPlan, progress: "Progress") -> None:
 
             complete_run(plan, progress)
         folder.drop_checkpoint_weights()
+        _follow_min_precision(plan, progress)
+
+
+def _follow_min_precision(plan: RunPlan, progress: "Progress") -> None:
+    """A command that is repeated with another value changes the threshold, and nothing else."""
+    if (wanted := plan.config.min_precision) is None:
+        return
+    records = plan.folder.read_config(), plan.folder.read_metrics()
+    if any((each.get("acceptance") or {}).get("min_precision", 0) != wanted for each in records):
+        from after_tf.training.thresholding import set_threshold
+
+        progress.say("Setting the threshold anew.")
+        set_threshold(plan.folder, wanted)
 
 
 def _with_other_workers(plan: RunPlan, progress: "Progress") -> bool:

@@ -18,6 +18,7 @@ from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.inference.keras_predictor import KerasPredictor, load_model
 from after_tf.reports.diagnosis import diagnose
+from after_tf.reports.handing_over import with_acceptance
 from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.storage import disk
 from after_tf.storage.check_rows import CheckRows
@@ -70,6 +71,7 @@ class Results:
             "tfidf_train_rows": tfidf_rows,
             "warnings": list(map(dataclasses.asdict, symptoms)),
         }
+        metrics = with_acceptance(metrics, config.get("acceptance"))
         findings = [Finding(**entry) for entry in folder.read_checks()]
         page = render_run_report(config, metrics, history, findings, scored)
         with disk.staged(folder.report) as partial:
@@ -95,7 +97,7 @@ class Results:
         """Stands in for dev. TF-IDF takes a fit for each fold, so it is left to any other split."""
         rows, outputs = self._folder.read_out_of_fold()
         split = self._splits["train"].take(rows)
-        predictions = Predictions.from_outputs(self._task, outputs)
+        predictions = Predictions.from_outputs(self._task.without_threshold(), outputs)
         tfidf = self._tfidf.out_of_fold(split) if with_tfidf else None
         return ScoredSplit(split, predictions, tfidf=tfidf)
 

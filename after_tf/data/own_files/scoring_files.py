@@ -30,17 +30,23 @@ def read_labelled(
     *,
     text_columns: Sequence[str] | None = None,
     label_column: str | None = None,
+    keep_unknown: bool = False,
     **reading: Any,
 ) -> tuple[Split, tuple[Finding, ...]]:
     """The rows of any labelled file, with the task's class indices, and what reading them found.
+
+    With `keep_unknown`, labels that the task lacks are numbered after its own, and not left out.
 
     Raises:
         InputError: The columns are not obvious, or most rows are unusable or of unknown labels.
     """
     expected = [*(text_columns or task.text_columns), *as_list(label_column or task.label_column)]
     table = open_table(path, expected, **reading)
-    rows = match_rows(table, task, text_columns, label_column)
+    rows = match_rows(table, task, text_columns, label_column, keep_unknown=keep_unknown)
     findings = (*rows.findings, *other_columns(rows, task))
+    if keep_unknown:
+        others = name_labels(_unknown_labels(rows, task)).values()
+        task = dataclasses.replace(task, label_names=(*task.label_names, *others))
     if numbers := suggested_rows(table):
         statement = "`suggest` chose the rows for being hard, so their scores are not typical"
         findings += (about_rows("suggested_rows", statement, table.source, numbers),)
@@ -75,7 +81,12 @@ def open_table(
 
 
 def match_rows(
-    table: Table, task: Task, text_columns: Sequence[str] | None, label_column: str | None
+    table: Table,
+    task: Task,
+    text_columns: Sequence[str] | None,
+    label_column: str | None,
+    *,
+    keep_unknown: bool = False,
 ) -> LabelledRows:
     """Reads the columns that are named, or else those that answer to the task's."""
     texts = find_text_columns(table, task, text_columns)
@@ -84,7 +95,7 @@ def match_rows(
     else:
         names = named_label_columns(table, label_column)
     table, label = gather_labels(table, names)
-    return _without_unknown_labels(read_rows(table, texts, label, task), task)
+    return _checking_labels(read_rows(table, texts, label, task), task, keep_unknown)
 
 
 def other_columns(rows: LabelledRows, task: Task) -> tuple[Finding, ...]:
@@ -98,18 +109,21 @@ def other_columns(rows: LabelledRows, task: Task) -> tuple[Finding, ...]:
     return (about_file("columns", statement, rows.table.source),)
 
 
-def _without_unknown_labels(rows: LabelledRows, task: Task) -> LabelledRows:
-    """Leaves out the rows with a label that is no class of the task, unless they are most rows."""
-    known, counts = class_indices(task), rows.spellings()
-    unknown = {label: n for label, n in counts.items() if label_key(label) not in known}
-    if not unknown:
+def _unknown_labels(rows: LabelledRows, task: Task) -> dict[str, int]:
+    known = class_indices(task)
+    return {label: n for label, n in rows.spellings().items() if label_key(label) not in known}
+
+
+def _checking_labels(rows: LabelledRows, task: Task, keep: bool) -> LabelledRows:
+    """Rows with a label that is no class of the task are refused if they are most rows."""
+    if not (unknown := _unknown_labels(rows, task)):
         return rows
     numbers, total = rows.rows_with(unknown), len(rows.kept)
     names = list(name_labels(unknown).values())
     listed = ", ".join(_with_nearest(name, task) for name in names[:_SHOWN_LABELS])
     if len(names) > _SHOWN_LABELS:
         listed += f" and {len(names) - _SHOWN_LABELS:,} more"
-    if len(numbers) > total / 2 or len(unknown) == len(counts):
+    if len(numbers) > total / 2 or len(unknown) == len(rows.spellings()):
         classes = list_values(task.label_names, 30)
         if task.label_codes:
             classes += f" (or {list_values(task.label_codes, 30)})"
@@ -119,6 +133,13 @@ def _without_unknown_labels(rows: LabelledRows, task: Task) -> LabelledRows:
             "the labels or remove the rows, or check --label_column; `predict` takes a file "
             "without labels."
         )
+    if keep:
+        statement = (
+            f"{len(numbers):,} of {total:,} rows count as wrongly answered, for a label that no "
+            f"training row has: {listed}"
+        )
+        finding = about_rows("unseen_label", statement, rows.table.source, numbers, "note")
+        return dataclasses.replace(rows, findings=(*rows.findings, finding))
     statement = (
         f"{len(numbers):,} of {total:,} rows {'is' if len(numbers) == 1 else 'are'} left out of "
         f"the score for a label that no training row has: {listed}. Unless that is a misspelling, "
