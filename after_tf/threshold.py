@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 
-from after_tf.api import load
+from after_tf.api import Run
 from after_tf.cli.command import Command, Given, print_json, tell
 from after_tf.cli.shared_flags import READING, TrainedRun, with_run_options
 from after_tf.config.option import option
@@ -25,7 +25,7 @@ class Flags:
 
 
 def main(given: Given) -> None:
-    run = load(given.pop("run_dir"))
+    run = Run(given.pop("run_dir"))
     found = run.set_threshold(**given)
     print_json(found)
     tell(

@@ -20,7 +20,8 @@ def answers_frame(answers: Iterable[list[Any]], columns: list[str], given: Any) 
     if any(row[0] is None for row in rows):
         answered = next((row for row in rows if row[0] is not None), [])
         for place, cell in enumerate(answered):
-            if isinstance(cell, int):  # Or a missing answer would make 1.0 of 1.
+            # Or a missing answer would make 1.0 of 1. `accepted` is never missing.
+            if isinstance(cell, int) and columns[place] != "accepted":
                 frame[columns[place]] = pd.array([row[place] for row in rows])
     return frame
 
