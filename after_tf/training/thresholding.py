@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from after_tf.config.option import PathLike
+from after_tf.data.checks import seen_rows
 from after_tf.data.own_files import read_labelled
 from after_tf.data.tables import read_own_table, write_table
 from after_tf.data.task import Task, headline_split
@@ -28,7 +29,7 @@ def outcomes_of_file(
     task = with_codes(folder.read_task(), folder.read_config().get("label_values"))
     split, findings = read_labelled(source, task, keep_unknown=True, **reading)
     notes, hashes = [finding.message for finding in findings], unit_hashes(task, split)
-    unseen = np.flatnonzero(~np.isin(hashes, folder.read_training_hashes()))
+    unseen = np.flatnonzero(~seen_rows(task, split, folder.read_training_hashes()))
     if len(unseen) <= len(split) / 2:
         raise InputError(
             f"The run was trained on {len(split) - len(unseen):,} of the {len(split):,} rows of "
