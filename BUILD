@@ -40,6 +40,7 @@ py_library(
         "inference": [":serving"],
         "models": [":data"],
         "reports": [":evaluation"],
+        "server": [":after_tf_api"],
         "serving": [
             ":evaluation",
             ":models",
@@ -73,6 +74,7 @@ COMMANDS = [
     "evaluate",
     "export",
     "predict",
+    "serve",
     "suggest",
     "threshold",
     "train",
@@ -86,6 +88,7 @@ COMMANDS = [
         deps = [
             ":after_tf_api",
             ":cli",
+            ":server",
             ":studies",
         ],
     )
@@ -129,6 +132,7 @@ py_binary(
             pattern,
             "tests/*.py",
             "tests/reference/*",
+            "tests/stored/*.xz",
             "tools/*.py",
         ]) + [
             "docs/options.md",

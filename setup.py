@@ -6,6 +6,7 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 KUBEFLOW = ["kfp>=2.18.2,<3", "kfp-kubernetes>=2.18.2,<3"]
 ONNX = ["onnx>=1.24,<2", "onnxruntime>=1.32,<2", "tf2onnx>=1.17,<1.18"]
+SERVE = ["starlette>=1.11,<2", "uvicorn>=0.58,<1"]
 VECTORS = ["gensim>=4.4,<5", "sentencepiece>=0.2"]
 VERTEX = [*KUBEFLOW, "google-cloud-aiplatform>=2.13,<3"]
 
@@ -66,9 +67,11 @@ setup(
         "gpu": ["tensorflow[and-cuda]>=2.22.1,<2.23"],
         "kubeflow": KUBEFLOW,
         "onnx": ONNX,
+        "serve": SERVE,
         "vectors": VECTORS,
         "vertex": VERTEX,
         "dev": [
+            "httpx",
             "import-linter",
             "mypy",
             "pytest",
@@ -77,6 +80,7 @@ setup(
             "ruff",
             "xlwt",
             *ONNX,
+            *SERVE,
             *VECTORS,
             *VERTEX,
         ],

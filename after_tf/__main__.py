@@ -10,6 +10,7 @@ COMMANDS = {
     "predict": "label a text or a file with a trained run",
     "threshold": "set how sure a trained run must be to accept an answer",
     "export": "publish a run for TF Serving, or convert it to ONNX",
+    "serve": "answer over HTTP, with a page to try a text",
     "compare": "find out whether AFTER helps, against a control",
     "tune": "search lambda, the auxiliary corpus and the learning rate",
     "domains": "measure how far a task's texts are from other corpora",

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
     from after_tf.inference.file_evaluation import TrainingRecord
     from after_tf.models.after_model import AfterModel
+    from after_tf.serving.versions import Version
 
 
 class Reading(TypedDict, total=False):
@@ -62,9 +63,16 @@ def fine_tune(config: RunConfig, *, quiet: bool = False) -> "Run | Any":
 
 
 def load(run_dir: PathLike) -> "Run | Any":
-    """Opens a finished run, or an ONNX export."""
-    folder = OnnxFolder(disk.local_path(run_dir))
-    return OnnxModel(run_dir) if folder.record.exists() or folder.model.exists() else Run(run_dir)
+    """Opens a finished run, an ONNX export, a serving folder's newest version, or one version."""
+    path = disk.local_path(run_dir)
+    if OnnxFolder(path).record.exists() or OnnxFolder(path).model.exists():
+        return OnnxModel(run_dir)
+    if not RunFolder(path).config.exists():
+        from after_tf.inference.served import find_version
+
+        if version := find_version(path):
+            return ServedModel(version)
+    return Run(run_dir)
 
 
 class Model(abc.ABC):
@@ -156,10 +164,11 @@ class Model(abc.ABC):
 
     @functools.cached_property
     def _predictor(self) -> Predict:
-        return self._load_predictor()
+        return self.load_predictor()
 
     @abc.abstractmethod
-    def _load_predictor(self) -> Predict: ...
+    def load_predictor(self) -> Predict:
+        """Loads the model anew, as a function from columns of texts to `Predictions`."""
 
     @abc.abstractmethod
     def _training_record(self) -> "TrainingRecord": ...
@@ -175,7 +184,7 @@ class OnnxModel(Model):
             self.task = Task.from_json(self.record["task"])
             self._label_values = self.record["label_values"]
 
-    def _load_predictor(self) -> Predict:
+    def load_predictor(self) -> Predict:
         require_packages("onnxruntime")
         from after_tf.inference.onnx_predictor import OnnxPredictor
 
@@ -186,6 +195,31 @@ class OnnxModel(Model):
 
         record = self.record
         return TrainingRecord(self._label_values, record["label_prior"], record["metrics"])
+
+
+class ServedModel(Model):
+    """One version of a serving folder, which stays the same when a newer one is published."""
+
+    def __init__(self, version: "Version") -> None:
+        from after_tf.inference.served import task_of
+
+        self.version, self.task = version, task_of(version)
+        self._label_values = (version.shipped or {}).get("label_values")
+
+    def load_predictor(self) -> Predict:
+        import_tensorflow()
+        from after_tf.inference.predictor import Predictor
+
+        max_length = (self.version.shipped or {}).get("max_length", 128)  # It only sizes batches.
+        return Predictor(Path(self.version.path), self.task, max_length)
+
+    def _training_record(self) -> "TrainingRecord":
+        from after_tf.inference.file_evaluation import TrainingRecord
+
+        record, path = self.version.record or {}, Path(self.version.training_hashes)
+        prior, metrics = record.get("label_prior"), record.get("metrics", {})
+        hashes = disk.read_array(path) if path.exists() else None
+        return TrainingRecord(self._label_values, prior, metrics, hashes)
 
 
 class Run(Model):
@@ -296,7 +330,7 @@ class Run(Model):
         from after_tf.serving.release import assemble
         from after_tf.serving.verification import verify_export
         from after_tf.serving.versions import ServingFolder
-        from after_tf.training.exporting import mend_export
+        from after_tf.training.exporting import mend_export, with_current_export
 
         source = mend_export(self._folder)
         if serving_dir is None:
@@ -305,8 +339,12 @@ class Run(Model):
         if target.resolve().is_relative_to(source.resolve()):
             raise InputError(f"--serving_dir cannot be inside {source}.")
         serving = ServingFolder(target)
-        with serving.locked(), serving.adding(number := serving.next_number()) as partial:
-            assemble(self._folder, render_card(self.config, self.metrics), partial, lineage=None)
+        with (
+            with_current_export(self._folder) as folder,
+            serving.locked(),
+            serving.adding(number := serving.next_number()) as partial,
+        ):
+            assemble(folder, render_card(self.config, self.metrics), partial, lineage=None)
             verify_export(partial, self.task)
         return target / str(number)
 
@@ -336,7 +374,7 @@ class Run(Model):
         write_onnx(self._folder, target.resolve(), rows, int8=int8)
         return target
 
-    def _load_predictor(self) -> Predict:
+    def load_predictor(self) -> Predict:
         import_tensorflow()
         from after_tf.inference.predictor import Predictor
 

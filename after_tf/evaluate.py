@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from after_tf.api import load
 from after_tf.cli.command import Command, Given, print_json, tell
-from after_tf.cli.shared_flags import READING, TrainedRun, with_run_options
+from after_tf.cli.shared_flags import READING, TrainedModel, with_run_options
 from after_tf.cli.summary import score_line
 from after_tf.config.option import option
 
@@ -32,7 +32,7 @@ def main(given: Given) -> None:
 
 
 EXAMPLE = "after-tf evaluate --run_dir=runs/tickets --test_file=last_month.xlsx"
-OPTIONS = with_run_options(TrainedRun, Flags, only=(*READING, "label_column"))
+OPTIONS = with_run_options(TrainedModel, Flags, only=(*READING, "label_column"))
 COMMAND = Command(__doc__, EXAMPLE, OPTIONS, main)
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from after_tf.api import load
 from after_tf.cli.command import Command, Given, print_json
-from after_tf.cli.shared_flags import READING, TrainedRun, Writing, with_run_options
+from after_tf.cli.shared_flags import READING, TrainedModel, Writing, with_run_options
 from after_tf.config.option import option
 from after_tf.errors import InputError
 
@@ -62,7 +62,7 @@ def _predict_texts(run_dir: str, given: Given) -> None:
 
 EXAMPLE = 'after-tf predict --run_dir=runs/tickets --text="I was charged twice"'
 COMMAND = Command(
-    __doc__, EXAMPLE, with_run_options(TrainedRun, Flags, Writing, only=READING), main
+    __doc__, EXAMPLE, with_run_options(TrainedModel, Flags, Writing, only=READING), main
 )
 
 if __name__ == "__main__":

@@ -15,6 +15,17 @@ class TrainedRun:
 
 
 @dataclasses.dataclass
+class TrainedModel:
+    """The model."""
+
+    run_dir: str = option(
+        None,
+        "The folder that train wrote, an ONNX export, a serving folder or one of its versions.",
+        required=True,
+    )
+
+
+@dataclasses.dataclass
 class Writing:
     """Writing the file."""
 

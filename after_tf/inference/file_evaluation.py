@@ -25,13 +25,14 @@ class TrainingRecord:
     """What a model's folder knows of its training.
 
     Attributes:
-        prior, metrics: `label_prior`, and the entries of held-out splits by name.
+        prior, metrics: `label_prior`, and the entries of held-out splits by name. A served
+            version may lack both: the baseline is then a file's own, and there is no drop.
         hashes: Of the training texts. An export has none.
         evaluations: Where predictions go by default. An export has no such place.
     """
 
     label_values: Sequence[Any] | None
-    prior: Sequence[float]
+    prior: Sequence[float] | None
     metrics: Mapping[str, Any]
     hashes: np.ndarray | None = None
     evaluations: Path | None = None
@@ -46,7 +47,7 @@ def evaluate_files(
     **reading: Any,
 ) -> dict[str, dict[str, Any]]:
     """An entry per file. `reading` holds the options of `read_labelled`."""
-    task, prior, metrics = with_codes(task, record.label_values), record.prior, record.metrics
+    task, metrics = with_codes(task, record.label_values), record.metrics
     own, seen = headline_split(metrics), record.hashes
     # Every file is read before any is scored, so that a bad one costs no wait.
     files = {path: read_labelled(path, task, **reading) for path in each_file(sources)}
@@ -63,13 +64,15 @@ def evaluate_files(
         saved = output_dir and output_dir / _saved_name(path, split)
         if saved:
             write_predictions(saved, split, predictions)
+        prior = record.prior or task.task_type.prior(split.labels, task.num_outputs)
         entry = assess(
             predictions, split.labels, prior=prior, chose_checkpoint=False, groups=split.groups
         )
-        metric = lead_metric(task, metrics[own], entry)
+        if metrics:
+            metric = lead_metric(task, metrics[own], entry)
+            entry["drop"] = {"from": own, **drop(metrics[own], entry, metric)}
         overlap = None if seen is None else overlap_finding(task, split, seen)
         results[path.name if isinstance(path, InMemory) else str(path)] = entry | {
-            "drop": {"from": own, **drop(metrics[own], entry, metric)},
             "findings": [finding.message for finding in (*findings, overlap) if finding] + unsaved,
             "predictions": saved and str(saved),
         }

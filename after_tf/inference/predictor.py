@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -19,14 +20,18 @@ from after_tf.storage.disk import plain_name
 _CHARACTERS_A_TOKEN = 4
 
 
+def load_saved_model(saved_model: Path) -> Any:
+    try:
+        with plain_name(saved_model) as name:
+            return tf.saved_model.load(name)
+    except Exception as error:  # TensorFlow has an error of another class for each file.
+        fault = damage(saved_model) or f"{saved_model} does not load ({str(error)[:200]})"
+        raise InputError(f"{fault}. {rebuilding_advice(saved_model)}") from error
+
+
 class Predictor:
     def __init__(self, saved_model: Path, task: Task, max_length: int) -> None:
-        try:
-            with plain_name(saved_model) as name:
-                self._loaded = tf.saved_model.load(name)
-        except Exception as error:  # TensorFlow has an error of another class for each file.
-            fault = damage(saved_model) or f"{saved_model} does not load ({str(error)[:200]})"
-            raise InputError(f"{fault}. {rebuilding_advice(saved_model.parent)}") from error
+        self._loaded = load_saved_model(saved_model)
         self._task, self._max_length = task, max_length
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:

@@ -37,6 +37,8 @@ def damage(saved_model: Path) -> str | None:
     return None
 
 
-def rebuilding_advice(run_dir: Path) -> str:
-    command = f"after-tf export --run_dir={shlex.quote(str(run_dir))}"
+def rebuilding_advice(saved_model: Path) -> str:
+    if saved_model.name.isdecimal():
+        return "Export its run again, or roll back."
+    command = f"after-tf export --run_dir={shlex.quote(str(saved_model.parent))}"
     return f"`{command}` rebuilds a damaged export from model.keras."

@@ -1,6 +1,8 @@
 """Writes a run's verified SavedModel, for which it needs neither its data nor its backbone."""
 
 import contextlib
+import copy
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from after_tf.storage import disk
 from after_tf.storage.run_folder import RunFolder
 
 _VERIFIED_ROWS = 64
+_FIRST_SAFE_FORMAT = 5
 
 
 def write_export(
@@ -42,11 +45,27 @@ def mend_export(folder: RunFolder) -> Path:
     if fault := damage(folder.saved_model):
         if not disk.can_write(folder.path):
             raise InputError(f"{fault}, and the run is read-only. Export a copy of its folder.")
-        task = folder.read_task()
         try:
             with folder.claim({}):
-                predict = KerasPredictor(load_model(folder), task)
-                write_export(folder, predict, [[] for _ in task.text_columns])
+                _rebuild(folder)
         except InputError as error:
             raise InputError(f"{fault}, and cannot be rebuilt. {error}") from error
     return folder.saved_model
+
+
+@contextlib.contextmanager
+def with_current_export(folder: RunFolder) -> Iterator[RunFolder]:
+    """The run to publish. Earlier releases' graphs bound no request, so those are built anew."""
+    if folder.read_config()["format_version"] >= _FIRST_SAFE_FORMAT or not folder.model.exists():
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        renewed = copy.copy(folder)
+        renewed.saved_model = Path(scratch, "saved_model")
+        _rebuild(renewed)
+        yield renewed
+
+
+def _rebuild(folder: RunFolder) -> None:
+    task = folder.read_task()
+    write_export(folder, KerasPredictor(load_model(folder), task), [[] for _ in task.text_columns])

@@ -100,14 +100,45 @@ def test_a_run_answers_as_it_did(unpack, version, name):
 
 
 @pytest.mark.slow
-def test_a_run_of_the_first_release_is_exported(unpack):
+def test_a_run_of_the_first_release_is_exported(unpack, verifying_here):
     expected = unpack("0.1.0")["runs"]["bert"]
-    version = after_tf.load("runs/bert").export("served")
+    with verifying_here():
+        version = after_tf.load("runs/bert").export("served")
     assert (version / "assets.extra/model_card.md").exists()
     model = tf.saved_model.load(str(version))
     answers = model.signatures["serving_default"](text=tf.constant(expected["columns"][0]))
     labels = [label.decode() for label in answers["label"].numpy()]
     assert labels == expected["predictions"]["prediction"]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="at most 100,000 rows"):
+        model.signatures["serving_default"](text=tf.fill([100_001], ""))
+
+    served, run = after_tf.load("served"), after_tf.load("runs/bert")
+    found, own = (each.evaluate("new_topics.csv")["new_topics.csv"] for each in (served, run))
+    assert_holds(found, without(own, "predictions"))
+    (version / "assets.extra/version.json").unlink()
+    with pytest.raises(after_tf.InputError, match=r"has no assets\.extra/version\.json"):
+        after_tf.load(version)
+
+
+@pytest.mark.parametrize("name", ["bert", "distilbert", "roberta"])
+def test_a_version_that_the_first_release_published_answers_as_its_run_did(unpack, name):
+    expected = unpack("0.1.0")["runs"][name]
+    Path("served").mkdir()
+    Path(f"runs/{name}/saved_model").rename("served/1")  # Its `export` made a plain copy.
+    predictions = after_tf.load("served").predict(list(zip(*expected["columns"], strict=True)))
+    assert_holds(predictions.to_dict("list"), expected["predictions"])
+
+
+@pytest.mark.parametrize("version", ["0.3.0", "0.4.0"])
+def test_a_served_folder_is_scored_as_the_run_that_it_came_from(unpack, command, version):
+    unpack(version)
+    (run,) = Path("root/artifacts/trainer").glob("*/run")
+    found, own = (
+        command("after_tf.evaluate", run_dir=folder, test_file="sources.csv")["sources.csv"]
+        for folder in ("served", run)
+    )
+    assert any("train" in finding for finding in found["findings"])
+    assert_holds(found, {key: own[key] for key in ("accuracy", "loss", "findings")})
 
 
 @pytest.mark.slow

@@ -1,8 +1,5 @@
 import html
 import json
-import os
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -10,6 +7,7 @@ from bs4 import BeautifulSoup
 
 from after_tf.data.findings import about_rows
 from after_tf.reports.run_report import render_run_report
+from tests import browser
 
 pytestmark = pytest.mark.slow
 
@@ -47,9 +45,6 @@ FRAME = """<meta charset="utf-8"><iframe width="360" srcdoc="%s"></iframe><pre><
 @pytest.fixture(scope="module")
 def shown(make_run, tmp_path_factory):
     """What Chromium makes of a report full of awkward text, at a phone's width."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on PATH")
     labels = np.arange(len(TEXTS)) % len(NAMES)
     logits = np.eye(len(NAMES))[labels - 1] * np.arange(len(TEXTS), 0, -1)[:, None]
     run = make_run("classification", NAMES, logits, labels, (TEXTS,), source="<u>a.csv")
@@ -58,23 +53,9 @@ def shown(make_run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
     page = folder / "frame.html"
     page.write_text(FRAME % html.escape(render_run_report(**run)), encoding="utf-8")
-    command = [
-        chromium,
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        f"--user-data-dir={folder / 'profile'}",
-        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-        "--dump-dom",
-        page.as_uri(),
-    ]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180)
-    assert done.returncode == 0, done.stderr
-    return json.loads(BeautifulSoup(done.stdout, "html.parser").pre.text)
+    return json.loads(
+        BeautifulSoup(browser.rendered(page.as_uri(), folder), "html.parser").pre.text
+    )
 
 
 def test_html_in_texts_labels_and_file_names_stays_text(shown):

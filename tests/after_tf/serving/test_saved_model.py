@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from scipy import special
 from after_tf.data.task import Task
 from after_tf.errors import ExportError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.server.protocol import write_response
 from after_tf.serving import session_probe, verification
 from after_tf.serving.allowed_ops import forbidden_ops
 from after_tf.serving.verification import PROBE_TEXTS, query, verify_export
@@ -71,6 +73,8 @@ def test_both_signatures_answer_as_the_model_does_in_a_fresh_session(export, fam
     assert next(iter(numbers.values())).std(0).min() > 1e-3
     assert empty == {name: [] for name in numbers | exact}
     for answer in answers:
+        from_serve = write_response(Predictions.from_export(task, answer), by_row=False)
+        assert json.loads(from_serve)["outputs"] == answer.get("score", answer)
         for key, values in numbers.items():
             np.testing.assert_allclose(answer.pop(key), values, atol=1e-5)
         assert answer == exact
