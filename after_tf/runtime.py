@@ -82,6 +82,7 @@ def _quick_and_quiet() -> Iterator[None]:
         os.dup2(original, 2)
         os.close(original)
         gc.freeze()
+        gc.set_threshold(50_000)  # Tracing, too, makes many objects and little garbage.
         gc.enable()
     sys.modules["tensorflow"].get_logger().setLevel(logging.ERROR)
     logging.getLogger("absl").setLevel(logging.ERROR)

@@ -1,15 +1,18 @@
 """What the rest of the library asks of any backbone."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
 from after_tf.backbones.pooling import POOLINGS
+from after_tf.backbones.tracing import release_gradients
 from after_tf.backbones.windows import Windows
 from after_tf.errors import InputError
+from after_tf.tokenizers.template import INPUTS
 
 Inputs = Mapping[str, tf.Tensor]
 
@@ -26,10 +29,12 @@ class Encoder(keras.layers.Layer):
         width: The size of a summary.
         pooling: A name in `POOLINGS`.
         windows: How rows are cut, if they may be too long for the backbone. Only `call` does that.
+        fuses_kernels: Whether training compiles what lies between a packed pass's matrix products.
     """
 
     width: int
     reads_segments: bool
+    fuses_kernels = True
 
     def __init__(
         self, pooling: str = "first", windows: Mapping[str, int] | None = None, **kwargs: Any
@@ -40,6 +45,7 @@ class Encoder(keras.layers.Layer):
         self.pooling, self.windows = pooling, Windows(**windows) if windows else None
         self.supports_jit = False  # The number of tokens depends on the data.
         self.seed_generator = keras.random.SeedGenerator()
+        self._traced = functools.cache(self._trace)
 
     def call(
         self, inputs: Inputs, training: bool = False, seed: tf.Tensor | None = None
@@ -51,6 +57,17 @@ class Encoder(keras.layers.Layer):
             return POOLINGS[self.pooling].pool(self, rows, seed if training else None)
 
         return self.windows.pool(inputs, summarize) if self.windows else summarize(inputs)
+
+    def traced(self) -> Callable[[Inputs], tf.Tensor]:
+        """`call` on all of `INPUTS`, for inference. One graph serves until a setting changes."""
+        return self._traced(self.compute_dtype, self.pooling, self.windows, len(self.weights))
+
+    def _trace(self, *_settings: Any) -> Callable[[Inputs], tf.Tensor]:
+        # Concrete, or TensorFlow counts each instance's first call as a retracing, and warns.
+        specs = {name: tf.TensorSpec([None, None], tf.int32) for name in INPUTS}
+        traced = tf.function(lambda x: self(x), autograph=False).get_concrete_function(specs)
+        release_gradients(traced)
+        return traced
 
     @property
     def pooler(self) -> keras.layers.Dense:

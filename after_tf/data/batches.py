@@ -3,7 +3,9 @@
 import dataclasses
 import functools
 import operator
+import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import tensorflow as tf
@@ -68,15 +70,18 @@ class Tokens:
 def tokenize(encode: Encode, columns: Sequence[Sequence[str]]) -> Tokens:
     """Tokenizes one column of texts, or two as pairs."""
 
-    def encode_chunk(*texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        ids, segments = encode(*texts)
-        first = ids.row_lengths() - tf.cast(tf.reduce_sum(tf.sign(segments), 1), tf.int64)
-        return ids.values, ids.row_lengths(), first
+    def encode_chunk(start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        with tf.device("CPU"):
+            ids, segments = encode(*(column[start : start + _CHUNK_ROWS] for column in texts))
+        splits = ids.row_splits.numpy()
+        firsts = np.cumsum(np.r_[0, segments.values.numpy() == 0])
+        return ids.values.numpy(), np.diff(splits), np.diff(firsts[splits])
 
-    texts = tuple(tf.constant(list(column), tf.string) for column in columns)
-    chunks = tf.data.Dataset.from_tensor_slices(texts).batch(_CHUNK_ROWS)
-    chunks = chunks.map(_as_is(encode_chunk), tf.data.AUTOTUNE)
-    ids, lengths, first_lengths = zip(*_untuned(chunks).as_numpy_iterator(), strict=True)
+    texts = [tf.constant(list(column), tf.string) for column in columns]
+    chunks = [encode_chunk(0)]  # Alone, as it may trace.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        chunks += pool.map(encode_chunk, range(_CHUNK_ROWS, len(columns[0]), _CHUNK_ROWS))
+    ids, lengths, first_lengths = zip(*chunks, strict=True)
     return Tokens(
         tf.constant(np.concatenate(ids)), np.concatenate(lengths), np.concatenate(first_lengths)
     )

@@ -16,6 +16,7 @@ _MASKED_SHARE, _HIDDEN_SHARE, _SWAPPED_SHARE = 0.15, 0.8, 0.1
 def passages(tokenizer: Tokenizer, texts: Sequence[str]) -> Tokens:
     """A text that is too long goes on in further rows, so none of it is lost."""
 
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def encode(texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         ids = tokenizer.prepare_and_tokenize(texts)
         room = tokenizer.max_length - tokenizer.template.special_count(1)

@@ -107,7 +107,9 @@ class AfterModel(keras.Model):
 
     def features(self, inputs: Mapping[str, tf.Tensor], **arguments: Any) -> tf.Tensor:
         """What the heads read. The `arguments` are the encoder's."""
-        summary = self.encoder(inputs, **arguments)
+        return self.features_of(self.encoder(inputs, **arguments))
+
+    def features_of(self, summary: tf.Tensor) -> tf.Tensor:
         return summary if self.centring is None else self.centring(summary)
 
     def compute_loss(

@@ -19,19 +19,19 @@ _BYTES_A_TOKEN = 64
 
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
-    tokenizer = model.tokenizer
+    tokenizer, summarize = model.tokenizer, model.encoder.traced()
     token_names = ["token_ids", "padding_mask"]
     if task.is_pair and model.encoder.reads_segments:
         token_names.append("segment_ids")
 
     def answer_texts(*texts: tf.Tensor) -> Outputs:
-        return graph_outputs(model, task, tokenizer(*texts))
+        return graph_outputs(model, task, summarize(tokenizer(*texts)))
 
     def answer_tokens(*tensors: tf.Tensor) -> Outputs:
         inputs = dict(zip(token_names, tensors, strict=True))
         ids = inputs["token_ids"]
         inputs["padding_mask"] = tf.where(_servers_padding(ids, tokenizer.template), 0, tensors[1])
-        return graph_outputs(model, task, {"segment_ids": tf.zeros_like(ids), **inputs})
+        return graph_outputs(model, task, summarize({"segment_ids": tf.zeros_like(ids), **inputs}))
 
     def from_text(*texts: tf.Tensor) -> Outputs:
         with tf.control_dependencies(_checks(task, texts)):

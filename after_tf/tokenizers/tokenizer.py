@@ -1,6 +1,7 @@
 """A tokenizer is a normaliser, a model and a template."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Collection
 from typing import Any, Self, get_args
@@ -73,6 +74,7 @@ class Tokenizer(keras.layers.Layer):
         self._normalized_tokens = AddedTokenFinder(
             [self._normalize_token(token) for token in added_tokens if token.normalized]
         )
+        self._traced_encode = functools.cache(self._trace_encode)
         self.built = True
 
     @property
@@ -109,9 +111,9 @@ class Tokenizer(keras.layers.Layer):
         self, text: tf.Tensor, text_pair: tf.Tensor | None = None
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """Token ids and segment ids, with special tokens, cut to `max_length`."""
-        ids, starts, lengths = self._tokenize_columns(text, text_pair)
-        room = self.max_length - self.template.special_count(len(lengths))
-        return self.template.frame(ids, starts, _longest_first(lengths, room))
+        columns = [tf.reshape(each, [-1]) for each in (text, text_pair) if each is not None]
+        settings = (getattr(self, name) for name in _SETTINGS)
+        return self._traced_encode(len(columns), *settings)(*columns)
 
     def count_tokens(self, text: tf.Tensor, text_pair: tf.Tensor | None = None) -> tf.Tensor:
         """Each row's length, with special tokens, before it is cut."""
@@ -133,6 +135,17 @@ class Tokenizer(keras.layers.Layer):
         settings = dict(config)
         normalizer, model, template, *added = map(_rebuild, json.loads(settings.pop("parts")))
         return cls(normalizer, model, template, added, **settings)
+
+    def _trace_encode(self, columns: int, *_settings: Any) -> Any:
+        """One graph serves until a setting changes."""
+
+        def encode(text: tf.Tensor, text_pair: tf.Tensor | None = None) -> Any:
+            ids, starts, lengths = self._tokenize_columns(text, text_pair)
+            room = self.max_length - self.template.special_count(len(lengths))
+            return self.template.frame(ids, starts, _longest_first(lengths, room))
+
+        specs = [tf.TensorSpec([None], tf.string)] * columns
+        return tf.function(encode, autograph=False).get_concrete_function(*specs)
 
     def _normalize(self, texts: tf.Tensor) -> tf.Tensor:
         return self.normalizer(texts) if self.normalizer else texts

@@ -17,6 +17,7 @@ from after_tf.training.resuming import Checkpoints
 _LONG_RUN_SECONDS = 3600
 _QUICKER_BACKBONES = (("minilm", 6, 384), ("bert-tiny", 2, 128))
 _MATMUL_SHARE = 0.6  # Of a run's time on a CPU, roughly.
+_STATES_THAT_REPAY = 4e8  # Tokens, times layers, times width.
 _LESS_MEMORY = (
     "With large batches or long texts, raise --accumulation_steps, which resumes the same run. Or "
     "start one with --lora_rank=8, a lower --max_length or a smaller --backbone."
@@ -29,6 +30,25 @@ def memory_errors() -> Iterator[None]:
         yield
     except (tf.errors.ResourceExhaustedError, MemoryError) as error:
         raise AfterError(f"Training ran out of memory. {_LESS_MEMORY}") from error
+
+
+def repays_compiling(plan: RunPlan, streams: Mapping[str, Stream]) -> bool:
+    """XLA takes about ten seconds of a CPU to compile the kernels for every shape that a run meets.
+
+    Compiled kernels also keep less for the backward pass, so large batches get them in any run.
+    """
+    states = _batch_tokens(plan, streams) * plan.checkpoint.num_layers * plan.checkpoint.width
+    return bool(states * max(plan.settings.steps, 128) > _STATES_THAT_REPAY)
+
+
+def _batch_tokens(plan: RunPlan, streams: Mapping[str, Stream]) -> float:
+    labelled = streams["labelled"].tokens
+    row = sum(
+        each.ratio
+        * min(each.tokens.lengths.mean(), labelled.lengths.mean() if each.crop else np.inf)
+        for each in streams.values()
+    )
+    return row * min(plan.settings.batch_size, len(labelled))
 
 
 def advise(
@@ -44,13 +64,7 @@ def advise(
     updates = settings.steps - Checkpoints(plan.folder.checkpoints).state().step
     if not (updates and hardware.on_cpu()):
         return []
-    labelled = streams["labelled"].tokens
-    row = sum(
-        each.ratio
-        * min(each.tokens.lengths.mean(), labelled.lengths.mean() if each.crop else np.inf)
-        for each in streams.values()
-    )
-    batch = row * min(settings.batch_size, len(labelled))
+    batch = _batch_tokens(plan, streams)
     # Scoring costs a third of training, and dev is scored twice more at the end.
     scoring = (updates // settings.evaluation_steps + 2) * (dev.lengths.sum() if dev else 0) / 3
     advice = [

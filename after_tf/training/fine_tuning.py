@@ -5,11 +5,13 @@ import gc
 from collections.abc import Iterator
 
 import numpy as np
+import tensorflow as tf
 
 from after_tf.data.batches import truncated_rows
 from after_tf.data.checks import truncation_finding
 from after_tf.data.findings import Finding
 from after_tf.inference.keras_predictor import KerasPredictor
+from after_tf.models.after_model import AfterModel
 from after_tf.storage import disk
 from after_tf.training import costs
 from after_tf.training.calibrating import calibrated, with_threshold
@@ -23,12 +25,12 @@ from after_tf.training.trainer import Trainer
 
 def complete_run(plan: RunPlan, progress: Progress) -> None:
     """The caller holds the folder's lock."""
-    folder = plan.folder
+    folder, model = plan.folder, None
     if not folder.model.exists():
-        save_model(plan, train(plan, progress))
+        model = save_model(plan, train(plan, progress))
         gc.collect()
     progress.say("Exporting the selected model, verifying the export and scoring.")
-    results = Results(plan)
+    results = Results(plan, model)
     if not folder.saved_model.exists():
         results.export()
     if not folder.has_results():
@@ -69,13 +71,16 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     return with_threshold(plan, calibrated(plan, trained, trainer.start))
 
 
-def save_model(plan: RunPlan, trained: KerasPredictor) -> None:
+def save_model(plan: RunPlan, trained: KerasPredictor) -> AfterModel | None:
+    """Returns the model, unless the file has it otherwise: merged, or for a single device."""
     folder = plan.folder
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         disk.remove(outdated)
     folder.update_config({"thresholds": trained.task.thresholds})
     with disk.staged(folder.model) as partial:
         trained.model.save(partial)
+    distributed = isinstance(trained.model.task_head.bias.value, tf.distribute.DistributedValues)
+    return None if distributed or plan.settings.lora_rank else trained.model
 
 
 def _truncation(plan: RunPlan, trainer: Trainer) -> Iterator[Finding]:

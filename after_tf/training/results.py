@@ -1,6 +1,6 @@
 """From a saved model to the rest of the run folder: scores, the export and the report.
 
-All three come from model.keras as it was saved, so they cannot disagree.
+All three come from the one model that model.keras holds, so they cannot disagree.
 """
 
 import dataclasses
@@ -17,6 +17,7 @@ from after_tf.evaluation.assessment import assess
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.inference.keras_predictor import KerasPredictor, load_model
+from after_tf.models.after_model import AfterModel
 from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.handing_over import with_acceptance
 from after_tf.reports.run_report import ScoredSplit, render_run_report
@@ -29,12 +30,14 @@ from after_tf.training.resuming import Checkpoints
 
 
 class Results:
-    def __init__(self, plan: RunPlan) -> None:
+    """`model` spares loading model.keras, if it is just what that file holds."""
+
+    def __init__(self, plan: RunPlan, model: AfterModel | None = None) -> None:
         self._folder, self._task = plan.folder, plan.folder.read_task()
         self._splits, self._targets = plan.data.splits, plan.targets
         self._also_seen = plan.also_seen
         self._tfidf = Tfidf(plan.data.task, plan.targets, plan.settings.max_length)
-        self._model = load_model(plan.folder)
+        self._model = model or load_model(plan.folder)
         self._predict = KerasPredictor(self._model, self._task)
 
     def export(self) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from after_tf.backbones.encoder import Encoder
-from after_tf.backbones.packed.rewrites import in_fixed_order, without_slow_fusion
+from after_tf.backbones.packed.rewrites import in_fixed_order, without_rewrites, without_slow_fusion
+from after_tf.backbones.tracing import release_gradients
 from after_tf.models.objectives.objective import Objective, Tensors, WeightedSum
-from after_tf.models.tracing import release_gradients
 from after_tf.training.distribution.shards import Sharder
 from after_tf.training.optimizer import AdamW
 
@@ -70,7 +70,8 @@ class TrainStep:
     def __call__(self, batch: Tensors, step: int, rate: float) -> StepResult:
         shards, loss = self._deal(batch), WeightedSum(self._model.objectives, batch)
         arguments = tf.nest.map_structure(tf.constant, (shards, np.int32(step), np.float32(rate)))
-        with in_fixed_order(), without_slow_fusion():
+        is_short = not self._model.encoder.fuses_kernels
+        with without_rewrites() if is_short else in_fixed_order(), without_slow_fusion():
             *figures, finite = self._trace(shards)(*arguments).numpy().tolist()
         leading = np.asarray(batch[loss.objectives[0].streams[0]])
         return StepResult(

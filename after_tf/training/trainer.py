@@ -66,6 +66,7 @@ class Trainer:
         with costs.memory_errors(), strategy.scope():
             self.model = _classifier(plan, tokenizer)
             width = self._static_width()
+            self.model.encoder.fuses_kernels = costs.repays_compiling(plan, self.streams)
             self.loop = Loop(self.model, self._batches, settings, plan.config, precision, width)
         self.start = start_from_data(self.model, plan) if settings.head_start == "data" else None
         self._predictor = KerasPredictor(self.model, task)

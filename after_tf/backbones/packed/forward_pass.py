@@ -48,10 +48,11 @@ class PackedPass:
     """One pass over one batch. `keys` yields a dropout key per use, and is None in inference."""
 
     def __init__(
-        self, width: int, heads: int, dtype: str, packing: Packing, keys: Iterator[tf.Tensor] | None
+        self, encoder: Any, heads: int, packing: Packing, keys: Iterator[tf.Tensor] | None
     ) -> None:
-        self.width, self.heads, self.head_size = width, heads, width // heads
-        self.dtype, self.packing, self.keys = dtype, packing, keys
+        self.width, self.heads, self.head_size = encoder.width, heads, encoder.width // heads
+        self.dtype, self.packing, self.keys = encoder.compute_dtype, packing, keys
+        self._fuses = encoder.fuses_kernels and keys is not None
 
         rows = _Route.build(packing.slot_tokens, packing.token_slots, heads)
         owners = packing.slot_examples
@@ -94,8 +95,10 @@ class PackedPass:
     def _kernel(
         self, kernel: Callable[..., tf.Tensor], fused: bool, **settings: Any
     ) -> Callable[..., tf.Tensor]:
-        if fused and self.keys is not None:
+        if fused and self._fuses:
             return kernels.fuse(kernel, **settings)
+        if self.keys is not None:
+            return kernels.traced(kernel, **settings)
         return lambda *inputs: kernel(*inputs, **settings)
 
     def _key(self) -> tf.Tensor | None:
@@ -105,16 +108,9 @@ class PackedPass:
 class ForwardPass(PackedPass):
     """That of a post-norm KerasNLP backbone."""
 
-    def __init__(
-        self,
-        backbone: Any,
-        activation: str,
-        dtype: str,
-        packing: Packing,
-        keys: Iterator[tf.Tensor] | None,
-    ) -> None:
-        super().__init__(backbone.hidden_dim, backbone.num_heads, dtype, packing, keys)
-        self.backbone, self.activation = backbone, activation
+    def __init__(self, encoder: Any, packing: Packing, keys: Iterator[tf.Tensor] | None) -> None:
+        super().__init__(encoder, encoder.backbone.num_heads, packing, keys)
+        self.backbone, self.activation = encoder.backbone, encoder.activation
         examples = tf.range(tf.size(packing.first_tokens))
         self.from_first_tokens = _Attention(
             _Route.build(examples[:, None], examples, self.heads),

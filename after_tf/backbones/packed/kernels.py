@@ -1,8 +1,8 @@
 """The element-wise stretches between an encoder's matrix products.
 
 Each is written once, in plain TensorFlow, and computes in float32 whatever its inputs' type.
-Inference runs it as it is. Training runs it through `fuse`, which makes one pass over memory
-where TensorFlow would make a dozen. The matrix products stay outside XLA, which is slower at them.
+Inference and short runs use it as it is. Long runs use it through `fuse`, which makes fewer passes
+over memory. The matrix products stay outside XLA, which is slower at them.
 """
 
 import functools
@@ -136,6 +136,14 @@ def rotate(x: tf.Tensor, cosines: tf.Tensor, sines: tf.Tensor) -> tf.Tensor:
     cosines, sines = tf.stop_gradient(cosines), tf.stop_gradient(sines)
     turned = [first * cosines - second * sines, second * cosines + first * sines]
     return tf.cast(tf.concat(turned, -1), x.dtype)
+
+
+@functools.cache
+def traced(kernel: Callable[..., tf.Tensor], **settings: Any) -> Callable[..., tf.Tensor]:
+    """Spares tracing a kernel, and its gradient, again for each layer."""
+    return tf.function(
+        functools.partial(kernel, **settings), autograph=False, reduce_retracing=True
+    )
 
 
 @functools.cache

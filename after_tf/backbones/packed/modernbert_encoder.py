@@ -101,7 +101,7 @@ class ModernBertEncoder(PackedStates):
         self, inputs: Inputs, seed: tf.Tensor | None, first_tokens_only: bool = False
     ) -> tuple[list[tf.Tensor], Packing]:
         keys = None if seed is None else dropout_keys(len(self.blocks), seed)
-        packing = packing_of(inputs, few_shapes=seed is not None)
+        packing = packing_of(inputs, few_shapes=seed is not None, compiled=self.fuses_kernels)
         forward = _Pass(self, packing, keys)
         x = look_up(read(self.word_embeddings), packing.per_token(inputs["token_ids"]))
         states = [forward.normalize(self.embedding_norm, x, "float32")]
@@ -129,7 +129,7 @@ class _Pass(PackedPass):
     def __init__(
         self, encoder: ModernBertEncoder, packing: Packing, keys: Iterator[tf.Tensor] | None
     ) -> None:
-        super().__init__(encoder.width, encoder.num_heads, encoder.compute_dtype, packing, keys)
+        super().__init__(encoder, encoder.num_heads, packing, keys)
         self.encoder = encoder
         near = tf.abs(self.distances(self.among_rows)) <= encoder.reach
         self.local_bias = self.among_rows.bias + kernels.attention_bias(near)

@@ -77,8 +77,8 @@ class PackedEncoder(KerasNLPEncoder, PackedStates):
         self, inputs: Inputs, seed: tf.Tensor | None, first_tokens_only: bool = False
     ) -> tuple[list[tf.Tensor], Packing]:
         keys = None if seed is None else dropout_keys(3 * len(self.blocks) + 1, seed)
-        packing = packing_of(inputs, few_shapes=seed is not None)
-        forward = ForwardPass(self.backbone, self.activation, self.compute_dtype, packing, keys)
+        packing = packing_of(inputs, few_shapes=seed is not None, compiled=self.fuses_kernels)
+        forward = ForwardPass(self, packing, keys)
         states = [forward.embed(inputs)]
         biases = self._learned_biases(forward, first_tokens_only)
         for layer, bias in zip(self.blocks, biases, strict=True):

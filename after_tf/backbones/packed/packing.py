@@ -46,24 +46,25 @@ class Packing:
         return tf.gather(tf.pad(tf.reshape(tf.cast(padded, tf.int32), [-1]), [[0, 1]]), self.source)
 
 
-def packing_of(inputs: Mapping[str, Any], *, few_shapes: bool) -> Packing:
+def packing_of(inputs: Mapping[str, Any], *, few_shapes: bool, compiled: bool = True) -> Packing:
     """In static shapes, the inputs bring a `packing` that was made beforehand."""
     if "packing" in inputs:
         return Packing(**inputs["packing"])
-    return pack(inputs["padding_mask"], few_shapes=few_shapes)
+    return pack(inputs["padding_mask"], few_shapes=few_shapes, compiled=compiled)
 
 
 def pack(
     padding_mask: tf.Tensor,
     *,
     few_shapes: bool,
+    compiled: bool = True,
     at_least: tuple[tf.Tensor, tf.Tensor] | None = None,
 ) -> Packing:
     """Lays out a padded batch. Column 0, which holds the summary token, always counts as real.
 
     With `few_shapes`, sizes are rounded up so that XLA, which compiles once per shape, meets
-    few of them. With `at_least`, a number of tokens and of rows, every batch of this padded shape
-    that fits those gets the very same sizes.
+    few of them. Unless the pass is `compiled`, the tokens are rounded less. With `at_least`, a
+    number of tokens and of rows, every batch of this padded shape that fits gets the same sizes.
     """
     padded_width = tf.shape(padding_mask)[1]
     mask = tf.cast(padding_mask, tf.bool) | (tf.range(padded_width) == 0)
@@ -71,7 +72,9 @@ def pack(
     total = tf.reduce_sum(lengths)
     longest = padded_width if at_least else tf.maximum(tf.reduce_max(lengths), 1)
     width = _row_width(longest) if few_shapes else longest
-    size = _round_up(total + 1, _token_step(total)) if few_shapes else total + 1
+    size = total + 1
+    if few_shapes:
+        size = _round_up(size, _token_step(total) if compiled else 16)
 
     # The filler is packed as one more example, of one token.
     first_slots, rows = _first_fit_decreasing(tf.concat([lengths, [1]], 0), width)

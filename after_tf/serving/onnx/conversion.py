@@ -9,9 +9,9 @@ import onnxruntime
 import tensorflow as tf
 from tf2onnx import optimizer, tf_loader, tfonnx
 
+from after_tf.backbones.tracing import release_gradients
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
-from after_tf.models.tracing import release_gradients
 from after_tf.serving.onnx.fusions import FUSIONS, RUNTIME_OPS
 from after_tf.serving.onnx.tokenizer_json import cannot_carry
 from after_tf.serving.outputs import graph_outputs
@@ -29,7 +29,8 @@ def convert(model: AfterModel, task: Task) -> onnx.ModelProto:
     def answer(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         inputs = {name: tf.cast(x, tf.int32) for name, x in zip(names, tensors, strict=True)}
         inputs.setdefault("segment_ids", tf.zeros_like(inputs["token_ids"]))
-        return {k: v for k, v in graph_outputs(model, task, inputs).items() if k != "classes"}
+        outputs = graph_outputs(model, task, model.encoder(inputs))
+        return {k: v for k, v in outputs.items() if k != "classes"}
 
     specs = [tf.TensorSpec([None, None], tf.int64, name) for name in names]
     traced = tf.function(answer, autograph=False).get_concrete_function(*specs)

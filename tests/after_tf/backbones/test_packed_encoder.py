@@ -82,9 +82,21 @@ def test_bfloat16_gradients_point_the_same_way_as_float32_ones(tiny):
     assert 0 < np.linalg.norm(a - b) < 0.05 * np.linalg.norm(a)
 
 
-@pytest.mark.parametrize("pooling", ["first", "mean"])
-def test_no_sum_of_gradients_is_left_to_thread_timing(tiny_checkpoints, pooling):
+def test_a_short_run_has_the_dropout_and_the_gradients_of_a_long_one(tiny_checkpoints):
+    encoder, seed = load_encoder(tiny_checkpoints["bert"]), tf.constant([3, 4])
+    inputs, found = batch([9, 40, 1, 23, 17, 2], encoder.backbone), []
+    for encoder.fuses_kernels in (True, False):
+        output, gradients = output_and_gradients(
+            encoder, lambda: encoder(inputs, training=True, seed=seed)
+        )
+        found.append(np.concatenate([output, *gradients], axis=None))
+    np.testing.assert_allclose(*found, atol=1e-4)
+
+
+@pytest.mark.parametrize(("pooling", "fuses"), [("first", True), ("mean", True), ("mean", False)])
+def test_no_sum_of_gradients_is_left_to_thread_timing(tiny_checkpoints, pooling, fuses):
     encoder = load_encoder(tiny_checkpoints["bert"], pooling=pooling)
+    encoder.fuses_kernels = fuses
     inputs = batch([9, 40, 1, 23, 17, 2], encoder.backbone)
 
     @tf.function(autograph=False)
@@ -95,8 +107,9 @@ def test_no_sum_of_gradients_is_left_to_thread_timing(tiny_checkpoints, pooling)
         assert all(isinstance(gradient, tf.Tensor) for gradient in found)
         return found
 
-    operations = gradients.get_concrete_function(inputs).graph.get_operations()
-    assert max(len(op.inputs) for op in operations if op.type == "AddN") == 2
+    graph = gradients.get_concrete_function(inputs).graph.as_graph_def()
+    nodes = [*graph.node, *(node for each in graph.library.function for node in each.node_def)]
+    assert max(len(node.input) for node in nodes if node.op == "AddN") == 2
 
 
 @pytest.mark.parametrize("seed", range(10))

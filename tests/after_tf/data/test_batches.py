@@ -124,3 +124,10 @@ def test_cropped_auxiliary_rows_have_the_task_rows_lengths_and_still_end_properl
 def test_batches_run_without_the_autotuner_whose_thread_can_outlive_them(rows):
     batches = training_batches({"labelled": Stream(rows([[10]]), {})}, batch_size=1, seed=0)
     assert batches.options().autotune.enabled is False
+
+
+def test_a_tokenizer_that_was_traced_follows_a_later_setting(tiny_bert):
+    tokenizer, texts = load_tokenizer(find_checkpoint(str(tiny_bert)), 16), ["a " * 40, "a"] * 600
+    assert tokenize(tokenizer.encode, [texts]).lengths.tolist() == [16, 3] * 600
+    tokenizer.max_length = 8
+    assert tokenize(tokenizer.encode, [texts]).lengths.tolist() == [8, 3] * 600

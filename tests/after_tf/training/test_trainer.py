@@ -57,3 +57,9 @@ def test_a_checkpoint_counts_only_once_committed(tmp_path):
     assert (after_crash.state().step, variable.numpy()) == (10, 1.0)
     checkpoints.commit(TrainingState(step=20, best_step=20))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["best-20", "state.json", "step-20"]
+
+
+@pytest.mark.parametrize(("updates", "compiles"), [(100, False), (100_000, True)])
+def test_only_a_long_run_compiles_its_kernels(make_trainer, updates, compiles):
+    run = make_trainer(max_steps=updates, head_start="random")
+    assert run.model.encoder.fuses_kernels == compiles
