@@ -8,10 +8,12 @@ import numpy as np
 
 from after_tf.data.findings import Finding
 from after_tf.tasks import TASK_TYPES, TaskType
+from after_tf.tasks.evidence import confidence_cap, evidence
 from after_tf.tasks.targets import Targets
 
 Column = TypeVar("Column")
-FITTED_FIELDS = ("thresholds", "min_precision", "min_confidence")
+CALIBRATED_FIELDS = ("thresholds", "class_shares", "full_evidence")
+FITTED_FIELDS = (*CALIBRATED_FIELDS, "min_precision", "min_confidence")
 """Those of a `Task` that are set after training, and so are no part of a run's identity."""
 _NEVER = 2.0
 
@@ -32,6 +34,8 @@ class Task:
         thresholds: A trained model's, one for each class. It answers the class with the largest
             probability over threshold or, for multi-label, each label whose probability reaches its
             threshold. Without any, that is the likeliest class, or each label from 0.5.
+        class_shares, full_evidence: A trained classifier's. A row with less `evidence` than this
+            has its confidence capped.
         min_precision: The share of accepted answers that is to be right. Without it, answers are
             neither accepted nor handed over.
         min_confidence: The least that is accepted. None accepts nothing, as no threshold was found
@@ -50,6 +54,8 @@ class Task:
     has_entity: bool = False
     normalize_tweets: bool = False
     thresholds: tuple[float, ...] = ()
+    class_shares: tuple[float, ...] = ()
+    full_evidence: float | None = None
     min_precision: float | None = None
     min_confidence: float | None = None
 
@@ -88,6 +94,13 @@ class Task:
     @property
     def num_outputs(self) -> int:
         return len(self.label_names) or 1
+
+    def capped(self, confidence: Any, probabilities: Any, ops: Any = np) -> Any:
+        """Lowered for rows like no class. `ops` is NumPy or, in a graph, `keras.ops`."""
+        if self.full_evidence is None:
+            return confidence
+        found = evidence(probabilities, self.class_shares, ops)
+        return ops.minimum(confidence, confidence_cap(found, self.full_evidence, self.num_outputs))
 
     def without_threshold(self) -> "Task":
         return dataclasses.replace(self, min_precision=None, min_confidence=None)

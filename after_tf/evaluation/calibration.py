@@ -15,6 +15,7 @@ from after_tf.data.task import Task
 from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.scorers import ratio
 from after_tf.tasks import TaskType
+from after_tf.tasks.evidence import confidence_cap, evidence
 
 BINS = 15
 _TEMPERATURES = (0.05, 100.0)
@@ -23,6 +24,8 @@ _SHARES = (0.0, 2.0)  # Of log(weight), in the calibrated logits.
 _SHARE_PRIOR = (0.5, 0.5)  # Mean and deviation. The closer a model fits, the less weights move it.
 _CUTS = np.arange(2, 35) / 50
 _POSITIVES_FOR_HALF = 30  # With this many, a label's own best cut counts as much as the shared one.
+_COST_OF_CAP = 0.03
+_LOG_EVIDENCE = 5.0  # Further from 0, rounding would decide the cap.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +82,30 @@ def calibrate(
         cuts = _best_cuts(task_type.values(found.apply(outputs)), labels > 0)
         return dataclasses.replace(found, thresholds=tuple(cuts.tolist()))
     return found
+
+
+def with_cap(task: Task, train_labels: np.ndarray, outputs: np.ndarray) -> Task:
+    """Caps the confidence of texts like no class, from the calibrated outputs of held-out rows.
+
+    No off-topic rows are at hand, so the cap is as low as it can be while those rows lose 3% of
+    their confidence above a blind guess. With two classes it could only repeat the probability.
+    """
+    classes = task.num_outputs
+    if not task.task_type.one_class_a_row or classes < 3:
+        return task
+    counts = np.bincount(train_labels, minlength=classes) + 0.5
+    shares, values = tuple((counts / counts.sum()).tolist()), task.task_type.values(outputs)
+    likeliest, found = values.max(1), evidence(values, shares)
+    allowed = _COST_OF_CAP * (likeliest.mean() - 1 / classes)
+
+    def excess(log_full: float) -> float:
+        cap = confidence_cap(found, np.exp(log_full), classes)
+        return np.maximum(likeliest - cap, 0).mean() - allowed
+
+    if not excess(-_LOG_EVIDENCE) < 0 < excess(_LOG_EVIDENCE):  # The model has learnt nothing.
+        return task
+    full = float(np.exp(optimize.brentq(excess, -_LOG_EVIDENCE, _LOG_EVIDENCE)))
+    return dataclasses.replace(task, class_shares=shares, full_evidence=full)
 
 
 def fit_temperature(task_type: TaskType, logits: np.ndarray, labels: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """A model's answers, and the columns that they are written in."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ class Predictions:
 
     Attributes:
         values: A probability per row and label or, for regression, a score per row.
-        own_confidence: The model's, if it gave any. Read `confidence`.
+        own_confidence: As an export gave it, or a file stored it. Read `confidence`.
     """
 
     task: Task
@@ -42,12 +43,13 @@ class Predictions:
         """The answers in the form of a split's labels."""
         return self.task.task_type.decide(self.values, self.task.thresholds)
 
-    @property
+    @functools.cached_property
     def confidence(self) -> np.ndarray:
         """About the chance that each answer is right, in float32. Not for regression."""
         found = self.own_confidence
         if found is None:
             found = self.task.task_type.answer_probability(self.values, self.decisions)
+            found = self.task.capped(found, self.values)
         return found.astype(np.float32)
 
     @property

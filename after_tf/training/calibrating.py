@@ -5,28 +5,33 @@ import dataclasses
 import numpy as np
 
 from after_tf.evaluation.acceptance import Outcomes, acceptance_entries, fit_acceptance
-from after_tf.evaluation.calibration import Calibration, calibrate
+from after_tf.evaluation.calibration import Calibration, calibrate, with_cap
 from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.training.plan import RunPlan
 from after_tf.training.starting_point import StartingPoint
 
 _COMPARED_ROWS = 200
+_SAMPLED_ROWS = 1000
 
 
 def calibrated(
     plan: RunPlan, trained: KerasPredictor, start: StartingPoint | None
 ) -> KerasPredictor:
-    """Changes the model's bias and temperature. The result's task has the thresholds."""
+    """Changes the model's bias and temperature. The result's task has the rest."""
     task, weights, tune = plan.data.task, plan.targets.class_weights, plan.settings.tune_thresholds
     if not task.task_type.has_classes:
         return trained
     if dev := plan.data.splits.get("dev"):
         outputs = trained.outputs(trained.tokenize(dev.texts))
         found = calibrate(task, outputs, dev.labels, weights, tune_thresholds=tune)
+        unseen = found.apply(outputs)
     elif plan.teacher and plan.unlabelled:  # It has learnt probabilities that were calibrated.
         found = Calibration.of_weights(task, weights, temperature=1.0)
         if tune and plan.teacher.thresholds:
             found = dataclasses.replace(found, thresholds=plan.teacher.thresholds)
+        step = len(plan.unlabelled[0]) // _SAMPLED_ROWS + 1
+        sample = [column[::step] for column in plan.unlabelled]
+        unseen = found.apply(trained.outputs(trained.tokenize(sample)))
     elif start:
         temperature = _sharpening(plan, trained, start)
         # The start added log(weight) to the bias, and that much is taken out again.
@@ -35,11 +40,13 @@ def calibrated(
             labels = plan.data.splits["train"].labels[start.rows]
             cuts = calibrate(task, start.out_of_fold, labels, None, tune_thresholds=True).thresholds
             found = dataclasses.replace(found, thresholds=cuts)
+        unseen = start.out_of_fold
     else:
         return trained
     model = trained.model
     model.task_head.bias.assign_sub(np.array(found.shift, np.float32))
     model.temperature = found.temperature
+    task = with_cap(task, plan.data.splits["train"].labels, unseen)
     return KerasPredictor(model, dataclasses.replace(task, thresholds=found.thresholds))
 
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from after_tf.data.batches import truncated_rows
 from after_tf.data.checks import truncation_finding
 from after_tf.data.findings import Finding
+from after_tf.data.task import CALIBRATED_FIELDS
 from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.models.after_model import AfterModel
 from after_tf.storage import disk
@@ -76,7 +77,7 @@ def save_model(plan: RunPlan, trained: KerasPredictor) -> AfterModel | None:
     folder = plan.folder
     for outdated in (folder.metrics, folder.saved_model):  # Left if model.keras was deleted.
         disk.remove(outdated)
-    folder.update_config({"thresholds": trained.task.thresholds})
+    folder.update_config({name: getattr(trained.task, name) for name in CALIBRATED_FIELDS})
     with disk.staged(folder.model) as partial:
         trained.model.save(partial)
     distributed = isinstance(trained.model.task_head.bias.value, tf.distribute.DistributedValues)

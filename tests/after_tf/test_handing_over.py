@@ -10,6 +10,7 @@ import tensorflow as tf
 
 import after_tf
 from after_tf.training.plan import dry_run
+from after_tf.training.thresholding import outcomes_of_file
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +59,7 @@ def test_every_way_of_asking_accepts_the_same_answers(run, options):
     loaded = tf.saved_model.load(str(run.run_dir / "saved_model"))
     served = loaded.signatures["serving_default"](text=tf.constant(test.text.tolist()))
     np.testing.assert_allclose(served["confidence"], answers.confidence, atol=1e-4)
+    assert (answers.confidence < answers.filter(like="probability").max(axis=1) - 0.01).any()
     assert (served["accepted"].numpy() != answers.accepted).sum() <= 1
     assert "150 dev rows show that 90%" in (run.run_dir / "report.html").read_text()
 
@@ -76,8 +78,6 @@ def test_a_promise_that_the_rows_cannot_support_accepts_nothing_and_says_so(copy
 
 
 def test_in_new_rows_unknown_labels_count_as_wrong_and_training_rows_not_at_all(run, options):
-    from after_tf.training.thresholding import outcomes_of_file
-
     rows = pd.concat([tickets(50, 3000), options["train_file"][:7]], ignore_index=True)
     rows.loc[:9, "label"] = "other"
     rows.to_csv(path := run.run_dir.parent / "new.csv", index=False)

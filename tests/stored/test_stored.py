@@ -88,6 +88,7 @@ def test_a_run_answers_as_it_did(unpack, version, name):
     assert run.config["format_version"] == RUN_FORMATS[version]
     predictions = run.predict(list(zip(*columns, strict=True)))
     assert_holds(predictions.to_dict("list"), expected["predictions"])
+    assert not run.task.task_type.has_classes or predictions.confidence.between(0, 1).all()
     if "evaluation" in expected:
         scores = without(expected["evaluation"], "predictions")  # A path, which has moved.
         # Intervals are worked out anew, by today's method.
@@ -109,6 +110,7 @@ def test_a_run_of_the_first_release_is_exported(unpack, verifying_here):
     answers = model.signatures["serving_default"](text=tf.constant(expected["columns"][0]))
     labels = [label.decode() for label in answers["label"].numpy()]
     assert labels == expected["predictions"]["prediction"]
+    np.testing.assert_allclose(answers["confidence"], np.max(answers["probabilities"], 1))
     with pytest.raises(tf.errors.InvalidArgumentError, match="at most 100,000 rows"):
         model.signatures["serving_default"](text=tf.fill([100_001], ""))
 

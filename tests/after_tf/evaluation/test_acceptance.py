@@ -3,8 +3,12 @@
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from after_tf.evaluation.acceptance import Outcomes, fit_acceptance
 from after_tf.evaluation.assessment import assess
@@ -19,7 +23,7 @@ MODELS = {
 }
 
 
-def fits(model, rows, splits=SPLITS, group_size=1):
+def fits(model, rows, splits, group_size=1):
     generator = np.random.default_rng(0)
     for _ in range(splits):
         confidence = generator.random(rows)
@@ -35,7 +39,6 @@ def assert_holds_nine_times_in_ten(model, found):
     least = [each.min_confidence for each in found if each.min_confidence is not None]
     broken = sum(MODELS[model][1](threshold) < 0.95 for threshold in least)
     assert broken <= stats.binom.ppf(0.95, len(found), 0.1)
-    return least
 
 
 @pytest.mark.parametrize("rows", [80, 1000])
@@ -107,3 +110,18 @@ def test_confidence_is_the_chance_that_the_whole_answer_is_right(simulate, task_
     right, order = predictions.right(labels), np.argsort(predictions.confidence)
     for rows in np.array_split(order, 5):
         assert predictions.confidence[rows].mean() == pytest.approx(right[rows].mean(), abs=0.025)
+
+
+def test_the_promise_holds_over_repeated_splits_of_a_real_models_answers(data_dir):
+    rows = pd.read_csv(data_dir / "suite/trec/train.csv.gz")
+    train, rest = rows[:1000], rows[1000:]
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=20)).fit(train.text, train.label)
+    confidence = model.predict_proba(rest.text).max(1)
+    right = model.predict(rest.text) == rest.label.to_numpy()
+    generator, precisions = np.random.default_rng(0), []
+    for _ in range(50):
+        held_out, later = np.split(generator.permutation(len(rest)), [800])
+        least = fit_acceptance(Outcomes(confidence[held_out], right[held_out]), 0.9).min_confidence
+        precisions.append(right[later][confidence[later] >= least].mean())
+    assert right.mean() < 0.85 and np.mean(np.array(precisions) >= 0.9) >= 0.9
+    assert np.median(precisions) < 0.94
