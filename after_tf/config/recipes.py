@@ -112,6 +112,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         ),
         "balance": 0.5,
         "standardize_scores": True,
+        "domain_confusion": Rule("on if lambda is above 0", lambda run: run.domain_weight > 0),
         "auxiliary_ratio": 0.5,
         "crop_auxiliary": True,
     },

@@ -120,6 +120,8 @@ class RunConfig(
         super().__post_init__()
         if self.reinit_layers and self.lora_rank:
             raise InputError("--lora_rank would freeze the layers that --reinit_layers draws anew.")
+        if self.domain_confusion and (self.domain_weight or 0) < 0:
+            raise InputError("--domain_confusion needs a --domain_weight above 0.")
         fitted = (self.head_start or RECIPES[self.recipe].get("head_start")) == "data"
         if self.label_descriptions and not fitted:
             raise InputError("--label_descriptions does nothing without --head_start=data.")
@@ -156,6 +158,7 @@ class RunConfig(
         return dataclasses.replace(
             self,
             head_start=self.head_start or "random",
+            domain_confusion=False if self.auxiliary_sources else None,
             keep_leaks=bool(self.train_sources),
             backbone=self.backbone_name,
         )

@@ -178,6 +178,12 @@ class AdversaryOptions(Generic[Unset]):
         needs=AUXILIARY,
         phrase="",
     )
+    domain_confusion: bool | Unset = setting(
+        False,
+        "The encoder learns to leave the domain head unsure, not to make it wrong as published.",
+        needs=AUXILIARY,
+        phrase="",
+    )
     auxiliary_ratio: float | Unset = setting(
         1.0, "Auxiliary rows for each labelled row.", check=SHARE, needs=AUXILIARY, phrase=""
     )

@@ -37,6 +37,9 @@ class AfterModel(keras.Model):
         tokenizer: Saved with the model, so that the file needs nothing else. Not applied.
         num_domains: More than 2 where auxiliary rows have domains 1, 2 and so on.
         shared_dropout: Draws one mask for both heads.
+        confusion: Whether the encoder is trained to leave the domain head unsure, and not to make
+            it wrong. Then `domain` trains the head alone, and `reversed_domain`, the same logits,
+            the encoder alone.
         centred: Whether the heads read the summary through a `Centring`.
         objectives: What it is trained for, by `fit` and by `after-tf train` alike. By default the
             task's loss and the domain's. They are not saved with it.
@@ -56,6 +59,7 @@ class AfterModel(keras.Model):
         shared_dropout: bool = False,
         centred: bool = False,
         objectives: Sequence[Objective] = (),
+        confusion: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -66,7 +70,7 @@ class AfterModel(keras.Model):
         self.task_type = TASK_TYPES[task_type]
         self.objectives = objectives or (TaskLoss(self.task_type), DomainAdversary())
         self.dropout, self.shared_dropout = dropout, shared_dropout
-        self.temperature = temperature
+        self.temperature, self.confusion = temperature, confusion
         self.seed_generator = keras.random.SeedGenerator(seed)
         self.centring: Any = Centring(self.encoder.width) if centred else None
         self.task_head = self._head(num_outputs, "task_head")
@@ -100,9 +104,14 @@ class AfterModel(keras.Model):
                 tf.nn.experimental.stateless_dropout(features, self.dropout, seeds[index])
                 for index in (1, 1 if self.shared_dropout else 2)
             )
-        return {
-            "task": self.task_head(for_task) / self.temperature,
-            "domain": self.domain_head(self.reversal(for_domain, strength=strength)),
+        outputs = {"task": self.task_head(for_task) / self.temperature}
+        behind = self.reversal(for_domain, strength=strength)
+        if not self.confusion:
+            return outputs | {"domain": self.domain_head(behind)}
+        kernel, bias = (tf.stop_gradient(weight.value) for weight in self.domain_head.weights)
+        return outputs | {
+            "domain": self.domain_head(tf.stop_gradient(behind)),
+            "reversed_domain": behind @ kernel + bias,
         }
 
     def features(self, inputs: Mapping[str, tf.Tensor], **arguments: Any) -> tf.Tensor:
@@ -155,6 +164,7 @@ class AfterModel(keras.Model):
             "num_domains": self.domain_head.units,
             "shared_dropout": self.shared_dropout,
             "centred": self.centring is not None,
+            "confusion": self.confusion,
         }
 
     @classmethod

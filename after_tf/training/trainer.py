@@ -136,4 +136,5 @@ def _classifier(plan: RunPlan, tokenizer: Tokenizer) -> AfterModel:
         shared_dropout=settings.shared_dropout,
         centred=settings.head_start == "data",
         objectives=objectives(plan),
+        confusion=settings.domain_confusion,
     )
