@@ -1,0 +1,155 @@
+"""--unlabelled: a run on the labels alone, and then a second stage that learns from the rest too.
+
+The first stage is the run that there would be without the file, so a guard can fall back on it.
+"""
+
+import dataclasses
+import time
+from typing import Any
+
+import numpy as np
+
+from after_tf.data.batches import Stream, Tokens, tokenize
+from after_tf.data.subsets import nested_subset
+from after_tf.data.task import Split
+from after_tf.evaluation.calibration import fit_temperature
+from after_tf.evaluation.metrics import score
+from after_tf.evaluation.predictions import Predictions
+from after_tf.inference.keras_predictor import Forward, KerasPredictor
+from after_tf.models.pseudo_labels import Proposal, matching_scale, propose
+from after_tf.storage import disk
+from after_tf.storage.run_folder import RunFolder
+from after_tf.tasks.targets import Targets
+from after_tf.training.distribution.workers import Workers
+from after_tf.training.plan import RunPlan
+from after_tf.training.progress import Progress
+from after_tf.training.trainer import Trainer
+
+_LEAST_RECOVERED = 0.9
+_LABELLED_ROWS, _COMPARED_ROWS = 10_000, 300
+_FEWEST_STEPS, _TOKEN_DROPOUT = 40, 0.15
+
+
+def self_trained(
+    plan: RunPlan, trainer: Trainer, plain: KerasPredictor, workers: Workers, progress: Progress
+) -> KerasPredictor:
+    """`plain`, which is calibrated, or what it becomes. config.json records which, and why.
+
+    Where dev is large enough to choose by, it chooses. Otherwise the unlabelled rows must be able
+    to teach the labelled ones back, which is reverse validation (Zhong et al., 2010).
+    """
+    started, model, task = time.monotonic(), plain.model, plain.task
+    progress.say(f"Answering the {len(plan.unlabelled[0]):,} unlabelled rows.")
+    tokens = plain.tokenize(plan.unlabelled)
+    labelled = nested_subset(task, plan.data.splits["train"], _LABELLED_ROWS, plan.settings.seed)
+    proposal = _proposal(plan, plain, tokens, labelled)
+    dev = plan.data.splits.get("dev") if plan.settings.select_by != "last" else None
+    if dev:
+        metric = task.metrics[0]
+        bar = score(plain(dev.texts), dev.labels)[metric]
+        first = [weight.numpy() for weight in model.trainable_weights], model.temperature
+    else:
+        metric = task.task_type.pooled_metric
+        bar = _LEAST_RECOVERED * score(plain(labelled.texts), labelled.labels)[metric]
+        recovered = Predictions.from_outputs(plan.data.task, proposal.recovered)
+        found = score(recovered, labelled.labels)[metric]
+
+    result = plain
+    if workers.from_chief(bool(dev or found >= bar)):
+        progress.say("Learning from those answers and the labels.")
+        result = _second_stage(plan, trainer, plain, tokens, proposal, workers, progress)
+    if dev and (found := score(result(dev.texts), dev.labels)[metric]) < bar:
+        for weight, value in zip(model.trainable_weights, first[0], strict=True):
+            weight.assign(value)
+        model.temperature, result = first[1], plain
+    verdict: dict[str, Any] = {
+        "used": result is not plain,
+        "judged_by": "dev" if dev else "labelled rows",
+        "metric": metric,
+        "score": found,
+        "needed": bar,
+        "seconds": round(time.monotonic() - started, 2),
+    }
+    plan.folder.update_config({"self_training": verdict})
+    return result
+
+
+def follow(plan: RunPlan, trainer: Trainer, workers: Workers) -> None:
+    """Another worker's part in `self_trained`."""
+    if workers.from_chief(None):
+        tokens = tokenize(trainer.model.tokenizer.encode, plan.unlabelled)
+        unknown = np.zeros((len(tokens), plan.data.task.num_outputs), np.float32)
+        _carry_on(plan, trainer, tokens, unknown, workers)
+        trainer.loop.follow()
+
+
+def _stage_folder(plan: RunPlan) -> RunFolder:
+    """Among the checkpoints, so that it goes when they do."""
+    return RunFolder(plan.folder.checkpoints / "self_training")
+
+
+def _proposal(plan: RunPlan, plain: KerasPredictor, tokens: Tokens, labelled: Split) -> Proposal:
+    """It is kept, so that a resumed run learns from the same answers on any machine."""
+    file, model = _stage_folder(plan).path / "proposal.npz", plain.model
+    if not file.exists():
+        forward = Forward(model.encoder, model.encoder.width)
+        known, rest = map(forward, (plain.tokenize(labelled.texts), tokens))
+        if model.centring is not None:
+            known, rest = (model.centring(rows).numpy() for rows in (known, rest))
+        length = np.linalg.norm(known, axis=1).mean()
+        kernel, bias = (weight / model.temperature for weight in model.task_head.get_weights())
+        head = kernel * length, bias
+        found = propose(plain.task.task_type, head, known / length, labelled.labels, rest / length)
+        file.parent.mkdir(exist_ok=True)
+        with disk.staged(file) as partial, partial.open("wb") as opened:
+            np.savez(opened, **vars(dataclasses.replace(found, kernel=found.kernel / length)))
+    with disk.reading(file, f"Delete {file.parent}."), np.load(file, allow_pickle=False) as stored:
+        return Proposal(**stored)
+
+
+def _second_stage(
+    plan: RunPlan,
+    trainer: Trainer,
+    plain: KerasPredictor,
+    tokens: Tokens,
+    proposal: Proposal,
+    workers: Workers,
+    progress: Progress,
+) -> KerasPredictor:
+    """Without dev rows, the result is made as sure of unlabelled rows as `plain` was."""
+    model, task, dev = plain.model, plain.task, plan.data.splits.get("dev")
+    stride = len(tokens) // _COMPARED_ROWS + 1
+    texts = dev.texts if dev else [column[::stride] for column in plan.unlabelled]
+    before = None if dev else plain(texts).values
+    model.task_head.set_weights([proposal.kernel, proposal.bias])
+    with_thresholds = dataclasses.replace(plan, data=dataclasses.replace(plan.data, task=task))
+    _carry_on(with_thresholds, trainer, tokens, proposal.soft, workers)
+    trained = KerasPredictor(trainer.fit(progress), task)
+    outputs = trained.outputs(trained.tokenize(texts))
+    if dev:
+        model.temperature = fit_temperature(task.task_type, outputs, dev.labels)
+    elif before is not None:
+        model.temperature = 1 / matching_scale(task.task_type, outputs, before)
+    return KerasPredictor(model, task)
+
+
+def _carry_on(
+    plan: RunPlan, trainer: Trainer, tokens: Tokens, soft: np.ndarray, workers: Workers
+) -> None:
+    """The answers are calibrated, so no class is weighted up: the thresholds see to rare ones."""
+    first, steps = plan.settings, max(plan.settings.steps, _FEWEST_STEPS)
+    settings = dataclasses.replace(
+        first,
+        steps=steps,
+        warmup_steps=steps // 10,
+        batch_size=-(-first.batch_size // 2),
+        token_dropout=first.token_dropout or _TOKEN_DROPOUT * (len(plan.unlabelled) == 1),
+        keep_start=0.0,
+    )
+    trainer.model.temperature = 1.0
+    workers.copy_from_chief([weight.value for weight in trainer.model.trainable_weights])
+    targets = {"soft": workers.array_from_chief(soft), "soft_weight": np.ones(len(soft), "float32")}
+    trainer.carry_on(
+        dataclasses.replace(plan, settings=settings, targets=Targets(), folder=_stage_folder(plan)),
+        unlabelled=Stream(tokens, targets, first.unlabelled_ratio),
+    )
