@@ -5,6 +5,7 @@ import shlex
 from after_tf.api import Run
 from after_tf.cli.summary import score_line
 from after_tf.data.task import headline_split
+from after_tf.reports.method_notes import method_notes
 from after_tf.reports.wording import (
     CROSS_VALIDATED,
     acceptance_sentence,
@@ -23,6 +24,7 @@ def run_lines(run: Run) -> list[str]:
         lines.append(note)
     if run.task.min_confidence is not None:  # Otherwise it is among the warnings.
         lines.append(acceptance_sentence(metrics["acceptance"]))
+    lines += method_notes(run.config, metrics)
     for warning in metrics.get("warnings", ()):
         lines += ["", f"Warning: {warning['message']}", f"  {warning['advice']}"]
     folder = shlex.quote(f"--run_dir={run.run_dir}")

@@ -11,6 +11,7 @@ from after_tf.evaluation.assessment import Estimate
 from after_tf.evaluation.calibration import reliability
 from after_tf.reports import plots
 from after_tf.reports.handing_over import UNSUPPORTED, with_section
+from after_tf.reports.method_notes import method_notes
 from after_tf.reports.mistakes import (
     confused_pairs,
     confusion_matrix,
@@ -66,6 +67,8 @@ def render_run_report(
         score=Estimate.of(metrics[headline], leading(metrics[headline], task.metrics)),
         metric_order=lead_first(metrics[headline], task.metrics),
         symptoms=[each for each in metrics["warnings"] if each["name"] != UNSUPPORTED],
+        symptoms=metrics["warnings"],
+        method_notes=method_notes(config, metrics),
         weakest=_weakest(metrics[headline].get("per_class", {})),
         cross_validated=CROSS_VALIDATED if metrics["dev"]["cross_validated"] else None,
         tfidf_sample=tfidf_sample(config, metrics),

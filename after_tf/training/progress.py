@@ -69,8 +69,6 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
     settings, task = plan.settings, plan.data.task
     rows = ", ".join(f"{len(split):,} {name}" for name, split in plan.data.splits.items())
     method = "plain fine-tuning"
-    if plan.config.auxiliary is None and not plan.auxiliary:
-        method += ". For AFTER, give --auxiliary a file of unlabelled text from another domain"
     if plan.targets.class_weights:
         weights = plan.targets.class_weights
         rows += f"; rare labels weighted up, from {min(weights):.2f} to {max(weights):.2f}"

@@ -20,6 +20,7 @@ from after_tf.inference.keras_predictor import KerasPredictor, load_model
 from after_tf.models.after_model import AfterModel
 from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.handing_over import with_acceptance
+from after_tf.reports.method_notes import late_domain_accuracy
 from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.storage import disk
 from after_tf.storage.check_rows import CheckRows
@@ -71,6 +72,7 @@ class Results:
             "resumed_from_step": state.resumed_from_step,
             "last_train_loss": state.last_train_loss,
             "train_examples_per_second": state.examples / state.seconds if state.seconds else None,
+            "domain_accuracy": late_domain_accuracy(history),
             "tfidf_train_rows": tfidf_rows,
             "warnings": list(map(dataclasses.asdict, symptoms)),
         }

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import statistics
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import RunData
 from after_tf.data.task import Split
 from after_tf.errors import DivergedError
+from after_tf.reports.method_notes import late_domain_accuracy
 from after_tf.storage import digests, disk
 from after_tf.studies.engine.isolation import call_apart
 from after_tf.studies.engine.scoring import Outcome, Scores, score_split
@@ -92,7 +92,7 @@ def _course(plan: RunPlan) -> dict[str, Any]:
     state = Checkpoints(plan.folder.checkpoints).state()
     figures = {"selected_step": state.best_step, "train_seconds": round(state.seconds, 2)}
     if plan.auxiliary:
-        history = plan.folder.read_history()
-        late = (record["domain_accuracy"] for record in history[len(history) // 2 :])
-        figures["domain_accuracy"] = round(statistics.mean(late), 4)
+        figures["domain_accuracy"] = late_domain_accuracy(plan.folder.read_history())
+    if verdict := plan.folder.read_config().get("self_training"):
+        figures["train_seconds"] = round(state.seconds + verdict["seconds"], 2)
     return figures
