@@ -94,3 +94,26 @@ def test_each_head_draws_its_own_dropout_from_the_seed():
     np.testing.assert_array_equal(a["task"], b["task"])
     assert not np.allclose(a["task"], c["task"])
     assert not np.allclose(a["task"], a["domain"])
+
+
+def test_with_confusion_the_head_learns_the_domains_and_the_encoder_to_leave_it_unsure():
+    targets = {"task": LABELS, "domain": DOMAINS}
+
+    def gradients(loss, **options):
+        model = make(seed=0, **options)
+        with tf.GradientTape() as tape:
+            value = loss(model, model(INPUTS))
+        return value, *tape.gradient(value, [model.encoder.pooler.kernel, model.domain_head.kernel])
+
+    def trained(model, outputs):
+        return model.compute_loss(INPUTS, targets, outputs)
+
+    def wanted(model, outputs):
+        task = model.compute_loss(INPUTS, {"task": LABELS[:16]}, {"task": outputs["task"][:16]})
+        return task - 0.3 * tf.reduce_mean(tf.nn.log_softmax(outputs["domain"]))
+
+    loss, encoder, head = gradients(trained, domain_weight=0.3, confusion=True)
+    published_loss, _, published_head = gradients(trained, domain_weight=0.3)
+    assert loss.numpy() == pytest.approx(published_loss.numpy())
+    np.testing.assert_allclose(head, published_head, atol=1e-7)
+    np.testing.assert_allclose(encoder, gradients(wanted, domain_weight=-1)[1], atol=1e-7)
