@@ -60,13 +60,18 @@ def write_validation(folder, sample, most, scratch):
     With all labels, up to a fifth of them are held out.
     """
     whole = read_rows(train_file(folder, ALL_LABELS))
-    shuffled = whole.drop_duplicates("text").sample(frac=1, random_state=0)
+    shuffled = whole[~_keys(whole).duplicated()].sample(frac=1, random_state=0)
     labelled, held_out = train_file(folder, sample), scratch / "validation.csv"
     if sample == ALL_LABELS:
         rows = shuffled.head(min(most, len(whole) // _HELD_OUT_SHARE))
         labelled = scratch / "train.csv"
-        whole[~whole["text"].isin(rows["text"])].to_csv(labelled, index=False)
+        whole[~_keys(whole).isin(_keys(rows))].to_csv(labelled, index=False)
     else:
-        rows = shuffled[~shuffled["text"].isin(read_rows(labelled)["text"])].head(most)
+        rows = shuffled[~_keys(shuffled).isin(_keys(read_rows(labelled)))].head(most)
     rows.to_csv(held_out, index=False)
     return labelled, held_out
+
+
+def _keys(rows):
+    """A sample may spell a text with other case or spaces than the file that it is from."""
+    return rows["text"].str.lower().str.replace(r"\s+", "", regex=True)

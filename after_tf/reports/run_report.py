@@ -67,7 +67,6 @@ def render_run_report(
         score=Estimate.of(metrics[headline], leading(metrics[headline], task.metrics)),
         metric_order=lead_first(metrics[headline], task.metrics),
         symptoms=[each for each in metrics["warnings"] if each["name"] != UNSUPPORTED],
-        symptoms=metrics["warnings"],
         method_notes=method_notes(config, metrics),
         weakest=_weakest(metrics[headline].get("per_class", {})),
         cross_validated=CROSS_VALIDATED if metrics["dev"]["cross_validated"] else None,

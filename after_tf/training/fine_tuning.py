@@ -21,6 +21,7 @@ from after_tf.training.distribution.workers import Workers
 from after_tf.training.plan import RunPlan
 from after_tf.training.progress import Progress, describe
 from after_tf.training.results import Results
+from after_tf.training.self_training import self_trained
 from after_tf.training.trainer import Trainer
 
 
@@ -69,7 +70,10 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     if trainer.start and "dev" not in plan.data.splits:
         with disk.staged(folder.out_of_fold) as partial, partial.open("wb") as file:
             np.savez(file, rows=trainer.start.rows, outputs=trainer.start.out_of_fold)
-    return with_threshold(plan, calibrated(plan, trained, trainer.start))
+    trained = calibrated(plan, trained, trainer.start)
+    if plan.self_trains:
+        trained = self_trained(plan, trainer, trained, Workers(strategy), progress)
+    return with_threshold(plan, trained)
 
 
 def save_model(plan: RunPlan, trained: KerasPredictor) -> AfterModel | None:

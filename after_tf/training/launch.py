@@ -66,9 +66,13 @@ def _with_other_workers(plan: RunPlan, progress: "Progress") -> bool:
             _lead(plan, progress)
             workers.from_chief(None)
         else:
+            from after_tf.training import self_training
             from after_tf.training.trainer import Trainer
 
             while precision := workers.from_chief(None):
                 progress.say("Training. The chief shows the progress and writes the run folder.")
-                Trainer(plan, workers.strategy, precision).loop.follow()
+                trainer = Trainer(plan, workers.strategy, precision)
+                trainer.loop.follow()
+                if plan.self_trains:
+                    self_training.follow(plan, trainer, workers)
     return workers.is_chief

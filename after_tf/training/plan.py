@@ -33,6 +33,7 @@ from after_tf.data.run_data import (
 from after_tf.data.shaping import crop_like, shape_like
 from after_tf.data.subsets import joined
 from after_tf.data.task import TaskData
+from after_tf.errors import InputError
 from after_tf.storage import digests
 from after_tf.storage.disk import local_path
 from after_tf.storage.run_folder import FORMAT_VERSION, RunFolder, task_entries
@@ -75,6 +76,10 @@ class RunPlan:
     also_seen: np.ndarray
     identity: dict[str, Any]
     folder: RunFolder
+
+    @property
+    def self_trains(self) -> bool:
+        return bool(self.unlabelled) and not self.teacher
 
     def record(self, precision: str) -> dict[str, Any]:
         """The whole of config.json."""
@@ -171,6 +176,8 @@ def settle(config: RunConfig, run_data: RunData, checkpoint: Checkpoint) -> Sett
     """The settings, once the flags are known to suit this task and backbone."""
     data = run_data.labelled
     task, rows = data.task, len(data.splits["train"])
+    if run_data.unlabelled and not (config.teacher or task.task_type.has_classes):
+        raise InputError("For scores, --unlabelled needs a --teacher: self-training needs classes.")
     texts = data.splits["train"].take(np.arange(0, rows, rows // 2000 + 1)).texts
     lengths = np.sum([[len(text.encode(errors="replace")) for text in each] for each in texts], 0)
     facts = _with_data(backbone_facts(checkpoint, rows), config, data)

@@ -84,6 +84,7 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         taught = f"distillation from {plan.config.teacher}"
         method = f"{taught}; {method}" if plan.auxiliary else taught
     if plan.unlabelled:
+        method += ", then self-training" * plan.self_trains
         rows += f"; {len(plan.unlabelled[0]):,} unlabelled"
     method = "; ".join([method, *variations(plan.identity)])
     if settings.lora_rank:

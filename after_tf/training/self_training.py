@@ -92,10 +92,8 @@ def _proposal(plan: RunPlan, plain: KerasPredictor, tokens: Tokens, labelled: Sp
     """It is kept, so that a resumed run learns from the same answers on any machine."""
     file, model = _stage_folder(plan).path / "proposal.npz", plain.model
     if not file.exists():
-        forward = Forward(model.encoder, model.encoder.width)
-        known, rest = map(forward, (plain.tokenize(labelled.texts), tokens))
-        if model.centring is not None:
-            known, rest = (model.centring(rows).numpy() for rows in (known, rest))
+        features = Forward(model.encoder, model.encoder.width, model.features_of)
+        known, rest = map(features, (plain.tokenize(labelled.texts), tokens))
         length = np.linalg.norm(known, axis=1).mean()
         kernel, bias = (weight / model.temperature for weight in model.task_head.get_weights())
         head = kernel * length, bias
@@ -130,7 +128,7 @@ def _second_stage(
         model.temperature = fit_temperature(task.task_type, outputs, dev.labels)
     elif before is not None:
         model.temperature = 1 / matching_scale(task.task_type, outputs, before)
-    return KerasPredictor(model, task)
+    return trained
 
 
 def _carry_on(

@@ -1,5 +1,7 @@
 """From a plan to a classifier, the streams of rows that it learns from, and its objectives."""
 
+import gc
+
 import numpy as np
 import tensorflow as tf
 
@@ -65,11 +67,17 @@ class Trainer:
             self.streams |= taught_streams(plan, tokenizer, self.streams["labelled"], self.answers)
         with costs.memory_errors(), strategy.scope():
             self.model = _classifier(plan, tokenizer)
-            width = self._static_width()
-            self.model.encoder.fuses_kernels = costs.repays_compiling(plan, self.streams)
-            self.loop = Loop(self.model, self._batches, settings, plan.config, precision, width)
+        self._strategy, self._precision = strategy, precision
+        self._make_loop()
         self.start = start_from_data(self.model, plan) if settings.head_start == "data" else None
-        self._predictor = KerasPredictor(self.model, task)
+
+    def carry_on(self, plan: RunPlan, **more: Stream) -> None:
+        """Has `fit` train the model further, by another plan and on more streams."""
+        self._plan, self.streams = plan, self.streams | more
+        self.model.objectives = objectives(plan)
+        del self.loop
+        gc.collect()  # Its optimiser is twice the size of the model.
+        self._make_loop()
 
     def fit(self, progress: Progress) -> AfterModel:
         """Trains from wherever the folder left off, and returns the selected model."""
@@ -79,6 +87,15 @@ class Trainer:
         head, targets = self.model.task_head, plan.targets
         head.set_weights([head.kernel.numpy() * targets.scale, targets.decode(head.bias.numpy())])
         return self.model
+
+    def _make_loop(self) -> None:
+        plan, width = self._plan, self._static_width()
+        self.model.encoder.fuses_kernels = costs.repays_compiling(plan, self.streams)
+        with costs.memory_errors(), self._strategy.scope():
+            self.loop = Loop(
+                self.model, self._batches, plan.settings, plan.config, self._precision, width
+            )
+        self._predictor = KerasPredictor(self.model, plan.data.task)
 
     def _batches(self, start: int) -> tf.data.Dataset:
         settings, template = self._plan.settings, self.model.tokenizer.template
