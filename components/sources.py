@@ -105,7 +105,7 @@ class Backbone:
             name = (
                 served
                 if served in candidates(config)
-                else choose_backbone(config, examples.read().labelled).name
+                else choose_backbone(config, examples.read()).name
             )
         local = str(locations.fetch(name)) if locations.is_remote(name) else name
         teacher = locations.fetch(config.teacher) if config.teacher else None

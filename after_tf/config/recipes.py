@@ -67,7 +67,6 @@ _STUDENT_PASSES = 4
 TRAINED_SPLITS = {"train": (), "train+dev": ("dev",), "all": ("dev", "test")}
 """Those that each value of --train_on adds to train."""
 _SHARED: dict[str, Any] = {
-    "domain_weight": 0.1,
     "unlabelled_ratio": Rule(
         "as many as there are, up to 3",
         lambda run: float(f"{min(run.unlabelled_rows / run.trained_rows, 3):.2g}"),
@@ -112,6 +111,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         ),
         "balance": 0.5,
         "standardize_scores": True,
+        "domain_weight": 0.03,
         "domain_confusion": Rule("on if lambda is above 0", lambda run: run.domain_weight > 0),
         "auxiliary_ratio": 0.5,
         "crop_auxiliary": True,
@@ -120,6 +120,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         **_SHARED,
         "batch_size": _half_auxiliary(14),
         "epochs": 4,
+        "domain_weight": 0.1,
         "learning_rate": _rate({math.inf: 2e-5}, "2e-5"),
         "bias_correction": False,
         "evaluation_steps": Rule(
@@ -140,6 +141,8 @@ _FOR_RANDOM_HEAD: dict[str, Any] = {
     "learning_rate": _by_width(3e-5),
     "head_learning_rate": None,
     "tune_thresholds": False,
+    "domain_weight": 0.1,
+    "domain_confusion": False,
     "epochs": Rule(
         "3, or up to 30 to reach 300 updates",
         lambda run: min(max(3, math.ceil(300 / run.steps_per_epoch)), 30),

@@ -158,7 +158,6 @@ class RunConfig(
         return dataclasses.replace(
             self,
             head_start=self.head_start or "random",
-            domain_confusion=False if self.auxiliary_sources else None,
             keep_leaks=bool(self.train_sources),
             backbone=self.backbone_name,
         )

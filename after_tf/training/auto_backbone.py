@@ -8,7 +8,7 @@ import numpy as np
 import pycld2
 
 from after_tf.config.run_config import RunConfig
-from after_tf.data.task import TaskData
+from after_tf.data.run_data import RunData
 
 _LARGE, _SMALL, _STUDENT, MULTILINGUAL = "e5-base", "e5-small", "minilm-l3", "multilingual-minilm"
 _MOST_CPU_BYTES = 100_000  # Of training text for the large one: a few minutes of a CPU.
@@ -29,15 +29,19 @@ def candidates(config: RunConfig) -> tuple[str, ...]:
     return (_STUDENT, MULTILINGUAL) if config.teacher else (_LARGE, _SMALL, MULTILINGUAL)
 
 
-def choose_backbone(config: RunConfig, data: TaskData, earlier: str | None = None) -> Choice:
-    """`earlier` is the backbone of a model that this one goes on from, and is kept."""
+def choose_backbone(config: RunConfig, run_data: RunData, earlier: str | None = None) -> Choice:
+    """`earlier` is the backbone of a model that this one goes on from, and is kept.
+
+    The language is that of the labelled text and of any that the model will meet.
+    """
     if not config.chooses_backbone:
         return Choice(config.backbone_name)
     if earlier:
         return Choice(earlier, "as before")
-    columns = data.task.prose(data.splits["train"].texts)
-    texts = [text for column in columns for text in column]
-    foreign, language = _foreign_share(texts)
+    data = run_data.labelled
+    texts = [text for column in data.task.prose(data.splits["train"].texts) for text in column]
+    met = run_data.auxiliary_texts if config.deployment_file else []
+    foreign, language = max(_foreign_share(each) for each in (texts, met) if each)
     if foreign > _MOST_FOREIGN:
         return Choice(MULTILINGUAL, f"{foreign:.0%} of the text is not English, but {language}")
     if config.teacher:

@@ -138,7 +138,7 @@ def plan_run(
     if checkpoint is None:
         earlier = stored.get("backbone")
         kept = earlier if earlier in candidates(config) else None
-        choice = choose_backbone(config, data, kept)
+        choice = choose_backbone(config, run_data, kept)
         commit = stored.get("backbone_revision") if choice.name == earlier else None
         checkpoint, reason = find_checkpoint(choice.name, commit=commit), choice.reason
     settings = settle(config, run_data, checkpoint)
@@ -279,7 +279,7 @@ def dry_run(config: RunConfig) -> dict[str, Any]:
     data = run_data.labelled
     require_auxiliary(config)
     train_on = splits_to_learn(config, _with_data(Facts(rows=len(splits["train"])), config, data))
-    choice, teacher = choose_backbone(config, data), find_teacher(config.teacher, data)
+    choice, teacher = choose_backbone(config, run_data), find_teacher(config.teacher, data)
     trained = _as_trained(data, config, train_on)
     findings = check_data(leave_out_seen(trained, [choice.name], teacher))
     if config.backbone and not choice.reason and (checkpoint := preview_checkpoint(choice.name)):

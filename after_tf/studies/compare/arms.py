@@ -70,7 +70,7 @@ def _starts(
         )
     elif "separate" in request.words or request.overrides.get("separate_domains"):
         texts = {"+".join(corpora): {}}
-    usual = recipe_for(config.recipe, study.checkpoint.family)["domain_weight"]
+    usual = recipe_for(config.recipe, study.checkpoint.family, config.head_start)["domain_weight"]
     unnamed = config.domain_weight in (None, usual) or "domain_weight" in request.overrides
     suffix = "" if unnamed else f"@{config.domain_weight:g}"
     for corpus, source in texts.items():

@@ -11,7 +11,7 @@ from after_tf.config.data_options import DataOptions
 from after_tf.config.option import options_of
 from after_tf.config.recipes import RECIPES
 from after_tf.config.run_config import ADVERSARY_OPTIONS, RunConfig
-from after_tf.data.run_data import data_dir, require_auxiliary
+from after_tf.data.run_data import RunData, data_dir, require_auxiliary
 from after_tf.data.task import Task, TaskData
 from after_tf.errors import InputError
 from after_tf.studies.curve.options import stacked
@@ -48,7 +48,8 @@ class ModelSpec:
     _found: dict[str, Checkpoint] = dataclasses.field(default_factory=dict, compare=False)
 
     def checkpoint(self, data: TaskData) -> Checkpoint:
-        name = choose_backbone(dataclasses.replace(self.config, backbone=self.backbone), data).name
+        config = dataclasses.replace(self.config, backbone=self.backbone)
+        name = choose_backbone(config, RunData(data)).name
         if name not in self._found:  # Each reads its weights once, for their fingerprint.
             self._found[name] = find_checkpoint(name)
         return self._found[name]

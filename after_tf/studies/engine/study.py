@@ -51,7 +51,8 @@ class Study:
     ) -> None:
         config = as_begun(config)
         self.data, self.shifted = load_splits(config, options, hold_out=hold_out)
-        config = dataclasses.replace(config, backbone=choose_backbone(config, self.data).name)
+        met = add_texts(self.data, config) if config.deployment_file else RunData(self.data)
+        config = dataclasses.replace(config, backbone=choose_backbone(config, met).name)
         self.config, self.options = config, options
         backbones = config.backbone_name, *backbones
         self.data = leave_out_seen(self.data, backbones, find_teacher(config.teacher, self.data))

@@ -42,7 +42,14 @@ def test_auto_goes_by_language_and_size_and_says_why(
     config = write(tmp_path / "a.csv", [text], repeats)
     chosen = dry_run(config)["backbone"]
     assert chosen["name"] == expected and "English" in chosen["reason"]
-    assert choose_backbone(config, load_labelled(config), "minilm").name == "minilm"
+    assert choose_backbone(config, load_run_data(config), "minilm").name == "minilm"
+
+
+def test_auto_goes_by_the_language_that_the_model_will_meet_but_not_of_unlabelled_text():
+    german = [f"Das Paket {n} ist immer noch nicht bei mir angekommen" for n in range(20)]
+    met = dry_run(RunConfig(train_file=TRAIN, deployment_file=german))["backbone"]
+    assert met["name"] == "multilingual-minilm" and "German" in met["reason"]
+    assert dry_run(RunConfig(train_file=TRAIN, unlabelled=german))["backbone"]["name"] == "e5-base"
 
 
 def test_a_named_backbone_or_task_is_left_alone(tiny_bert):
