@@ -67,12 +67,12 @@ def load(run_dir: PathLike) -> "Run | Any":
     path = disk.local_path(run_dir)
     if OnnxFolder(path).record.exists() or OnnxFolder(path).model.exists():
         return OnnxModel(run_dir)
-    if not RunFolder(path).config.exists():
-        from after_tf.inference.served import find_version
+    run = RunFolder(path)
+    if any(part.exists() for part in (run.config, run.model, run.history)):
+        return Run(run_dir)
+    from after_tf.inference.served import find_version
 
-        if version := find_version(path):
-            return ServedModel(version)
-    return Run(run_dir)
+    return ServedModel(find_version(path))
 
 
 class Model(abc.ABC):

@@ -11,12 +11,16 @@ from after_tf.storage import disk, locations
 from after_tf.tasks import CLASSIFICATION, MULTI_LABEL, REGRESSION
 
 
-def find_version(folder: Path) -> Version | None:
+def find_version(folder: Path) -> Version:
     """The newest in a serving folder, or the folder itself if it is one version."""
     if (folder / "saved_model.pb").exists():
         name = folder.resolve().name
         return Version(int(name) if name.isdecimal() else 1, locations.locate(folder))
-    return next(reversed(ServingFolder(folder).versions()), None)
+    if versions := ServingFolder(folder).versions():
+        return versions[-1]
+    raise InputError(
+        f"{folder} is not a run folder, an ONNX export, or a serving folder with a version in it."
+    )
 
 
 def task_of(version: Version) -> Task:
