@@ -14,7 +14,7 @@ import measuring
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.runtime import import_tensorflow
 
-REQUESTS = ["1000,2000", "100,1000000", "1,100000000"]
+REQUESTS = ["1000,2000", "30,1000000", "1,100000000"]
 
 
 def gigabytes(name):
