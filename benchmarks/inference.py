@@ -1,13 +1,13 @@
-"""Times the export beside PyTorch and ONNX Runtime, all in float32 and from raw text.
+"""Times the exports beside Transformers on ONNX Runtime and PyTorch, from Banking77's raw texts.
 
-It needs what training.py does. Every contender has the same pretrained encoder and a head of two
-classes, and gets the same batches.
+It needs what training.py does. Every contender has the same encoder and as many classes. The
+peer's graph has every fusion that makes it quicker, attention included, and only BERT's have that.
 """
 
 import argparse
-import csv
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -16,59 +16,71 @@ import time
 from pathlib import Path
 
 import measuring
+import pandas as pd
 
 import after_tf
 from after_tf.backbones.checkpoint import find_checkpoint
-from after_tf.data.catalogue.named_tasks import load_task
+
+DATA = Path(os.environ["AFTER_TF_DATA_DIR"], "suite/banking77")
 
 
-def measure(backbone, texts, scratch):
-    config = after_tf.RunConfig(
-        task="demo",
-        backbone=backbone,
-        max_steps=1,
-        output_dir=scratch / "run",
-        auxiliary="none",
-        head_start="random",
-    )
-    flags = [f"--{name}={value}" for name, value in config.given().items()]
-    subprocess.run(
-        [sys.executable, "-m", "after_tf.train", *flags], check=True, capture_output=True
-    )
-    (scratch / "texts.json").write_text(json.dumps(texts))
-    with (scratch / "input.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([["text"], *zip(texts)])
-    shared = {"folder": scratch, "checkpoint": find_checkpoint(backbone).folder}
-    fused = measuring.run("inference_torch.py", contender="convert", **shared)["fused"]
-    print(f"ONNX Runtime's fused ops for {backbone}: {fused}\n")
-
-    results = {"after_tf": measuring.run("inference_tf.py", **shared)}
-    files = [f"--input_file={scratch}/input.csv", f"--output_file={scratch}/output.csv"]
-    start = time.perf_counter()
-    line = [sys.executable, "-m", "after_tf.predict", f"--run_dir={config.output_dir}", *files]
+def command(name, *flags):
+    line = [sys.executable, "-m", f"after_tf.{name}", *flags]
     subprocess.run(line, check=True, capture_output=True)
-    results["after_tf"]["file"] = time.perf_counter() - start
-    for name in ("PyTorch", "ONNX Runtime"):
-        results[name] = measuring.run("inference_torch.py", contender=name, **shared)
-        results[name]["file"] = measuring.run(
-            "inference_torch.py", contender=name, whole_file=True, **shared
-        )["seconds"]
-    return results
+
+
+def cold_start(model, cpu_time):
+    def now():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) if cpu_time else time.time()
+
+    start = now()
+    command("predict", f"--run_dir={model}", "--text=I was charged twice")
+    return now() - start
+
+
+def measure(options, folder):
+    rows = pd.read_csv(DATA / "test.csv.gz").sample(1000, random_state=0)
+    rows.to_csv(folder / "test.csv", index=False)
+    (folder / "texts.json").write_text(json.dumps(list(rows["text"][: options.rows])))
+    run_dir = options.run_dir or folder / "run"
+    if not options.run_dir:
+        flags = [f"--train_file={DATA}/train_10shot.csv.gz", f"--backbone={options.backbone}"]
+        command("train", *flags, "--max_steps=1", f"--output_dir={run_dir}")
+    run = after_tf.load(run_dir)
+    request = {"folder": folder, "cpu_time": options.cpu_time}
+    saved_model = measuring.run("inference_tf.py", run_dir=run_dir, **request)
+    checkpoint, classes = find_checkpoint(run.config["backbone"]).folder, run.task.num_outputs
+    peer = measuring.run("inference_torch.py", checkpoint=checkpoint, classes=classes, **request)
+    times = measuring.run("inference_onnx.py", **peer, **request)["times"]
+    starts = {
+        name: statistics.median(cold_start(model, options.cpu_time) for _ in range(count))
+        for name, model, count in (
+            ("after_tf, ONNX int8", folder / "onnx-int8", 5),
+            ("after_tf, ONNX", folder / "onnx", 5),
+            ("after_tf, SavedModel", run_dir, 1),
+        )
+    }
+    return times | saved_model["times"] | peer["times"], starts
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backbones", default="bert-base-uncased,minilm")
-    parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--backbone", default="minilm")
+    parser.add_argument("--run_dir", help="A run on Banking77, which spares training one.")
+    parser.add_argument("--rows", type=int, default=512)
+    parser.add_argument("--cpu_time", action="store_true", help="For one core of a busy machine.")
     options = parser.parse_args()
-    splits = load_task("sst2", Path(os.environ["AFTER_TF_DATA_DIR"])).splits
-    texts = (splits["dev"].texts[0] + splits["train"].texts[0])[: options.rows]
-    rows = []
-    for backbone in options.backbones.split(","):
-        with tempfile.TemporaryDirectory() as folder:
-            for name, each in measure(backbone, texts, Path(folder)).items():
-                latency = f"{statistics.median(each['singles']) * 1000:.1f}"
-                throughput = f"{measuring.BATCH / statistics.median(each['batches']):.0f}"
-                rows.append([backbone, name, latency, throughput, f"{each['file']:.1f}"])
-    columns = ["one text, ms", "texts a second", f"file of {len(texts):,} rows, s"]
-    measuring.print_table(["backbone", "", *columns], rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        times, starts = measure(options, Path(scratch))
+    columns = ["one text, ms", "texts a second, 32 as they come", "sorted", "`predict --text`, s"]
+    rows = [
+        [
+            name,
+            f"{each['single'] * 1000:.2f}",
+            f"{each['batches']:.0f}",
+            f"{each['sorted']:.0f}",
+            f"{starts[name]:.2f}" if name in starts else "",
+        ]
+        for name, each in times.items()
+    ]
+    measuring.print_table(["", *columns], rows)

@@ -1,19 +1,15 @@
-"""Our side of inference.py: the export, through the Session loader that TF Serving uses."""
+"""The part of inference.py that needs TensorFlow: writes the ONNX exports, and times the SavedModel."""
+
+from pathlib import Path
 
 import measuring
 
-from after_tf.runtime import import_tensorflow
+import after_tf
 
 if __name__ == "__main__":
-    import_tensorflow()
-    import tensorflow as tf
-
     request = measuring.request()
-    with tf.compat.v1.Session(graph=tf.Graph()) as session:
-        graph = tf.compat.v1.saved_model.load(
-            session, ["serve"], f"{request['folder']}/run/saved_model"
-        )
-        signature = graph.signature_def["serving_default"]
-        outputs = {name: output.name for name, output in signature.outputs.items()}
-        answer = session.make_callable(outputs, [signature.inputs["text"].name])
-        measuring.report(**measuring.time_answers(answer, request))
+    run, folder = after_tf.load(request["run_dir"]), Path(request["folder"])
+    run.export_onnx(folder / "onnx")
+    run.export_onnx(folder / "onnx-int8", int8=True, test_files=folder / "test.csv")
+    contenders = {"after_tf, SavedModel": (run.answers, run.answers)}
+    measuring.report(times=measuring.time_answers(contenders, request, rounds=1))

@@ -1,98 +1,102 @@
-"""The peers' side of inference.py."""
-
-import csv
-from pathlib import Path
+"""The peers' side of inference.py: converts Transformers' model to ONNX, or times it in PyTorch."""
 
 import measuring
-import numpy as np
-import tokenizers
+import torch
+import transformers
 
 NAMES = ("input_ids", "attention_mask", "token_type_ids")
 
 
-def load_model(request):
-    import transformers
+class FusedAttention(torch.nn.Module):
+    """Is exported as ONNX Runtime's `Attention`, which its optimiser does not find unaided."""
 
-    return transformers.AutoModelForSequenceClassification.from_pretrained(
-        request["checkpoint"]
-    ).eval()
+    class Op(torch.autograd.Function):
+        @staticmethod
+        def forward(_, x, weight, bias, lengths, heads):
+            return x.clone()  # Tracing needs only the shape.
+
+        @staticmethod
+        def symbolic(graph, x, weight, bias, lengths, heads):
+            op = graph.op("com.microsoft::Attention", x, weight, bias, lengths, num_heads_i=heads)
+            return op.setType(x.type())
+
+    def __init__(self, attention):
+        super().__init__()
+        parts = attention.query, attention.key, attention.value
+        self.weight = torch.nn.Parameter(torch.cat([part.weight for part in parts]).T.contiguous())
+        self.bias = torch.nn.Parameter(torch.cat([part.bias for part in parts]))
+        self.heads = attention.num_attention_heads
+
+    def forward(self, x, **_):
+        return self.Op.apply(x, self.weight, self.bias, self.lengths, self.heads), None
 
 
-def convert(request):
-    """To ONNX, with the fusions of ONNX Runtime's own optimiser for Transformers."""
-    import torch
-    import transformers
-    from onnxruntime.transformers import optimizer
+class Fused(torch.nn.Module):
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+        for layer in model.bert.encoder.layer:
+            layer.attention.self = FusedAttention(layer.attention.self)
 
-    model, path = load_model(request), f"{request['folder']}/model.onnx"
-    model.set_attn_implementation("eager")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(request["checkpoint"])
-    tokenizer.backend_tokenizer.save(f"{request['folder']}/tokenizer.json")
+    def forward(self, ids, mask, segments):
+        lengths = mask.sum(1).int()
+        for layer in self.model.bert.encoder.layer:
+            layer.attention.self.lengths = lengths
+        return self.model(input_ids=ids, token_type_ids=segments).logits.softmax(-1)
+
+
+def convert(model, tokenizer, folder):
+    import onnx
+    from onnxruntime import quantization
+    from onnxruntime.transformers import fusion_options, optimizer
+
+    path = f"{folder}/peer.onnx"
     example = tokenizer(["a text", "and a longer one"], padding=True, return_tensors="pt")
-    axes = {name: {0: "batch", 1: "length"} for name in NAMES}
-    arguments = tuple(example[name] for name in NAMES)
+    with torch.no_grad():
+        expected = model(**example).logits.softmax(-1)
     torch.onnx.export(
-        model, arguments, path, input_names=list(NAMES), dynamic_axes=axes, dynamo=False
+        Fused(model).eval(),
+        tuple(example[name] for name in NAMES),
+        path,
+        input_names=list(NAMES),
+        dynamic_axes={name: {0: "batch", 1: "length"} for name in NAMES},
+        dynamo=False,
     )
-    optimized = optimizer.optimize_model(path, opt_level=0)
-    optimized.save_model_to_file(path)
-    return {"fused": {op: n for op, n in optimized.get_fused_operator_statistics().items() if n}}
-
-
-def pytorch(request):
-    import torch
-
-    model = load_model(request)
-
-    @torch.inference_mode()
-    def logits(inputs):
-        return model(**{k: torch.from_numpy(v) for k, v in inputs.items()}).logits.numpy()
-
-    return logits
-
-
-def onnx_runtime(request):
-    import onnxruntime
-
-    session = onnxruntime.InferenceSession(f"{request['folder']}/model.onnx")
-    return lambda inputs: session.run(None, inputs)[0]
-
-
-def from_text(logits, request):
-    tokenizer = tokenizers.Tokenizer.from_file(f"{request['folder']}/tokenizer.json")
-    tokenizer.enable_truncation(128)
-    tokenizer.enable_padding()
-
-    def answer(texts):
-        rows = [(e.ids, e.attention_mask, e.type_ids) for e in tokenizer.encode_batch(texts)]
-        weights = np.exp(
-            logits(dict(zip(NAMES, np.array(rows).transpose(1, 0, 2).copy(), strict=True)))
-        )
-        return weights / weights.sum(1, keepdims=True)
-
-    return answer
-
-
-def label_file(answer, folder):
-    """As a careful user would: sorted by length, so that there is little padding."""
-    with (folder / "input.csv").open(newline="") as file:
-        texts = [row["text"] for row in csv.DictReader(file)]
-    order, answers = np.argsort([len(text) for text in texts]), np.empty((len(texts), 2))
-    for rows in np.array_split(order, len(texts) // measuring.BATCH):
-        answers[rows] = answer([texts[row] for row in rows])
-    with (folder / "output.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([text, *row] for text, row in zip(texts, answers, strict=True))
-    return {"seconds": measuring.since_launch()}
+    options = fusion_options.FusionOptions("bert")
+    options.enable_skip_layer_norm = False  # It is slower than the two ops that it joins.
+    options.enable_embed_layer_norm = False  # It would take the lengths for a mask.
+    optimizer.optimize_model(path, optimization_options=options, opt_level=0).save_model_to_file(
+        path
+    )
+    quantization.quantize_dynamic(
+        path,
+        f"{folder}/peer-int8.onnx",
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
+    return {
+        "inputs": {name: example[name].tolist() for name in NAMES},
+        "expected": expected.tolist(),
+    }
 
 
 def main(request):
-    if request["contender"] == "convert":
-        return convert(request)
-    load = {"PyTorch": pytorch, "ONNX Runtime": onnx_runtime}[request["contender"]]
-    answer = from_text(load(request), request)
-    if request.get("whole_file"):
-        return label_file(answer, Path(request["folder"]))
-    return measuring.time_answers(answer, request)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        request["checkpoint"], num_labels=request["classes"]
+    ).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(request["checkpoint"])
+
+    @torch.inference_mode()
+    def answer(texts):
+        inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+        return model(**inputs).logits.softmax(-1)
+
+    def answer_sorted(texts):
+        lengths = list(map(len, tokenizer(texts)["input_ids"]))
+        for rows in measuring.sorted_batches(lengths):
+            answer([texts[row] for row in rows])
+
+    times = measuring.time_answers({"PyTorch": (answer, answer_sorted)}, request, rounds=1)
+    return {"times": times, **convert(model, tokenizer, request["folder"])}
 
 
 if __name__ == "__main__":

@@ -80,13 +80,38 @@ def best_rate(product, sizes):
     return {"rate": max(rates)}
 
 
-def time_answers(answer, request):
-    """The first texts, one at a time and then in batches as they come."""
+def sorted_batches(lengths):
+    order = np.argsort(lengths)
+    return [order[start : start + BATCH] for start in range(0, len(order), BATCH)]
+
+
+def time_answers(contenders, request, rounds):
+    """Each contender answers a batch as it is, and a list of texts in any order that it likes.
+
+    They take turns at each job, and each call's quickest round counts.
+    """
+    clock = time.process_time if request["cpu_time"] else time.perf_counter
     texts = json.loads(Path(request["folder"], "texts.json").read_text())
-    batches = [texts[start : start + BATCH] for start in range(0, 10 * BATCH, BATCH)]
-    for batch in (batches[0], texts[:1], texts[1:2]):
-        answer(batch)
-    return {
-        "singles": [timed(answer, [text]) for text in texts[:100]],
-        "batches": [timed(answer, batch) for batch in batches],
+    jobs = {
+        "single": [[text] for text in texts[:100]],
+        "batches": [texts[start : start + BATCH] for start in range(0, 5 * BATCH, BATCH)],
+        "sorted": [texts],
     }
+
+    def seconds(answer, batch):
+        start = clock()
+        answer(batch)
+        return clock() - start
+
+    for answer, _ in contenders.values():
+        answer(texts[:BATCH])
+    found = {name: {} for name in contenders}
+    for job, batches in jobs.items():
+        laps = [
+            [[seconds(ways[job == "sorted"], b) for b in batches] for ways in contenders.values()]
+            for _ in range(rounds)
+        ]
+        for name, best in zip(contenders, np.min(laps, 0), strict=True):
+            rate = sum(map(len, batches)) / best.sum()
+            found[name][job] = np.median(best) if job == "single" else rate
+    return found
