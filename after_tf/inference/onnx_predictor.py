@@ -14,6 +14,7 @@ from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.serving.onnx.folder import EXPORT_AGAIN, OnnxFolder
+from after_tf.tokenizers import TEXT_BYTES
 
 _FIELDS = {"token_ids": "ids", "padding_mask": "attention_mask", "segment_ids": "type_ids"}
 _BATCH_TOKENS = 512
@@ -45,7 +46,7 @@ class OnnxPredictor:
 
     def encode(self, columns: Sequence[Sequence[str]]) -> list[tokenizers.Encoding]:
         """Without padding."""
-        valid = [[text.encode(errors="replace").decode() for text in column] for column in columns]
+        valid = [list(map(_readable, column)) for column in columns]
         rows: Any = list(zip(*valid, strict=True)) if self._task.is_pair else valid[0]
         return self._tokenizer.encode_batch(rows, padding=None)
 
@@ -57,6 +58,11 @@ class OnnxPredictor:
             for row, encoding in zip(padded, encodings, strict=True):
                 row[: len(encoding)] = getattr(encoding, _FIELDS[name])
         return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+
+
+def _readable(text: str) -> str:
+    """What the SavedModel's tokenizer would be given, and would keep."""
+    return text.encode(errors="replace")[:TEXT_BYTES].decode(errors="replace")
 
 
 def _tokenizer(path: Path) -> tokenizers.CompiledTokenizer:

@@ -10,7 +10,7 @@ import keras
 import tensorflow as tf
 
 from after_tf.errors import InputError
-from after_tf.tokenizers import preparation
+from after_tf.tokenizers import TEXT_BYTES, preparation
 from after_tf.tokenizers.added_tokens import AddedToken, AddedTokenFinder, missing_token
 from after_tf.tokenizers.character_map import CharacterMap
 from after_tf.tokenizers.models.byte_pair import BytePair
@@ -22,9 +22,6 @@ from after_tf.tokenizers.template import Template
 
 Normalizer = BertNormalizer | XLNetNormalizer | ComposingNormalizer | CharacterMap
 Model = WordPiece | BytePair | Unigram | WordUnigram | SentencePiece
-
-TEXT_BYTES = 1_000_000
-"""How much of a text is read. Tokenizing takes memory by the byte, whatever `max_length` is."""
 
 _PARTS = {part.__name__: part for part in get_args(Normalizer | Model | Template | AddedToken)}
 _SETTINGS = ("max_length", "mask_token", "normalize_tweets", "marks_entity", "prefix")

@@ -111,6 +111,30 @@ def pack(
     )
 
 
+def in_own_rows(padding_mask: tf.Tensor) -> Packing:
+    """For inference alone: attention sees the padded rows as they are, and there is no filler.
+
+    It takes few ops, and an example's sums run in one order whatever else is in the batch.
+    Empty slots hold the token before them.
+    """
+    shape = tf.shape(padding_mask)
+    mask = tf.cast(padding_mask, tf.bool) | (tf.range(shape[1]) == 0)
+    real = tf.cast(mask, tf.int32)
+    source = tf.cast(tf.reshape(tf.where(tf.reshape(mask, [-1])), [-1]), tf.int32)
+    slot_tokens = tf.reshape(tf.cumsum(tf.reshape(real, [-1])) - 1, shape)
+    return Packing(
+        source=source,
+        positions=source % shape[1],
+        token_slots=source,
+        slot_tokens=slot_tokens,
+        slot_examples=real,  # They are only ever compared within a row.
+        first_tokens=slot_tokens[:, 0],
+        example_tokens=slot_tokens,
+        example_mask=mask,
+        token_cells=source,
+    )
+
+
 def by_position(packing: Packing, padded_width: tf.Tensor, cells: tf.Tensor) -> Packing:
     """With each token in the cell of its position, so that a hole in a mask stays a gap.
 

@@ -9,6 +9,8 @@ import onnxruntime
 import tensorflow as tf
 from tf2onnx import optimizer, tf_loader, tfonnx
 
+from after_tf.backbones.packed.packed_encoder import PackedStates
+from after_tf.backbones.packed.packing import in_own_rows
 from after_tf.backbones.tracing import release_gradients
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
@@ -29,6 +31,9 @@ def convert(model: AfterModel, task: Task) -> onnx.ModelProto:
     def answer(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         inputs = {name: tf.cast(x, tf.int32) for name, x in zip(names, tensors, strict=True)}
         inputs.setdefault("segment_ids", tf.zeros_like(inputs["token_ids"]))
+        if isinstance(model.encoder, PackedStates):
+            rows = model.encoder.windows.cut(inputs) if model.encoder.windows else inputs
+            inputs["packing"] = vars(in_own_rows(rows["padding_mask"]))
         outputs = graph_outputs(model, task, model.encoder(inputs))
         return {k: v for k, v in outputs.items() if k != "classes"}
 
