@@ -1,4 +1,4 @@
-"""Starts TensorFlow, and recognises its report of a full disk."""
+"""Starts TensorFlow and ONNX Runtime, and recognises the report of a full disk."""
 
 import contextlib
 import errno
@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 _own_process = False
 
@@ -36,6 +37,13 @@ def import_tensorflow() -> None:
             f"after_tf needs Keras's TensorFlow backend, and this process has imported Keras with "
             f"{backend}. Set KERAS_BACKEND=tensorflow before importing it, or use another process."
         )
+
+
+def import_onnxruntime() -> Any:
+    """Without its telemetry, which would report to Microsoft. It reads this as it loads."""
+    with _environment({"ORT_DISABLE_TELEMETRY": "1"}):
+        import onnxruntime
+    return onnxruntime
 
 
 @functools.cache

@@ -67,7 +67,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backbone", default="minilm")
     parser.add_argument("--run_dir", help="A run on Banking77, which spares training one.")
-    parser.add_argument("--rows", type=int, default=512)
+    parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--cpu_time", action="store_true", help="For one core of a busy machine.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

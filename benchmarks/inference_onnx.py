@@ -1,18 +1,21 @@
 """The part of inference.py that runs on ONNX Runtime. All take turns in this one process."""
 
+import functools
 import os
 from pathlib import Path
 
 import measuring
 import numpy as np
-import onnxruntime
 import tokenizers
 
 import after_tf
+from after_tf.runtime import import_onnxruntime
+
+onnxruntime = import_onnxruntime()
 
 
 def ours(folder):
-    answers = after_tf.load(folder).answers
+    answers = functools.partial(after_tf.load(folder).answers, top_k=1)
     return answers, answers
 
 

@@ -1,5 +1,6 @@
-"""The part of inference.py that needs TensorFlow: writes the ONNX exports, and times the SavedModel."""
+"""TensorFlow's part of inference.py: writes the ONNX exports, and times the SavedModel."""
 
+import functools
 from pathlib import Path
 
 import measuring
@@ -11,5 +12,6 @@ if __name__ == "__main__":
     run, folder = after_tf.load(request["run_dir"]), Path(request["folder"])
     run.export_onnx(folder / "onnx")
     run.export_onnx(folder / "onnx-int8", int8=True, test_files=folder / "test.csv")
-    contenders = {"after_tf, SavedModel": (run.answers, run.answers)}
+    answers = functools.partial(run.answers, top_k=1)
+    contenders = {"after_tf, SavedModel": (answers, answers)}
     measuring.report(times=measuring.time_answers(contenders, request, rounds=1))

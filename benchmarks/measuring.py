@@ -12,6 +12,7 @@ import numpy as np
 
 HERE = Path(__file__).parent
 BATCH = 32
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # The peers import ONNX Runtime themselves.
 
 
 def run(script, **request):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from after_tf.config.in_memory import InMemory
+from after_tf.data.checks import seen_rows
 from after_tf.data.own_files import read_labelled
 from after_tf.data.task import Task
-from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import ExportError, InputError
 from after_tf.evaluation.assessment import lead_metric
 from after_tf.evaluation.metrics import direction, score
@@ -53,7 +53,7 @@ def rows_to_check(
     if not files:
         return CheckRows([[] for _ in task.text_columns], np.zeros(0), held_out=False)
     seen, splits = run.read_training_hashes(), [read_labelled(file, task)[0] for file in files]
-    new = [split.take(np.flatnonzero(~np.isin(unit_hashes(task, split), seen))) for split in splits]
+    new = [split.take(np.flatnonzero(~seen_rows(task, split, seen))) for split in splits]
     if not any(new):
         raise InputError("--test_file has no row that the model was not trained on.")
     return CheckRows.join(new, held_out=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import tokenizers
 
-from after_tf.data.lengths import by_length
+from after_tf.data.lengths import by_padded_size
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx.folder import EXPORT_AGAIN, OnnxFolder
 from after_tf.tokenizers import TEXT_BYTES
 
@@ -37,11 +37,10 @@ class OnnxPredictor:
         if "confidence" in self._outputs:
             found["confidence"] = np.empty(count, np.float32)
         for start in range(0, count, _ROWS_AT_ONCE):
-            encodings = self.encode([column[start : start + _ROWS_AT_ONCE] for column in columns])
-            for rows in by_length(np.array(list(map(len, encodings))), _BATCH_TOKENS):
-                outputs = self.run([encodings[row] for row in rows])
-                for name, values in found.items():
-                    values[start + rows] = outputs[name]
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            outputs = self.run(self.encode([column[rows] for column in columns]))
+            for name, values in found.items():
+                values[rows] = outputs[name]
         return Predictions.from_export(self._task, found)
 
     def encode(self, columns: Sequence[Sequence[str]]) -> list[tokenizers.Encoding]:
@@ -51,13 +50,20 @@ class OnnxPredictor:
         return self._tokenizer.encode_batch(rows, padding=None)
 
     def run(self, encodings: Sequence[tokenizers.Encoding]) -> dict[str, np.ndarray]:
-        """All that the graph answers to one batch."""
+        """All that the graph answers to one row or more."""
+        batches = by_padded_size(list(map(len, encodings)), _BATCH_TOKENS)
+        parts = [self._run_batch([encodings[row] for row in rows]) for rows in batches]
+        places = np.argsort([row for rows in batches for row in rows])
+        outputs = (np.concatenate(each)[places] for each in zip(*parts, strict=True))
+        return dict(zip(self._outputs, outputs, strict=True))
+
+    def _run_batch(self, encodings: Sequence[tokenizers.Encoding]) -> list[np.ndarray]:
         shape = (len(encodings), max(map(len, encodings)))
         inputs = {name: np.zeros(shape, np.int64) for name in self._inputs}
         for name, padded in inputs.items():
             for row, encoding in zip(padded, encodings, strict=True):
                 row[: len(encoding)] = getattr(encoding, _FIELDS[name])
-        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+        return self._session.run(None, inputs)
 
 
 def _readable(text: str) -> str:
@@ -69,7 +75,8 @@ def _tokenizer(path: Path) -> tokenizers.CompiledTokenizer:
     return tokenizers.Tokenizer.from_file(path).compile()
 
 
-def _session(path: Path) -> onnxruntime.InferenceSession:
+def _session(path: Path) -> Any:
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Its errors are raised too.
     # Left to itself, it takes every core of the host, whichever this process was given.

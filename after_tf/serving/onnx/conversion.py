@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import tensorflow as tf
 from tf2onnx import optimizer, tf_loader, tfonnx
 
@@ -14,9 +13,12 @@ from after_tf.backbones.packed.packing import in_own_rows
 from after_tf.backbones.tracing import release_gradients
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
+from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx.fusions import FUSIONS, RUNTIME_OPS
 from after_tf.serving.onnx.tokenizer_json import cannot_carry
 from after_tf.serving.outputs import graph_outputs
+
+onnxruntime = import_onnxruntime()  # Before tf2onnx does.
 
 _OPSET = 18
 _LARGEST_BYTES = 2_100_000_000  # A protocol buffer holds 2 GiB.

@@ -5,7 +5,7 @@ import tensorflow as tf
 from after_tf.backbones.checkpoint import find_checkpoint
 from after_tf.backbones.families import load_tokenizer
 from after_tf.data.batches import Stream, tokenize, training_batches
-from after_tf.data.lengths import by_length
+from after_tf.data.lengths import by_length, by_padded_size
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +131,7 @@ def test_a_tokenizer_that_was_traced_follows_a_later_setting(tiny_bert):
     assert tokenize(tokenizer.encode, [texts]).lengths.tolist() == [16, 3] * 600
     tokenizer.max_length = 8
     assert tokenize(tokenizer.encode, [texts]).lengths.tolist() == [8, 3] * 600
+
+
+def test_a_long_row_does_not_pad_many_short_ones():
+    assert by_padded_size([3, 40, 2, 3, 200, 4], 100) == [[2, 0, 3, 5], [1], [4]]

@@ -1,6 +1,7 @@
 """The export's folder, as commands and programs use it."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ import pytest
 
 import after_tf
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.data.own_files import read_labelled
+from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx import quantization
 from after_tf.storage.check_rows import CheckRows
 
@@ -30,6 +33,7 @@ def run(tiny_bert, verifying_here, tmp_path_factory):
         max_steps=1,
         auxiliary="none",
         train_on="train",
+        min_precision=0.6,
         output_dir=tmp_path_factory.mktemp("onnx") / "run",
     )
     with verifying_here():
@@ -42,10 +46,10 @@ def exported(run):
 
 
 def test_it_predicts_and_evaluates_as_the_run_does(run, exported, tmp_path):
-    model, texts = after_tf.load(exported), [*TEXTS * 3000, "half an emoji \ud83d"]
+    model, texts = after_tf.load(exported), [*TEXTS * 2100, "half an emoji \ud83d"]
     found, expected = model.predict(texts).iloc[-3:], run.predict(texts[-3:])
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, atol=1e-4)
-    assert model.predict([]).empty
+    assert "accepted" in found and model.task == run.task and model.predict([]).empty
     files = set(exported.iterdir())
     scores, own = (each.evaluate(DEV)[str(DEV)] for each in (model, run))
     assert (scores["accuracy"], scores["drop"]["value"]) == (own["accuracy"], 0)
@@ -75,6 +79,17 @@ assert not {{"tensorflow", "keras"}} & set(sys.modules)
     assert json.loads(answer) == pytest.approx(expected.iloc[0].to_dict(), abs=1e-4)
 
 
+def test_onnx_runtime_is_imported_with_its_telemetry_off(tmp_path, monkeypatch):
+    """On a stand-in, since the real one would report to Microsoft if this failed."""
+    (tmp_path / "onnxruntime.py").write_text("import os\nseen = dict(os.environ)")
+    import_onnxruntime()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "onnxruntime")
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    assert import_onnxruntime().seen["ORT_DISABLE_TELEMETRY"] == "1"
+    assert "ORT_DISABLE_TELEMETRY" not in os.environ
+
+
 def test_it_ships_no_path_text_or_hash(run, exported, tiny_bert):
     names = {path.name for path in exported.iterdir()}
     assert names == {"model.onnx", "tokenizer.json", "export.json", "model_card.md"}
@@ -95,17 +110,15 @@ def test_int8_is_scored_on_held_out_rows_and_replaces_an_export(run, exported, r
     assert cost["int8"] == pytest.approx(scores[cost["metric"]])
 
 
-@pytest.mark.parametrize("held_out", [True, False])
-def test_a_rounding_that_costs_too_much_is_refused(
-    run, run_command, tmp_path, monkeypatch, held_out
+def test_a_costly_rounding_is_refused_even_without_held_out_rows(
+    run, run_command, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(run.run_dir, tmp_path / "run")
-    rows = CheckRows.read(folder / "check_rows.json")
-    CheckRows(rows.texts, rows.labels, held_out).write(folder / "check_rows.json")
+    CheckRows.sample({"train": read_labelled(TRAIN, run.task)[0]}).write(folder / "check_rows.json")
     monkeypatch.setattr(quantization, "_WEIGHT_STEPS", 0.4)
     flags = [f"--run_dir={folder}", "--format=onnx", "--int8", f"--output_dir={tmp_path}/out"]
     message = run_command("export", *flags, status=1).err
-    assert "costs over half a point" in message and ("halves" in message) != held_out
+    assert "costs over half a point" in message and "4,000 halves" in message
     assert list(tmp_path.iterdir()) == [folder]
 
 
