@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 REFERENCE := .venv-reference
+TPU_SET := .venv-tpu-set
 
 # Packages are compiled as they are first imported, which is quicker than compiling them all.
 unexport PYTHONDONTWRITEBYTECODE
@@ -8,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := TF_NUM_INTRAOP_THREADS=1 $(BIN)/python -m pytest --numprocesses=2 --dist=loadfile \
 	--no-loadscope-reorder
 
-.PHONY: demo quick test lint reference wheel-check lock
+.PHONY: demo quick test test-tpu-set lint reference wheel-check lock
 
 demo: .venv/installed
 	$(BIN)/python -m after_tf.train --task=demo
@@ -20,6 +21,13 @@ quick: .venv/installed
 # Every test. Those on real data sets run where AFTER_TF_DATA_DIR is set, and skip elsewhere.
 test: .venv/installed $(REFERENCE)/installed
 	AFTER_TF_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python $(PYTEST) $(ARGS)
+
+# The package's quick tests on the release of TensorFlow that the tpu extra has, in its CPU build.
+test-tpu-set: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python=$(BIN)/python $(TPU_SET)
+	$(BIN)/uv pip install --quiet --python=$(TPU_SET)/bin/python --editable '.[dev]' \
+		'tensorflow==2.20.*'
+	$(subst $(BIN),$(TPU_SET)/bin,$(PYTEST)) -m "not slow" tests/after_tf $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -33,7 +33,7 @@ setup(
         "etils[epath]>=1.13,<2",
         "filelock>=3.13",
         "ftfy>=6.3,<7",
-        "h5py>=3.11",
+        "h5py>=3.11,<3.15",  # TensorFlow 2.22's bound. Without it, installers choose 2.20.
         "huggingface-hub>=1.0,<3",
         "jinja2>=3.1",
         "keras>=3.15.1,<3.16",  # 3.16 breaks the import of keras-nlp 0.32.
@@ -53,11 +53,11 @@ setup(
         "safetensors>=0.4.5",
         "scikit-learn>=1.5,<2",
         "scipy>=1.13,<2",
-        "tensorboard>=2.22,<2.23",
-        "tensorflow>=2.22.1,<2.23",
+        "tensorboard>=2.20,<2.23",
+        "tensorflow>=2.20,<2.23,!=2.21.*,!=2.22.0",  # The last build for TPUs is of 2.20.
         "tensorflow-datasets>=4.9.10,<4.10",
-        "tensorflow-serving-api>=2.21,<2.23",
-        "tensorflow-text>=2.22,<2.23",
+        "tensorflow-serving-api>=2.20,<2.23",
+        "tensorflow-text>=2.20.1,<2.23",
         "tokenizers>=1,<2",
         # tensorflow-datasets imports these without declaring them.
         "beautifulsoup4>=4.12",
@@ -68,6 +68,7 @@ setup(
         "kubeflow": KUBEFLOW,
         "onnx": ONNX,
         "serve": SERVE,
+        "tpu": ["tensorflow==2.20.*", "tensorflow-tpu==2.20.*"],
         "vectors": VECTORS,
         "vertex": VERTEX,
         "dev": [

@@ -11,6 +11,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+ACCELERATOR_VARIABLE = "AFTER_TF_ACCELERATOR"
+"""Names the accelerator that a process was given, so that it does not train without it."""
+
 _own_process = False
 
 
@@ -19,6 +22,8 @@ def own_process() -> None:
     global _own_process
     _own_process = True
     os.environ.update(startup_variables())  # The processes that it starts inherit them.
+    # Otherwise TensorFlow's first op takes nearly all of a GPU, and leaves those processes none.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 def import_tensorflow() -> None:
@@ -50,6 +55,12 @@ def import_onnxruntime() -> Any:
 def processor_flags() -> frozenset[str]:
     info = Path("/proc/cpuinfo")
     return frozenset(info.read_text().split() if info.exists() else ())
+
+
+def machine_has_gpu() -> bool:
+    """Without starting TensorFlow, which may not be able to use it."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return any(Path("/dev").glob("nvidia[0-9]*")) and not hidden
 
 
 def startup_variables() -> dict[str, str]:

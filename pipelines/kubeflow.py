@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from after_tf.errors import InputError
+from after_tf.runtime import ACCELERATOR_VARIABLE
 from after_tf.storage import locations
 from components import artifacts
 from pipelines.cluster import Cluster
@@ -102,6 +103,7 @@ def _equip(task: Any, step: Step, cluster: Cluster) -> None:
     if cluster.accelerator:
         task.set_accelerator_type(cluster.accelerator)
         task.set_accelerator_limit(cluster.accelerator_count)
+        task.set_env_variable(ACCELERATOR_VARIABLE, cluster.accelerator)
     # Vertex AI picks a machine by the limits, and Kubernetes requests as much as they allow.
     if cluster.cpu:
         task.set_cpu_limit(cluster.cpu)

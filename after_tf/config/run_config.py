@@ -65,7 +65,9 @@ class HardwareOptions:
     """
 
     strategy: str = option(
-        "auto", f"{', '.join(_STRATEGIES)}. auto uses every GPU.", check=one_of(_STRATEGIES)
+        "auto",
+        f"{', '.join(_STRATEGIES)}. auto uses every GPU, or a TPU, which needs the tpu extra.",
+        check=one_of(_STRATEGIES),
     )
     accumulation_steps: int | None = option(
         None,

@@ -12,7 +12,6 @@ from after_tf.config.in_memory import InMemory
 from after_tf.data.catalogue.hub_source import HubSource
 from after_tf.data.catalogue.lines import read_lines
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
-from after_tf.data.catalogue.tfds_source import TfdsSource
 from after_tf.data.findings import Finding, reading_note
 from after_tf.errors import InputError
 
@@ -27,11 +26,11 @@ class Corpus:
     """
 
     file: Path
-    download: TfdsSource | HubSource | None = None
+    download: HubSource | None = None
 
 
-_DOWNLOADS: Mapping[str, TfdsSource | HubSource] = {
-    "news": TfdsSource("ag_news_subset", ("title", "description")),
+_DOWNLOADS: Mapping[str, HubSource] = {
+    "news": HubSource("fancyzhx/ag_news", ("data/train-00000-of-00001.parquet",), "text"),
     "reviews": HubSource(
         "fancyzhx/amazon_polarity", ("amazon_polarity/test-00000-of-00001.parquet",), "content"
     ),
@@ -124,17 +123,19 @@ def iter_corpus(
         notes = [] if findings is None else findings
         return _non_blank(_user_texts(source, flag, notes, reading), source)
     corpus = CORPORA[source]
+    way_out = " --auxiliary=none trains without a corpus." if flag == "--auxiliary" else ""
     if corpus.download is None:
         path = corpus.file
     elif data_dir is None:
-        return _non_blank(corpus.download.iter_texts(f"{corpus.file} ({_FORMAT})"), source)
+        texts = corpus.download.iter_texts(f"{corpus.file} ({_FORMAT})", way_out)
+        return _non_blank(texts, source)
     else:
         path = data_dir / corpus.file
     if not path.is_file():
         raise InputError(
             f"The auxiliary corpus {source} needs {path} ({_FORMAT}). Put it "
             "there, leave out --data_dir and AFTER_TF_DATA_DIR to download the corpus, or choose "
-            f"another {flag}" + (" (`none` trains without one)." if flag == "--auxiliary" else ".")
+            f"another {flag}.{way_out}"
         )
     return _non_blank((line for _, line in read_lines(path)), str(path))
 

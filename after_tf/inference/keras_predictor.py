@@ -14,6 +14,7 @@ from after_tf.data.lengths import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.inference.full_precision import full_precision
 from after_tf.models.after_model import AfterModel
 from after_tf.storage.run_folder import RunFolder
 
@@ -36,7 +37,7 @@ class Forward:
     def __call__(self, tokens: Tokens) -> np.ndarray:
         pad, found = tokens.padder(), np.empty((len(tokens), self._width), np.float32)
         summarize = self._encoder.traced()
-        with without_slow_fusion():
+        with without_slow_fusion(), full_precision():
             for rows in by_length(tokens.lengths):
                 found[rows] = self._then(summarize(pad(rows))).numpy()
         return found

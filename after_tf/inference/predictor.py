@@ -13,6 +13,7 @@ from after_tf.data.lengths import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
+from after_tf.inference.full_precision import full_precision
 from after_tf.serving.damage import damage, rebuilding_advice
 from after_tf.serving.signatures import TEXT_SIGNATURE
 from after_tf.storage.disk import plain_name
@@ -49,7 +50,7 @@ class Predictor:
                 name: tf.constant([column[row].encode(errors="replace") for row in rows])
                 for name, column in zip(self._task.inputs, columns, strict=True)
             }
-            with without_slow_fusion():
+            with without_slow_fusion(), full_precision():
                 outputs = serve(**inputs)
             for name, values in found.items():
                 values[rows] = outputs[name].numpy()

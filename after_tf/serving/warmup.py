@@ -9,6 +9,7 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from after_tf.data.task import Task
+from after_tf.data.tf_records import read_records
 from after_tf.errors import ExportError
 from after_tf.serving.signatures import text_request
 
@@ -47,8 +48,7 @@ def read_warmup(version: Path) -> list[PredictRequest]:
     if not path.exists():
         return []
     try:
-        with tf.device("CPU"):  # Leaves any GPU to the process that verifies.
-            records = list(tf.data.TFRecordDataset(str(path)).as_numpy_iterator())
+        records = read_records(path)
         return [PredictionLog.FromString(record).predict_log.request for record in records]
     except (tf.errors.OpError, DecodeError) as error:
         raise ExportError(

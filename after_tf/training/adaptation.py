@@ -151,7 +151,8 @@ def _train(
     summary = record["summary"]
     progress.say(
         f"{settings.steps:,} updates of {settings.batch_size} passages, from {len(tokens):,}, at "
-        f"learning rate {settings.learning_rate:g}. Held-out loss: {summary['loss_before']:.3f}."
+        f"learning rate {settings.learning_rate:g}, on the {hardware.device_kind()}. "
+        f"Held-out loss: {summary['loss_before']:.3f}."
     )
     masker = Masker(tokenizer, tokens)
     batches = functools.partial(masker.for_training, settings.batch_size, settings.seed)

@@ -1,14 +1,13 @@
 """`--backbone=auto`: the best encoder that suits the language, the data and the machine."""
 
 import dataclasses
-import os
-from pathlib import Path
 
 import numpy as np
 import pycld2
 
 from after_tf.config.run_config import RunConfig
 from after_tf.data.run_data import RunData
+from after_tf.runtime import machine_has_gpu
 
 _LARGE, _SMALL, _STUDENT, MULTILINGUAL = "e5-base", "e5-small", "minilm-l3", "multilingual-minilm"
 _MOST_CPU_BYTES = 100_000  # Of training text for the large one: a few minutes of a CPU.
@@ -46,7 +45,7 @@ def choose_backbone(config: RunConfig, run_data: RunData, earlier: str | None = 
         return Choice(MULTILINGUAL, f"{foreign:.0%} of the text is not English, but {language}")
     if config.teacher:
         return Choice(_STUDENT, "English text, and a teacher")
-    if _has_accelerator(config):
+    if config.strategy == "tpu" or machine_has_gpu():
         return Choice(_LARGE, "English text, and an accelerator")
     if sum(map(len, texts)) <= _MOST_CPU_BYTES:
         return Choice(_LARGE, "English text, and little enough of it for a CPU")
@@ -70,9 +69,3 @@ def _foreign_share(texts: list[str]) -> tuple[float, str]:
         return 0.0, ""
     foreign = sum(sizes.values())
     return foreign / (foreign + english), max(sizes, key=sizes.__getitem__).capitalize()
-
-
-def _has_accelerator(config: RunConfig) -> bool:
-    """Without starting TensorFlow, which would take the GPU's memory."""
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return config.strategy == "tpu" or (any(Path("/dev").glob("nvidia[0-9]*")) and not hidden)

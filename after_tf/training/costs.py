@@ -62,7 +62,7 @@ def advise(
     """Warnings for a run on a CPU, where Linux kills a process that runs out of memory."""
     settings, layers, width = plan.settings, plan.checkpoint.num_layers, plan.checkpoint.width
     updates = settings.steps - Checkpoints(plan.folder.checkpoints).state().step
-    if not (updates and hardware.on_cpu()):
+    if not updates:
         return []
     batch = _batch_tokens(plan, streams)
     # Scoring costs a third of training, and dev is scored twice more at the end.

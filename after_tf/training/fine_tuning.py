@@ -43,12 +43,13 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     """Says what is to be trained, records it in the folder, trains it and calibrates it."""
     folder = plan.folder
     strategy = hardware.make_strategy(plan.config.strategy)
+    device = hardware.device_kind(strategy)
     if folder.config.exists():
         precision = folder.read_config()["precision"]
     else:
-        precision = hardware.choose_precision(plan.settings.precision)
+        precision = hardware.choose_precision(plan.settings.precision, strategy)
     Workers(strategy).from_chief(precision)
-    progress.say(describe(plan, precision, strategy.num_replicas_in_sync))
+    progress.say(describe(plan, precision, hardware.describe_devices(strategy)))
     progress.list_findings(plan.findings)
 
     if plan.teacher and not folder.teacher_answers.exists():
@@ -57,15 +58,16 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     truncation = list(_truncation(plan, trainer))
     progress.list_findings(truncation)
     if not folder.config.exists():
-        disk.write_json(folder.config, plan.record(precision))
+        disk.write_json(folder.config, plan.record(precision) | {"device": device})
     if trainer.answers is not None and not folder.teacher_answers.exists():
         disk.save_array(folder.teacher_answers, trainer.answers)
     disk.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
     workers = strategy.num_replicas_in_sync if plan.config.strategy == "multi_worker" else 1
     weights = sum(weight.shape.num_elements() for weight in trainer.loop.optimizer.weights)
     dev = trainer.tokens.get("dev")
-    for line in costs.advise(plan, trainer.streams, dev, precision, weights, workers):
-        progress.say(line)
+    if device == "CPU":
+        for line in costs.advise(plan, trainer.streams, dev, precision, weights, workers):
+            progress.say(line)
     trained = KerasPredictor(trainer.fit(progress), plan.data.task)
     if trainer.start and "dev" not in plan.data.splits:
         with disk.staged(folder.out_of_fold) as partial, partial.open("wb") as file:

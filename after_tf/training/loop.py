@@ -1,5 +1,6 @@
 """The training loop, for any model and its objectives."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 
 import tensorflow as tf
@@ -100,8 +101,9 @@ class Loop:
         if start >= self._settings.steps:
             return
         steps = range(start, self._settings.steps)
-        with HeldSignals() as signals:
-            for step, batch in zip(steps, self.batches(start), strict=False):
+        batches = self.step.deal_ahead(self.batches(start))
+        with HeldSignals() as signals, contextlib.closing(batches):
+            for step, batch in zip(steps, batches, strict=False):
                 rate = learning_rate(self._settings, step)
                 after(self.step(batch, step, rate), rate)
                 if not self._workers.all_agree(not signals.held):

@@ -33,7 +33,7 @@ def learning_rate(settings: Settings, step: int) -> float:
 
 
 class AdamW:
-    """`p -= rate * (m / (sqrt(v) + epsilon) + decay * p)`, in one compiled pass per weight.
+    """`p -= rate * (m / (sqrt(v) + epsilon) + decay * p)`, in compiled passes.
 
     Create it in the strategy's scope. With `scale_loss`, for float16, gradients arrive multiplied
     by `loss_scale`, which halves on overflow and doubles after a long stretch without one.
@@ -68,17 +68,22 @@ class AdamW:
         """In the order that checkpoints store them."""
         return [*self.weights, *self._means, *self._squares, self._updates, self.loss_scale]
 
-    def apply(self, replica_gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> tf.Tensor:
+    def apply(
+        self, replica_gradients: Sequence[tf.Tensor], rate: tf.Tensor, *, as_one: bool = False
+    ) -> tf.Tensor:
         """Sums the replicas' gradients and updates; returns whether training can go on.
 
-        Call it across replicas. Gradients that are not finite change no weight.
+        Call it across replicas. Gradients that are not finite change no weight. `as_one` compiles
+        all the weights' updates together, as each launch keeps an accelerator waiting. Otherwise
+        only one weight of each shape is compiled, which a CPU finishes far sooner.
         """
         settings, extended = self._settings, self._strategy.extended
         pairs = list(zip(replica_gradients, self.weights, strict=True))
         gradients = extended.batch_reduce_to(tf.distribute.ReduceOp.SUM, pairs)
         local = [self._strategy.experimental_local_results(g)[0] for g in gradients]
         loss_scale = tf.identity(self.loss_scale)
-        norm = tf.sqrt(tf.reduce_sum(list(map(_sum_of_squares, local)))) / loss_scale
+        squares = _compiled_squares(*local) if as_one else list(map(_sum_of_squares, local))
+        norm = tf.sqrt(tf.reduce_sum(squares)) / loss_scale
         finite = tf.math.is_finite(norm)
         scale = settings.clip_norm / tf.maximum(norm, settings.clip_norm) / loss_scale
 
@@ -90,12 +95,14 @@ class AdamW:
             powers = tf.constant([_BETA_1, _BETA_2], tf.float64) ** tf.cast(updates, tf.float64)
             corrections = tf.cast(1 / (1 - powers), tf.float32)
         shared = (finite, scale, corrections, tf.constant(settings.adam_epsilon))
-        states = zip(self._means, self._squares, gradients, strict=True)
-        for weight, state, decay, depth in zip(
-            self.weights, states, self._decays, self._depths, strict=True
-        ):
-            own = tf.constant(decay), rates[depth]
-            extended.update(weight, _update, (*state, *own, *shared), group=False)
+        decays = {decay: tf.constant(decay) for decay in self._decays}
+        states = zip(self.weights, self._means, self._squares, gradients, strict=True)
+        parts = [
+            (*state, decays[decay], rates[depth])
+            for state, decay, depth in zip(states, self._decays, self._depths, strict=True)
+        ]
+        for together in [parts] if as_one else [[part] for part in parts]:
+            extended.update(self._updates, _update, (together, *shared), group=False)
 
         if not self._scale_loss:
             return finite
@@ -116,20 +123,28 @@ class AdamW:
 
 
 def _sum_of_squares(gradient: tf.Tensor) -> tf.Tensor:
-    return 2 * tf.nn.l2_loss(gradient) if gradient.dtype == tf.float32 else _widened_sum(gradient)
+    if gradient.dtype == tf.float32:
+        return 2 * tf.nn.l2_loss(gradient)
+    return _compiled_squares(gradient)
 
 
 @tf.function(jit_compile=True, autograph=False)
-def _widened_sum(gradient: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(tf.square(tf.cast(gradient, tf.float32)))
+def _compiled_squares(*gradients: tf.Tensor) -> tf.Tensor:
+    return sum(tf.reduce_sum(tf.square(tf.cast(each, tf.float32))) for each in gradients)
 
 
-def _update(weight: tf.Variable, mean: tf.Variable, square: tf.Variable, *rest: tf.Tensor) -> None:
+def _update(_: tf.Variable, parts: Sequence[Sequence[tf.Tensor]], *shared: tf.Tensor) -> None:
+    """On one device. A part is a weight, its two moments, its gradient, its decay and its rate."""
     # Given a distributed variable, tf.function goes on using the first that it met of that shape.
-    _update_in_place(weight.handle, mean.handle, square.handle, *rest)
+    _compiled_update([(w.handle, m.handle, v.handle, *rest) for w, m, v, *rest in parts], *shared)
 
 
 @tf.function(jit_compile=True, autograph=False)
+def _compiled_update(parts: Sequence[Sequence[tf.Tensor]], *shared: tf.Tensor) -> None:
+    for part in parts:
+        _update_in_place(*part, *shared)
+
+
 def _update_in_place(
     weight_handle: tf.Tensor,
     mean_handle: tf.Tensor,

@@ -8,7 +8,7 @@ from rich import live, progress
 from rich.console import Console, Group
 
 from after_tf.config.settings import variations
-from after_tf.data.findings import Finding, counted
+from after_tf.data.findings import Finding
 from after_tf.reports.wording import selection
 from after_tf.training.plan import RunPlan
 
@@ -65,7 +65,7 @@ class Progress:
         self._live.stop()
 
 
-def describe(plan: RunPlan, precision: str, replicas: int) -> str:
+def describe(plan: RunPlan, precision: str, devices: str) -> str:
     settings, task = plan.settings, plan.data.task
     rows = ", ".join(f"{len(split):,} {name}" for name, split in plan.data.splits.items())
     method = "plain fine-tuning"
@@ -97,7 +97,7 @@ def describe(plan: RunPlan, precision: str, replicas: int) -> str:
         f"Columns   text: {columns}; label: {task.label_column}\n"
         f"Method    {method}\n"
         f"Backbone  {plan.checkpoint.name}{why}, {settings.max_length} tokens, {precision}, "
-        f"{counted(replicas, 'device', 'devices')}\n"
+        f"{devices}\n"
         f"Recipe    {settings.recipe}: {settings.steps:,} updates of {settings.batch_size} "
         f"labelled rows ({settings.steps / settings.steps_per_epoch:.2f} epochs), learning rate "
         f"{settings.learning_rate:g}, {settings.warmup_steps} warm-up updates, seed "

@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,6 +38,15 @@ class StepResult:
     finite: bool
 
 
+@dataclasses.dataclass(frozen=True)
+class Dealt:
+    """A batch that is ready for the step. `names` are those of its objectives' figures."""
+
+    shards: Tensors
+    names: Sequence[str]
+    examples: int
+
+
 class TrainStep:
     """Sums the model's objectives over a batch, and updates.
 
@@ -44,7 +54,8 @@ class TrainStep:
 
     Args:
         static_width: With the longest that a row can be, shapes are static and XLA compiles each
-            shard's whole forward and backward pass, as GPUs prefer and TPUs require.
+            shard's whole forward and backward pass, and the whole update, as GPUs prefer and TPUs
+            require.
     """
 
     def __init__(
@@ -60,25 +71,40 @@ class TrainStep:
         self._model, self._optimizer, self._strategy, self._seed = model, optimizer, strategy, seed
         self._turns, self._static = accumulation_steps, bool(static_width)
         self._shards = strategy.num_replicas_in_sync * accumulation_steps
-        self._deal = Sharder(self._shards, static_width, model.encoder.windows)
+        self._shard = Sharder(self._shards, static_width, model.encoder.windows)
         self._gradients: Callable[..., Gradients] = self._shard_gradients
         if static_width:
             self._gradients = tf.function(self._shard_gradients, jit_compile=True, autograph=False)
         self._update = tf.function(self._distributed_update, autograph=False)
         self._traces: dict[str, Any] = {}
 
-    def __call__(self, batch: Tensors, step: int, rate: float) -> StepResult:
-        shards, loss = self._deal(batch), WeightedSum(self._model.objectives, batch)
-        arguments = tf.nest.map_structure(tf.constant, (shards, np.int32(step), np.float32(rate)))
+    def __call__(self, batch: Tensors | Dealt, step: int, rate: float) -> StepResult:
+        dealt = batch if isinstance(batch, Dealt) else self._deal(batch)
+        scalars = tf.constant(step, tf.int32), tf.constant(rate, tf.float32)
         is_short = not self._model.encoder.fuses_kernels
         with without_rewrites() if is_short else in_fixed_order(), without_slow_fusion():
-            *figures, finite = self._trace(shards)(*arguments).numpy().tolist()
-        leading = np.asarray(batch[loss.objectives[0].streams[0]])
+            *figures, finite = self._trace(dealt.shards)(dealt.shards, *scalars).numpy().tolist()
         return StepResult(
-            dict(zip(loss.names, figures, strict=True)),
-            examples=int(leading.reshape(len(leading), -1).any(1).sum()),
+            dict(zip(dealt.names, figures, strict=True)),
+            examples=dealt.examples,
             finite=bool(finite) and math.isfinite(sum(figures)),
         )
+
+    def deal_ahead(self, batches: Iterable[Tensors]) -> Generator[Dealt, None, None]:
+        """Deals each batch in another thread, while the one before it is being trained on."""
+        dealt = map(self._deal, batches)
+        with ThreadPoolExecutor(1) as dealer:
+            coming = dealer.submit(next, dealt, None)
+            while ready := coming.result():
+                coming = dealer.submit(next, dealt, None)
+                yield ready
+
+    def _deal(self, batch: Tensors) -> Dealt:
+        with tf.device("CPU"):  # So that nothing here waits for an accelerator.
+            loss = WeightedSum(self._model.objectives, batch)
+            shards = tf.nest.map_structure(tf.constant, self._shard(batch))
+        leading = np.asarray(batch[loss.objectives[0].streams[0]])
+        return Dealt(shards, loss.names, int(leading.reshape(len(leading), -1).any(1).sum()))
 
     def _trace(self, batch: Tensors) -> Any:
         """One for all batches or, with static shapes, one for each time that they grow."""
@@ -119,7 +145,7 @@ class TrainStep:
             )
         # Inside the replicas' computation, so that on a TPU the update never leaves the device.
         apply = tf.autograph.experimental.do_not_convert(
-            lambda _, gradients, rate: self._optimizer.apply(gradients, rate)
+            lambda _, gradients, rate: self._optimizer.apply(gradients, rate, as_one=self._static)
         )
         finite = replica.merge_call(apply, (gradients, rate))
         return tf.concat([totals, [tf.cast(finite, tf.float32)]], 0)

@@ -112,7 +112,7 @@ class Trainer:
     def _static_width(self) -> int | None:
         static = self._plan.config.static_shapes
         if static is None:
-            static = not hardware.on_cpu()
+            static = hardware.device_kind(self._strategy) != "CPU"
         if not static:
             return None
         return max(int(s.tokens.lengths.max()) for s in self.streams.values() if not s.crop)

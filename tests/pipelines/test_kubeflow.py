@@ -146,7 +146,9 @@ def test_only_the_steps_that_train_get_accelerators(tmp_path, place, accelerator
         if "resources" in executor["container"]
     }
     assert set(found) == {"exec-tuner", "exec-trainer"}
-    for resources in found.values():
+    for name, resources in found.items():
+        variables = spec["deploymentSpec"]["executors"][name]["container"]["env"]
+        assert {"name": "AFTER_TF_ACCELERATOR", "value": accelerator} in variables
         assert resources["accelerator"]["resourceType"] == accelerator
         assert resources["accelerator"]["resourceCount"] == "8"
         assert (resources["resourceCpuLimit"], resources["resourceMemoryLimit"]) == ("4", "16G")

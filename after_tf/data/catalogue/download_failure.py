@@ -11,7 +11,7 @@ SILENCE_SECONDS = 15
 
 
 @contextlib.contextmanager
-def reported_as_input_error(what: str, local_copy: str) -> Iterator[None]:
+def reported_as_input_error(what: str, local_copy: str, way_out: str = "") -> Iterator[None]:
     """Turns a failure to fetch `what` into advice to put `local_copy` in the data folder."""
     try:
         yield
@@ -22,5 +22,5 @@ def reported_as_input_error(what: str, local_copy: str) -> Iterator[None]:
         reason = textwrap.shorten(f"{type(cause).__name__}: {cause}", 200, placeholder=" ...")
         raise InputError(
             f"Could not download {what} ({reason}). Check the connection and try again, or pass "
-            f"as --data_dir a folder that holds {local_copy}."
+            f"as --data_dir a folder that holds {local_copy}.{way_out}"
         ) from error

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from after_tf.data.catalogue.glue import read_glue_file
+from after_tf.data.catalogue.hub_source import HubTask
 from after_tf.data.catalogue.one_file_tasks import ONE_FILE_TASKS, OneFileTask
 from after_tf.data.catalogue.tfds_source import TfdsSource
 from after_tf.data.task import Task, TaskData
@@ -16,11 +17,11 @@ DEMO_FOLDER = Path(__file__).parent / "demo"
 
 @dataclasses.dataclass(frozen=True)
 class SplitSource:
-    """One split, as this package, the task's folder and TFDS name it."""
+    """One split, as this package, the task's folder and its download name it."""
 
     name: str
     file: str
-    tfds_split: str
+    downloaded: str
 
 
 _TRAIN = SplitSource("train", "train.tsv", "train")
@@ -38,13 +39,13 @@ class NamedTask:
 
     Attributes:
         folder: Its files, relative to the data folder unless shipped with the package.
-        download: The TFDS data set that holds the same rows. None if shipped with the package.
+        download: The data set that holds the same rows. None if shipped with the package.
         columns: The columns of files that have no header.
     """
 
     task: Task
     folder: Path
-    download: TfdsSource | None = None
+    download: TfdsSource | HubTask | None = None
     splits: tuple[SplitSource, ...] = _TRAIN_DEV
     columns: tuple[str, ...] = ()
 
@@ -59,13 +60,14 @@ def _glue(
     *,
     codes: tuple[str, ...] = (),
     features: tuple[str, ...] = (),
+    on_hub: HubTask | None = None,
     splits: tuple[SplitSource, ...] = _TRAIN_DEV,
     columns: tuple[str, ...] = (),
 ) -> NamedTask:
     task = Task(
         name, CLASSIFICATION if classes else REGRESSION, texts, label, classes, metrics, codes
     )
-    download = TfdsSource(f"glue/{name}", features or texts, splits_one_file=name == "mrpc")
+    download = on_hub or TfdsSource(f"glue/{name}", features or texts)
     return NamedTask(task, Path("glue", folder), download, splits, columns)
 
 
@@ -81,7 +83,7 @@ _ENTRIES = (
           codes=_BITS, columns=("source", "label", "mark", "sentence")),
     _glue("sst2", "SST-2", _ONE, "label", ("negative", "positive"), codes=_BITS),
     _glue("mrpc", "MRPC", ("#1 String", "#2 String"), "Quality", ("not_equivalent", "equivalent"),
-          _WITH_F1, codes=_BITS, features=_PAIR),
+          _WITH_F1, codes=_BITS, on_hub=HubTask("nyu-mll/glue", "mrpc", _PAIR)),
     _glue("rte", "RTE", _PAIR, "label", ("entailment", "not_entailment")),
     _glue("stsb", "STS-B", _PAIR, "score", (), ("pearson", "spearman")),
     _glue("qnli", "QNLI", ("question", "sentence"), "label", ("entailment", "not_entailment")),
@@ -124,12 +126,12 @@ def task_files(name: str) -> list[Path]:
     return [entry.folder / split.file for split in entry.splits] if entry else []
 
 
-def _download_task(entry: NamedTask, download: TfdsSource) -> TaskData:
+def _download_task(entry: NamedTask, download: TfdsSource | HubTask) -> TaskData:
     files = " and ".join(str(entry.folder / split.file) for split in entry.splits)
     local_copy = f"{files}, as published at https://gluebenchmark.com/tasks"
     first_row = 1 if entry.columns else 2
     splits = {
-        split.name: download.read_split(split.tfds_split, first_row, local_copy)
+        split.name: download.read_split(split.downloaded, first_row, local_copy)
         for split in entry.splits
     }
     return TaskData(entry.task, splits)

@@ -1,7 +1,6 @@
 """Data sets that download through TensorFlow Datasets. Only using them imports it."""
 
 import dataclasses
-import inspect
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from after_tf.data.catalogue import tfds_download
 from after_tf.data.catalogue.download_failure import reported_as_input_error
 from after_tf.data.task import Split
+from after_tf.data.tf_records import read_records
 from after_tf.runtime import import_tensorflow
 
 _logger = logging.getLogger(__name__)
@@ -18,16 +18,10 @@ _logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class TfdsSource:
-    """A TFDS data set and the features that hold its texts.
-
-    Attributes:
-        splits_one_file: Whether the builder cuts its splits from one file, so that each has gaps
-            in its row indices.
-    """
+    """A TFDS data set and the features that hold its texts."""
 
     name: str
     features: tuple[str, ...]
-    splits_one_file: bool = False
 
     def read_split(self, split: str, first_row: int, local_copy: str) -> Split:
         """A split of a GLUE-like set in the order of its file, whose rows start at `first_row`."""
@@ -38,17 +32,12 @@ class TfdsSource:
         order = sorted(rows)  # TFDS stores the rows shuffled.
         source = f"{self.name} ({split})"
         # The GLUE builder leaves out a row with a missing field and does not say so.
-        if (lost := order[-1] + 1 - len(order)) and not self.splits_one_file:
+        if lost := order[-1] + 1 - len(order):
             _logger.warning("TFDS left %d malformed row(s) out of %s.", lost, source)
         texts = tuple([rows[i][0][column] for i in order] for column in range(len(self.features)))
         labels = np.array([rows[i][1] for i in order])
         dtype = np.float32 if labels.dtype.kind == "f" else np.int32
         return Split(texts, labels.astype(dtype), source, np.array(order) + first_row)
-
-    def iter_texts(self, local_copy: str) -> Iterator[str]:
-        """Streams the training split, the features of a row joined into one text."""
-        for example in self._examples("train", local_copy):
-            yield " ".join(self._texts(example))
 
     def _texts(self, example: Any) -> Sequence[str]:
         return [example[name].bytes_list.value[0].decode() for name in self.features]
@@ -61,12 +50,9 @@ class TfdsSource:
         if not (builder := tfds.builder(self.name)).is_prepared():
             _logger.info("Downloading %s to %s", self.name, builder.data_dir)
             tfds_download.download(self.name, str(builder.data_dir_root), local_copy)
-        # `as_dataset` would start TensorFlow's runtime, after which devices and distribution
-        # strategies can no longer be configured. This reader is wrapped in a warning to use that.
-        read = inspect.unwrap(tf.compat.v1.io.tf_record_iterator)
         with reported_as_input_error(f"{self.name} through TensorFlow Datasets", local_copy):
             for path in tfds.builder(self.name).info.splits[split].filepaths:
-                for record in read(str(path)):
+                for record in read_records(path):
                     yield tf.train.Example.FromString(record).features.feature
 
 

@@ -7,15 +7,42 @@ import time
 
 import tensorflow as tf
 
+from after_tf.data.findings import counted
 from after_tf.errors import InputError
-from after_tf.runtime import processor_flags
+from after_tf.runtime import ACCELERATOR_VARIABLE, machine_has_gpu, processor_flags
 
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
-    """For `multi_worker` and `tpu`, call it before anything else has used TensorFlow."""
+    """For `multi_worker` and on a TPU, call it before anything else has used TensorFlow."""
+    strategy = _strategy(name)
+    if (given := os.environ.get(ACCELERATOR_VARIABLE)) and device_kind(strategy) == "CPU":
+        raise InputError(
+            f"This step was given the accelerator {given}, and would train on the CPU. A GPU needs "
+            "an image built with --build-arg GPU=1, and a TPU one with after_tf's tpu extra and "
+            "the strategy auto or tpu."
+        )
+    return strategy
+
+
+def device_kind(strategy: tf.distribute.Strategy | None = None) -> str:
+    """What trains. TensorFlow uses a GPU unasked, but a TPU only through its strategy."""
+    if isinstance(strategy, tf.distribute.TPUStrategy):
+        return "TPU"
+    return "GPU" if tf.config.get_visible_devices("GPU") else "CPU"
+
+
+def describe_devices(strategy: tf.distribute.Strategy) -> str:
+    kind = device_kind(strategy)
+    devices = counted(strategy.num_replicas_in_sync, f"{kind} device", f"{kind} devices")
+    if kind == "CPU" and machine_has_gpu():
+        return f"{devices}. TensorFlow cannot use this machine's GPU: install the gpu extra"
+    return devices
+
+
+def _strategy(name: str) -> tf.distribute.Strategy:
     if name == "multi_worker":
         return _multi_worker_strategy()
-    if name == "tpu":
+    if name == "tpu" or (name == "auto" and tf.config.get_visible_devices("TPU")):
         return _tpu_strategy()
     gpus = tf.config.list_logical_devices("GPU")
     if name == "mirrored" or len(gpus) > 1:
@@ -50,8 +77,8 @@ def _tpu_strategy() -> tf.distribute.Strategy:
     """The TPU of this machine, as on a TPU VM or a Kubernetes TPU node."""
     if not tf.config.list_physical_devices("TPU"):
         raise InputError(
-            "--strategy=tpu found no TPU on this machine. It needs a TPU VM, with a build of "
-            "TensorFlow for TPUs."
+            "--strategy=tpu found no TPU on this machine. It needs a TPU VM, and after_tf's "
+            "tpu extra."
         )
     resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
     tf.config.experimental_connect_to_cluster(resolver)
@@ -59,11 +86,11 @@ def _tpu_strategy() -> tf.distribute.Strategy:
     return tf.distribute.TPUStrategy(resolver)
 
 
-def choose_precision(requested: str) -> str:
-    """Resolves `auto` to the narrowest type that the hardware multiplies natively."""
+def choose_precision(requested: str, strategy: tf.distribute.Strategy | None = None) -> str:
+    """Resolves `auto` to the narrowest type that the strategy's devices multiply natively."""
     if requested != "auto":
         return requested
-    if tf.config.get_visible_devices("TPU"):
+    if device_kind(strategy) == "TPU":
         return "mixed_bfloat16"
     if gpus := tf.config.get_visible_devices("GPU"):
         details = map(tf.config.experimental.get_device_details, gpus)
@@ -74,10 +101,6 @@ def choose_precision(requested: str) -> str:
     # TensorFlow reaches those instructions only through oneDNN.
     native = "avx512_bf16" in processor_flags() and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
     return "mixed_bfloat16" if native else "float32"
-
-
-def on_cpu() -> bool:
-    return not any(map(tf.config.list_logical_devices, ("GPU", "TPU")))
 
 
 def matmul_rate(precision: str) -> float:

@@ -60,8 +60,7 @@ class Sharder:
 
     def _packings(self, masks: np.ndarray) -> dict[str, np.ndarray]:
         if windows := self._windows:
-            with tf.device("CPU"):
-                masks = np.stack([windows.cut({"padding_mask": x})["padding_mask"] for x in masks])
+            masks = np.stack([windows.cut({"padding_mask": x})["padding_mask"] for x in masks])
         while True:
             sizes = tf.constant([self._sizes["tokens"], self._sizes["rows"]])
             packings = [_pack(mask, sizes) for mask in masks]

@@ -158,7 +158,7 @@ def test_two_workers_recover_from_a_kill_and_give_the_same_weights(trained, tiny
 
     (printed, said, status), follower = finish(start_workers(tmp_path, tiny_bert))
     assert (status, follower[0], follower[2]) == (0, "", 0), said + follower[1]
-    assert "2 devices" in said and json.loads(printed)["resumed_from_step"] >= 1
+    assert "2 CPU devices" in said and json.loads(printed)["resumed_from_step"] >= 1
     assert not (tmp_path / "1").exists()
     model = after_tf.load(tmp_path / "0").load_model()
     weights = np.concatenate([w.numpy() for w in model.weights], axis=None)

@@ -1,11 +1,13 @@
 """The real hub client against a local server. It reads HF_ENDPOINT on import, so in a process."""
 
+import csv
 import io
 import json
 import os
 import subprocess
 import sys
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -21,6 +23,10 @@ except InputError as error:
 """
 
 FILES = {
+    ("fancyzhx/ag_news", "data/train-00000-of-00001"): {
+        "text": ["Oil up  Prices rose, again."],
+        "label": [2],
+    },
     ("fancyzhx/amazon_polarity", "amazon_polarity/test-00000-of-00001"): {
         "label": [1, 0],
         "title": ["Good", "Blank"],
@@ -56,9 +62,9 @@ def hub(server):
     return server
 
 
-def fetch(endpoint, *names):
+def fetch(endpoint, *names, script=SCRIPT):
     done = subprocess.run(
-        [sys.executable, "-c", SCRIPT, *names],
+        [sys.executable, "-c", script, *names],
         env={**os.environ, "HF_ENDPOINT": endpoint},
         capture_output=True,
         text=True,
@@ -69,13 +75,32 @@ def fetch(endpoint, *names):
 
 
 def test_each_corpus_yields_its_running_english_text(hub):
-    assert fetch(hub.url, "reviews", "legal", "medical", "math", "wiki")[0] == {
+    assert fetch(hub.url, "news", "reviews", "legal", "medical", "math", "wiki")[0] == {
+        "news": ["Oil up Prices rose, again."],
         "reviews": ["It works."],
         "legal": ["The vote is closed."],
         "medical": ["we gave a dose . it helped .", "no effect was seen ."],
         "math": ["What is half of 8?"],
         "wiki": ["It flows north ."],
     }
+
+
+def test_both_routes_give_the_same_rows_of_mrpc(data_dir, server):
+    for split, file in (("train", "train"), ("validation", "dev")):
+        rows = pd.read_csv(data_dir / f"glue/MRPC/{file}.tsv", sep="\t", quoting=csv.QUOTE_NONE)
+        rows.columns = ["label", "first_id", "second_id", "sentence1", "sentence2"]
+        address = f"/datasets/nyu-mll/glue/resolve/main/mrpc/{split}-00000-of-00001.parquet"
+        server.files[address] = rows[["sentence1", "sentence2", "label"]].to_parquet()
+    script = """
+import json, pathlib, sys
+from after_tf.data.catalogue.named_tasks import load_task
+print(json.dumps([
+    {name: [s.texts, s.labels.tolist(), s.row_numbers.tolist()] for name, s in data.splits.items()}
+    for data in (load_task("mrpc", None), load_task("mrpc", pathlib.Path(sys.argv[1])))
+]))
+"""
+    (downloaded, local), _ = fetch(server.url, data_dir, script=script)
+    assert downloaded == local and len(local["dev"][1]) == 408
 
 
 def test_a_downloaded_corpus_needs_no_network(hub, refusing_url):
@@ -92,5 +117,6 @@ def test_a_failed_download_says_what_to_put_in_the_data_folder(
     host = {"refused": refusing_url, "silent": silent_url}.get(fault, server.url)
     message, log = fetch(host, "wiki")
     assert "--data_dir a folder that holds auxiliary/wiki.txt.gz" in message
+    assert "--auxiliary=none" in message
     assert "\n" not in message
     assert log == ""  # Each retry would log a warning.

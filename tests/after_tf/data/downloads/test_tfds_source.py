@@ -4,7 +4,6 @@ import io
 import os
 import subprocess
 import sys
-import tarfile
 import zipfile
 
 import numpy as np
@@ -14,7 +13,6 @@ from tensorflow_datasets.core.download import downloader
 from tensorflow_datasets.core.utils import gcs_utils, tqdm_utils
 from tensorflow_datasets.text import glue
 
-from after_tf.data.auxiliary import iter_corpus
 from after_tf.data.catalogue import tfds_download
 from after_tf.data.catalogue.named_tasks import TASKS, load_task
 from after_tf.errors import InputError
@@ -81,8 +79,7 @@ def assert_routes_agree(name, folder):
     for key, split in local.splits.items():
         assert downloaded.splits[key].texts == split.texts
         np.testing.assert_array_equal(downloaded.splits[key].labels, split.labels, strict=True)
-        if name != "mrpc":
-            np.testing.assert_array_equal(downloaded.splits[key].row_numbers, split.row_numbers)
+        np.testing.assert_array_equal(downloaded.splits[key].row_numbers, split.row_numbers)
     label = tfds.builder(f"glue/{name}").info.features["label"]
     assert local.task.label_names == tuple(getattr(label, "names", ()))
     return downloaded
@@ -123,23 +120,6 @@ def test_both_routes_give_the_same_rows_from_real_files(data_dir, tmp_path, publ
     assert_routes_agree(name, tmp_path)
 
 
-@pytest.mark.slow
-def test_both_routes_give_the_same_split_of_mrpc(data_dir, server, monkeypatch, caplog):
-    folder = data_dir / "glue/MRPC"
-    header, *train = (folder / "train.tsv").read_bytes().splitlines(True)
-    _, *dev = (folder / "dev.tsv").read_bytes().splitlines(True)
-    files = {
-        "_MRPC_TRAIN": b"".join([header, *train[:100], *dev, *train[100:]]),
-        "_MRPC_DEV_IDS": b"\n".join(b"\t".join(row.split(b"\t")[1:3]) for row in dev),
-        "_MRPC_TEST": (folder / "msr_paraphrase_test.txt").read_bytes(),
-    }
-    for constant, content in files.items():
-        server.files[f"/{constant}.txt"] = content
-        monkeypatch.setattr(glue, constant, f"{server.url}/{constant}.txt")
-    assert_routes_agree("mrpc", data_dir)
-    assert "malformed" not in caplog.text
-
-
 @pytest.mark.parametrize("name", SMALL_TASKS)
 def test_both_routes_give_the_same_rows_from_small_files(tmp_path, publish, name):
     folder = tmp_path / TASKS[name].folder
@@ -165,26 +145,6 @@ def test_a_task_is_downloaded_once_and_cloud_storage_is_never_asked(
     load_task("qqp", None)
     assert server.requests == ["/qqp.zip"]
     assert cloud_requests == []
-
-
-def test_news_is_the_title_and_description_of_the_training_rows(server, monkeypatch):
-    files = {
-        "train.csv": b'"3","Oil up","Prices rose, again."\n"2","Cup won","A ""late"" goal."\n',
-        "test.csv": b'"1","Held out","Not for training."\n',
-    }
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(f"ag_news_csv/{name}")
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    server.files["/news.tar.gz"] = archive.getvalue()
-    module = sys.modules[tfds.builder_cls("ag_news_subset").__module__]
-    monkeypatch.setattr(module, "_DOWNLOAD_URL", f"{server.url}/news.tar.gz")
-    assert sorted(iter_corpus("news", None)) == [
-        'Cup won A "late" goal.',
-        "Oil up Prices rose, again.",
-    ]
 
 
 @pytest.mark.parametrize("fault", ["refused", "silent", "missing", "not an archive"])
