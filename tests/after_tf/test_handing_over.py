@@ -97,6 +97,17 @@ def test_repeating_train_with_another_value_changes_the_threshold_alone(copy, op
     assert (copy.run_dir / "model.keras").read_bytes() == weights
 
 
+def test_an_estimator_warns_if_it_can_accept_nothing(tiny_bert):
+    rows = tickets(60)
+    model = after_tf.TextClassifier(backbone=tiny_bert, max_steps=1, min_precision=0.95)
+    with pytest.warns(UserWarning, match="No answer is accepted"):
+        model.fit(rows.text, rows.label)
+    assert not model.predict_accepted(rows.text).any()
+    assert (
+        model.predict_confidence(rows.text) <= model.predict_proba(rows.text).max(1) + 1e-6
+    ).all()
+
+
 def test_small_data_keeps_its_dev_rows_for_the_threshold(tiny_bert):
     options = {"train_file": tickets(300), "backbone": tiny_bert, "keep_leaks": True}
     assert dry_run(after_tf.RunConfig(**options))["train_on"] == "train+dev"
