@@ -7,6 +7,7 @@ import json
 import os
 import runpy
 import sys
+import shutil
 import tarfile
 from pathlib import Path
 from unittest import mock
@@ -98,6 +99,16 @@ def test_a_run_answers_as_it_did(unpack, version, name):
     inputs = model.tokenizer(*map(tf.constant, columns))
     assert as_lists(inputs) == expected["inputs"]
     assert_holds(as_lists(model(inputs)), expected["outputs"])
+
+
+@pytest.mark.slow
+def test_a_run_of_the_first_release_takes_a_threshold(unpack, verifying_here, tmp_path):
+    unpack("0.1.0")
+    run = after_tf.load(shutil.copytree("runs/bert", tmp_path / "changed"))
+    with verifying_here():
+        found = run.set_threshold(0.05)
+    assert found["accepted"]["dev"]["share"] > 0 and "accepted" in run.predict(["a text"])
+    assert 'id="handing-over"' in (run.run_dir / "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from after_tf.data.own_files import read_labelled
 from after_tf.evaluation.acceptance import Outcomes, fit_acceptance
 from after_tf.evaluation.assessment import assess
 
@@ -102,6 +103,14 @@ def test_a_splits_entry_counts_what_is_accepted(
     found = assess(dataclasses.replace(plain, task=task), **options)["accepted"]
     assert (found["rows"], found["share"], found["precision"]) == expected
     assert "accepted" not in assess(plain, **options)
+
+
+def test_a_set_with_a_label_that_the_model_lacks_is_answered_wrongly(make_predictions, tmp_path):
+    predictions = make_predictions("multi_label", [[0.9, 0.1]] * 3)
+    (path := tmp_path / "new.csv").write_text("text,label\none,c0\ntwo,c0|other\nthree,c0|c1\n")
+    task = dataclasses.replace(predictions.task, label_separator="|")
+    split, _ = read_labelled(path, task, keep_unknown=True)
+    assert predictions.right(split.labels).tolist() == [True, False, False]
 
 
 @pytest.mark.parametrize("task_type", ["classification", "multi_label"])
