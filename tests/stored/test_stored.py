@@ -6,8 +6,8 @@ Only documented commands and functions are used here, as they are all that a use
 import json
 import os
 import runpy
-import sys
 import shutil
+import sys
 import tarfile
 from pathlib import Path
 from unittest import mock

@@ -74,7 +74,7 @@ def test_arabic_runs_right_to_left(shown):
 
 
 def test_every_plot_is_inside_the_page_and_loads(shown):
-    assert shown["images"] == [["data:", True]] * 4
+    assert shown["images"] == [["data:", True]] * 5
 
 
 def test_long_words_do_not_widen_the_page_on_a_phone(shown):
