@@ -84,8 +84,9 @@ def describe(plan: RunPlan, precision: str, devices: str) -> str:
         taught = f"distillation from {plan.config.teacher}"
         method = f"{taught}; {method}" if plan.auxiliary else taught
     if plan.unlabelled:
-        method += ", then self-training" * plan.self_trains
         rows += f"; {len(plan.unlabelled[0]):,} unlabelled"
+    if plan.self_trains:
+        method += ", then self-training"
     method = "; ".join([method, *variations(plan.identity)])
     if settings.lora_rank:
         method = f"LoRA of rank {settings.lora_rank}; {method}"

@@ -141,7 +141,7 @@ def _carry_on(
         steps=steps,
         warmup_steps=steps // 10,
         batch_size=-(-first.batch_size // 2),
-        token_dropout=first.token_dropout or _TOKEN_DROPOUT * (len(plan.unlabelled) == 1),
+        token_dropout=first.token_dropout or (_TOKEN_DROPOUT if len(plan.unlabelled) == 1 else 0.0),
         keep_start=0.0,
     )
     trainer.model.temperature = 1.0

@@ -12,7 +12,13 @@ import numpy as np
 import pytest
 
 import after_tf
+from after_tf import RunConfig
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.storage.run_folder import RunFolder
+from after_tf.training import fine_tuning
 from after_tf.training.distribution.shards import balance
+from after_tf.training.plan import plan_run
+from after_tf.training.progress import Progress
 
 # Batches of 299 end each epoch of the demo's 300 rows on one row, which leaves shards empty. Every
 # gradient of these first updates is long enough to be clipped.
@@ -114,13 +120,13 @@ def test_an_overflow_on_one_replica_is_skipped_by_both(trained):
     assert fitted == [True, [2**23] * 2, [1, 1]]
 
 
-def start_workers(folder, backbone):
+def start_workers(folder, backbone, options=OPTIONS):
     """Each has a run folder of its own, as on machines that share no disk."""
     with socket.socket() as first, socket.socket() as second:
         for listener in (first, second):
             listener.bind(("127.0.0.1", 0))
         addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]
-    flags = [f"--{name}={value}" for name, value in (OPTIONS | {"backbone": backbone}).items()]
+    flags = [f"--{name}={value}" for name, value in (options | {"backbone": backbone}).items()]
     line = [sys.executable, "-m", "after_tf.train", "--strategy=multi_worker", *flags]
     tasks = [{"type": "worker", "index": index} for index in range(2)]
     return [
@@ -163,6 +169,32 @@ def test_two_workers_recover_from_a_kill_and_give_the_same_weights(trained, tiny
     model = after_tf.load(tmp_path / "0").load_model()
     weights = np.concatenate([w.numpy() for w in model.weights], axis=None)
     assert_same_as_one_device(trained[0], weights)
+
+
+@pytest.mark.slow
+def test_two_workers_self_train_as_one_does(tiny_bert, tmp_path):
+    options = {
+        "task": "demo",
+        "auxiliary": "none",
+        "unlabelled": DEMO_FOLDER / "auxiliary.txt",
+        "select_by": "metric",
+        "max_steps": 2,
+        "evaluation_steps": 40,
+        "max_length": 16,
+        "dropout": 0,
+        "precision": "float32",
+    }
+    workers = start_workers(tmp_path, tiny_bert, options)
+    alone = plan_run(RunConfig(**options, backbone=tiny_bert, output_dir=tmp_path / "alone"))
+    fine_tuning.train(alone, Progress(quiet=True))
+    (_, said, status), follower = finish(workers)
+    assert (status, follower[2]) == (0, 0), said + follower[1]
+    one, two = (
+        folder.read_config()["self_training"]
+        for folder in (alone.folder, RunFolder(tmp_path / "0"))
+    )
+    assert one["score"] != one["needed"]
+    assert two == pytest.approx(one | {"seconds": two["seconds"]})
 
 
 def test_shards_are_balanced_by_tokens_and_not_by_rows():
