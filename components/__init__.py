@@ -5,6 +5,8 @@ from components.evaluator import Evaluator
 from components.example_gen import ExampleGen
 from components.example_validator import ExampleValidator
 from components.infra_validator import InfraValidator
+from components.onnx_exporter import OnnxExporter
+from components.overrider import Overrider
 from components.pusher import Pusher
 from components.statistics_gen import StatisticsGen
 from components.trainer import Trainer
@@ -16,6 +18,8 @@ __all__ = [
     "ExampleGen",
     "ExampleValidator",
     "InfraValidator",
+    "OnnxExporter",
+    "Overrider",
     "Pusher",
     "StatisticsGen",
     "Trainer",

@@ -112,8 +112,8 @@ class Verdict(Artifact):
 
     def require(self) -> None:
         if self.objections:
-            reasons = " ".join(self.objections)
-            raise RefusedError(f"{self.SUBJECT} was refused, and serving is unchanged. {reasons}")
+            reasons = "".join(f"\n- {objection}" for objection in self.objections)
+            raise RefusedError(f"{self.SUBJECT} was refused, and serving is unchanged.{reasons}")
 
 
 class Anomalies(Verdict):
@@ -134,10 +134,24 @@ class Blessing(Verdict):
     push = Entry[bool]()
     best = Entry[str]()
 
+    @property
+    def override(self) -> dict[str, Any] | None:
+        """Who overruled which objections, when and why."""
+        return self.summary.get("override")
+
 
 class InfraBlessing(Verdict):
     SUMMARY, SUBJECT = "infra_blessing.json", "The export"
     model = Entry[str]()
+
+
+class OnnxExport(Artifact):
+    """A folder, `onnx`, as `export` writes it, of one `model` and with the weights `requested`."""
+
+    SUMMARY = "onnx_export.json"
+    FOLDER = "onnx"
+    model = Entry[str]()
+    requested = Entry[str]()
 
 
 class PushedModel(Artifact):

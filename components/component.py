@@ -35,6 +35,17 @@ class Component(abc.ABC):
         """All that decides the output, apart from the inputs and the code."""
         return dataclasses.asdict(self)
 
+    def can_reuse(self, made: Artifact, **arguments: Any) -> bool:
+        """Whether what it made of the same inputs, parameters and code will do again."""
+        return True
+
+
+def with_test_rows(config: RunConfig) -> RunConfig:
+    """A dev file without a test file is kept for the gate, and other rows choose the model."""
+    if config.dev_file and not config.test_file:
+        return dataclasses.replace(config, dev_file=None, test_file=config.dev_file)
+    return config
+
 
 def training_options(config: RunConfig) -> dict[str, Any]:
     """The options that decide a model, given its examples and backbone, where they are set."""

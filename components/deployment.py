@@ -2,17 +2,21 @@
 
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 
 from after_tf.config.option import PathLike
 from after_tf.data.task import Task
 from after_tf.errors import InputError, RefusedError
+from after_tf.evaluation.contest import Luck
 from after_tf.serving import release
 from after_tf.serving.versions import ServingFolder, Version
 from after_tf.storage import digests, disk, locations
 from components.artifacts import Model
-from components.lineage import Lineage
+from components.lineage import BestModel, Lineage, signed
+
+_RELEASED = "released.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Contender:
     max_length: int
     saved_model: PathLike
     training_hashes: PathLike
+    luck: Luck = dataclasses.field(default_factory=Luck)
 
     @classmethod
     def of_model(cls, name: str, model: Model) -> "Contender":
@@ -79,10 +84,23 @@ class Deployment:
         raise InputError(f"{self.serving_dir} has no version {number}. Its latest are {numbers}.")
 
     @functools.cached_property
+    def last_by_pipeline(self) -> Version | None:
+        """The newest version that a pipeline wrote, and whose lineage is therefore in force."""
+        return next((v for v in reversed(self.versions) if Lineage.of(v).by_pipeline), None)
+
+    @property
     def lineage(self) -> Lineage:
-        """Of the newest version that a pipeline wrote."""
-        lineages = map(Lineage.of, reversed(self.versions))
-        return next((each for each in lineages if each.by_pipeline), Lineage())
+        return Lineage.of(self.last_by_pipeline) if self.last_by_pipeline else Lineage()
+
+    @property
+    def held(self) -> bool:
+        """From a rollback until a person releases the hold, a pipeline pushes nothing."""
+        last = self.last_by_pipeline
+        return bool(last and self.lineage.rollback and not release_of(last))
+
+    def release_hold(self, reason: str | None) -> None:
+        if last := self.last_by_pipeline:
+            locations.write_json(last.private / _RELEASED, signed(reason=reason))
 
     @property
     def digest(self) -> str:
@@ -108,18 +126,29 @@ class Deployment:
         if self.served is None:
             return {}
         served = Contender.of_version(f"the served version {self.served.number}", self.served)
+        served = dataclasses.replace(served, luck=Luck(lead=Lineage.of(self.served).lead or 0))
         best = self.lineage.best
         if not with_best or best is None or best.model == served.digest:
             return {"served": served}
+        found = dataclasses.replace(self._find(best), luck=Luck(best_of=self.served.number))
+        return {"served": served, "best": found}
+
+    def _find(self, best: BestModel) -> Contender:
         name = f"the best so far, version {best.version}"
         for version in self.versions:
             if version.record and version.record["model"] == best.model:
-                return {"served": served, "best": Contender.of_version(name, version)}
+                return Contender.of_version(name, version)
         if self.root and best.artifact:
             kept = locations.locate(self.root) / best.artifact
             if (kept / Model.SUMMARY).exists():
-                return {"served": served, "best": Contender.of_model(name, Model(kept))}
+                return Contender.of_model(name, Model(kept))
         raise RefusedError(
             f"The best model so far, version {best.version}, has been deleted, so nothing can be "
             "compared with it. Restore it, or set gate.against_best to false for one push."
         )
+
+
+def release_of(version: Version) -> dict[str, Any] | None:
+    """Who released the hold that began with this version, when and why."""
+    path = version.private / _RELEASED
+    return locations.read_json(path) if path.exists() else None

@@ -7,12 +7,13 @@ from typing import Any
 from after_tf.data.task import Split, Task
 from after_tf.errors import InputError, RefusedError
 from after_tf.evaluation.assessment import assess
-from after_tf.evaluation.gate import Gate, HeldOut, hold_out
+from after_tf.evaluation.contest import Rival, contest
+from after_tf.evaluation.gate import Gate
+from after_tf.evaluation.held_out import HeldOut, hold_out
 from after_tf.evaluation.paired import chance_score
 from after_tf.evaluation.predictions import Predictions, write_predictions
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import locations
-from after_tf.storage.run_folder import dev_chose
 from components.artifacts import Blessing, Examples, Model
 from components.component import Component
 from components.deployment import Contender, Deployment
@@ -40,47 +41,44 @@ class Evaluator(Component):
     ) -> dict[str, Any]:
         gate, data = self.gate, examples.read().labelled
         candidate = Contender.of_model("the candidate", model)
-        task, rivals = candidate.task, deployment.rivals(with_best=gate.against_best)
+        task, earlier = candidate.task, deployment.rivals(with_best=gate.against_best)
         if (data.task.label_names, data.task.inputs) != (task.label_names, task.inputs):
             raise InputError(f"{examples.uri} has other labels or texts than {model.uri} takes.")
-        held_out = hold_out(data, [each.trained_on() for each in (candidate, *rivals.values())])
-        if objections := objections_before_scoring(gate, task, held_out, rivals):
+        held_out = hold_out(data, [each.trained_on() for each in (candidate, *earlier.values())])
+        if objections := objections_before_scoring(gate, task, held_out, earlier):
             return {"description": "not scored", "objections": objections}
 
-        rows, config = held_out.split, model.run.read_config()
-        chose = held_out.name == "dev" and dev_chose(config)
+        rows, prior = held_out.split, model.run.read_config()["label_prior"]
         answers = _predict(candidate, rows)
         write_predictions(output / "candidate.csv", rows, answers)
         entry = assess(
-            answers,
-            rows.labels,
-            prior=config["label_prior"],
-            chose_checkpoint=chose,
-            groups=rows.groups,
+            answers, rows.labels, prior=prior, chose_checkpoint=False, groups=rows.groups
         )
         gate = gate.suited_to(task, entry)
         metric = gate.metric_for(task)
         objections += gate.check_scores(task, entry, chance_score(answers, rows.labels, metric))
+        rivals = {
+            role: Rival(each.name, _predict(each, rows), each.luck)
+            for role, each in earlier.items()
+        }
+        standing = contest(gate, answers, rivals, rows.labels, rows.groups)
         said = [f"{metric} {entry[metric]:.3f} on {held_out.describe()}"]
-        gains, comparisons = {"candidate": 0.0}, {}
-        for role, rival in rivals.items():
-            theirs = _predict(rival, rows)
-            found, against = gate.contest(answers, theirs, rows.labels, rival.name, rows.groups)
-            objections += against
-            if found:
-                gains[role], comparisons[role] = found.gain, dataclasses.asdict(found)
-                low, high = found.interval
-                said.append(f"{found.gain:+.3f} ({low:+.3f} to {high:+.3f}) against {rival.name}")
-        if chose:
-            said.append("there is no test split, and dev flatters the model that it selected")
+        if (accepted := entry.get("accepted")) and accepted["rows"]:
+            said.append(
+                "accepts {share:.3f} of them, with precision {precision:.3f}".format(**accepted)
+            )
+        for role, found in standing.comparisons.items():
+            ends = "{:+.3f} to {:+.3f}".format(*found.interval)
+            said.append(f"{found.gain:+.3f} ({ends}) against {rivals[role].name}")
         return {
             "description": "; ".join(said),
-            "objections": objections,
+            "objections": objections + standing.objections,
             "metric": metric,
-            "split": held_out.name,
+            "split": "test",
             "scores": entry,
-            "comparisons": comparisons,
-            "best": min(gains, key=gains.__getitem__) if gate.against_best else "candidate",
+            "comparisons": {k: dataclasses.asdict(v) for k, v in standing.comparisons.items()},
+            "lead": standing.lead,
+            "best": standing.best if gate.against_best else "candidate",
         }
 
 
@@ -88,10 +86,10 @@ def objections_before_scoring(
     gate: Gate, task: Task, held_out: HeldOut, rivals: dict[str, Contender]
 ) -> list[str]:
     """Those of the gate's rules that need no trained model."""
-    if rivals and (changes := list(gate.check_interface(task, rivals["served"].task))):
-        return changes
-    gate.metric_for(task)  # Refuses settings that do not suit the task.
-    return list(gate.check_rows(held_out, task))
+    changes = list(gate.check_interface(task, rivals["served"].task)) if rivals else []
+    if not changes:  # They would explain why the settings no longer suit the task.
+        gate.metric_for(task)
+    return [*changes, *gate.check_rows(held_out, task)]
 
 
 def _nothing_new(model: Model, deployment: Deployment) -> str | None:

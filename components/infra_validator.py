@@ -2,11 +2,12 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from after_tf.errors import ExportError
 from after_tf.runtime import import_tensorflow
 from after_tf.serving.release import model_digest
-from components.artifacts import InfraBlessing, Model
+from components.artifacts import Artifact, InfraBlessing, Model
 from components.component import Component
 
 
@@ -29,3 +30,7 @@ class InfraValidator(Component):
             objections=objections,
             model=model_digest(model.run.saved_model),
         )
+
+    def can_reuse(self, made: Artifact, **arguments: Any) -> bool:
+        """An export can fail to load for want of memory or disk, which says nothing of tomorrow."""
+        return not made.summary["objections"]

@@ -1,4 +1,4 @@
-"""What a pipeline reads from outside, each with a digest of its content: files and the backbone."""
+"""What a pipeline reads from outside, each with a digest of its content: files and models."""
 
 import dataclasses
 import os
@@ -16,6 +16,7 @@ from after_tf.storage import digests, locations
 from after_tf.training.auto_backbone import candidates, choose_backbone
 from after_tf.training.teacher import teacher_fingerprint
 from components.artifacts import Examples
+from components.growing_files import drop_row_in_progress
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,11 +26,13 @@ class Sources:
     Attributes:
         config: Names the local copies in place of the files.
         files: The `uri`, `bytes` and `sha256` of each. Downloaded data sets are not among them.
+        copies: Those of the task's own files, which are in the scratch folder.
         originals: The file that each copy stands for.
     """
 
     config: RunConfig
     files: list[dict[str, Any]]
+    copies: list[Path]
     originals: dict[str, str]
 
     @classmethod
@@ -38,15 +41,17 @@ class Sources:
         copies: dict[str, Path] = {}
         changes: dict[str, Any] = {}
         for option in FILES:
-            uris = as_sources(getattr(config, option))
-            paths = [_copy(uri, option, scratch / option / str(n)) for n, uri in enumerate(uris)]
-            copies.update(zip(map(os.fspath, uris), paths, strict=True))
-            if paths:
+            uris = list(map(os.fspath, as_sources(getattr(config, option))))
+            for n, uri in enumerate(uris):
+                if uri not in copies:  # One file may hold both labelled and unlabelled rows.
+                    copies[uri] = _copy(uri, option, scratch / option / str(n))
+            if paths := [copies[uri] for uri in uris]:
                 changes[option] = paths if len(paths) > 1 else paths[0]
+        own_copies = list(copies.values())
 
         given = () if config.deployment_file else config.auxiliary_sources
         own = [source for source in given if source not in CORPORA]
-        copies |= {source: locations.fetch(source) for source in own}
+        copies |= {source: locations.fetch(source) for source in own if source not in copies}
         if own:
             changes["auxiliary"] = [str(copies.get(s, s)) for s in config.auxiliary_sources]
 
@@ -68,7 +73,7 @@ class Sources:
             if path.is_file()  # The reader says what is wrong with any other.
         ]
         originals = {str(path): uri for uri, path in copies.items()}
-        return cls(dataclasses.replace(config, **changes), files, originals)
+        return cls(dataclasses.replace(config, **changes), files, own_copies, originals)
 
     @property
     def digest(self) -> str:
@@ -87,6 +92,8 @@ def _copy(uri: PathLike, option: str, folder: Path) -> Path:
         raise InputError(f"The {option}, {uri}, is not a file. Check the path.")
     limits.check(str(uri), source.stat().length, limits.TABLE_BYTES, "bytes")
     locations.copy_file(source, folder / source.name)
+    if not locations.is_remote(uri):  # A bucket's files change in one step.
+        drop_row_in_progress(Path(source), folder / source.name)
     return folder / source.name
 
 

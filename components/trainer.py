@@ -10,7 +10,7 @@ from after_tf.storage import digests
 from after_tf.training.launch import launch
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters, Model
-from components.component import Component, training_options
+from components.component import Component, training_options, with_test_rows
 from components.sources import Backbone
 
 
@@ -36,7 +36,7 @@ class Trainer(Component):
         backbone = backbone or Backbone.find(self.config, examples)
         tuned = hyperparameters.best if hyperparameters else {}
         config = dataclasses.replace(self.config, output_dir=output / Model.RUN, **tuned)
-        config = dataclasses.replace(config, teacher=backbone.teacher)
+        config = dataclasses.replace(with_test_rows(config), teacher=backbone.teacher)
         plan = plan_run(config, examples.read(), backbone.checkpoint)
         launch(plan)
         metric, metrics = plan.data.task.metrics[0], plan.folder.read_metrics()

@@ -12,7 +12,7 @@ from after_tf.studies.engine.trial import run_trial
 from after_tf.studies.search import SearchSpace, search
 from after_tf.training.plan import plan_run
 from components.artifacts import Examples, Hyperparameters
-from components.component import Component, training_options
+from components.component import Component, training_options, with_test_rows
 from components.sources import Backbone
 
 
@@ -34,7 +34,7 @@ class Tuner(Component):
         self, *, examples: Examples, output: Path, backbone: Backbone | None = None
     ) -> Hyperparameters:
         backbone = backbone or Backbone.find(self.config, examples)
-        start = dataclasses.replace(self.config, teacher=backbone.teacher)
+        start = dataclasses.replace(with_test_rows(self.config), teacher=backbone.teacher)
         plan = plan_run(start, examples.read(), backbone.checkpoint)
         metric = plan.data.task.metrics[0]
 

@@ -1,4 +1,4 @@
-"""`after-tf-pipeline <command>`, the same as `python -m pipelines.<command>`."""
+"""`after-tf-pipeline <command>`."""
 
 import sys
 
@@ -8,7 +8,9 @@ COMMANDS = {
     "run": "retrain if anything changed, and push if the gate agrees (the default)",
     "history": "list past runs",
     "trace": "show the data and artifacts behind a version",
-    "rollback": "serve an earlier model again",
+    "override": "push the model that the gate last refused, this once",
+    "rollback": "serve an earlier model again, and push nothing until released",
+    "release": "let the pipeline push again after a rollback",
     "prune": "delete old artifacts",
     "compile": "write the pipeline for Kubeflow Pipelines or Vertex AI",
     "schedule": "create its recurring run there",

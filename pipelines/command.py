@@ -23,10 +23,13 @@ def pipeline_command(
     description: str | None,
     flags: type[Flags],
     main: Callable[[PipelineConfig, Flags], None],
+    more: str = "",
 ) -> Command:
+    """`more` holds any other flags that its example needs."""
+
     def run(given: Given) -> None:
         chosen = flags.pick(given)
         main(read_config(chosen.config), chosen)
 
-    example = f"after-tf-pipeline {name} --config=nightly.yaml"
+    example = f"after-tf-pipeline {name} --config=nightly.yaml {more}".rstrip()
     return Command(description, example, options_of(flags), run)

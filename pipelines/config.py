@@ -6,7 +6,7 @@ import json
 import os
 import typing
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pydantic
 from ruamel import yaml
@@ -20,6 +20,7 @@ from after_tf.errors import InputError
 from after_tf.evaluation.gate import Gate
 from after_tf.storage import locations
 from after_tf.studies.search import SearchSpace
+from components.component import with_test_rows
 from pipelines.cluster import Cluster
 
 _TRAIN_PATHS = (*FILES, "data_dir", "teacher")
@@ -33,6 +34,7 @@ class PipelineConfig:
     Attributes:
         validator: None accepts any drift.
         tuner: None leaves the Tuner out.
+        onnx: The weights of an ONNX export to publish with each version.
     """
 
     root: str
@@ -41,6 +43,7 @@ class PipelineConfig:
     validator: DriftLimits | None = dataclasses.field(default_factory=DriftLimits)
     tuner: SearchSpace | None = None
     gate: Gate = dataclasses.field(default_factory=Gate)
+    onnx: Literal["float32", "int8"] | None = None
     kubeflow: Cluster | None = None
 
     def __post_init__(self) -> None:
@@ -48,8 +51,12 @@ class PipelineConfig:
             raise InputError(
                 "train.output_dir has no place in a pipeline, which writes under root."
             )
-        if self.train.train_on == "all" and not self.train.test_file:
+        if self.train.train_on == "all" and not with_test_rows(self.train).test_file:
             raise InputError("train.train_on: all leaves the gate no rows. Give train.test_file.")
+        if self.gate.holds_accepted and not self.train.min_precision:
+            raise InputError(
+                "gate.accepted_share and gate.accepted_precision need train.min_precision."
+            )
         if self.train.strategy == "multi_worker":
             raise InputError("A pipeline trains on one machine, so train.strategy cannot be that.")
         for name in ("root", "serving_dir"):

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import components
-from after_tf.errors import RefusedError
+from after_tf.data.own_files.label_cells import label_key
+from after_tf.storage import locations
+from after_tf.storage.run_folder import RunFolder
 from components.artifacts import Examples, Statistics
 from components.component import Component
 from components.deployment import Deployment
@@ -82,19 +84,30 @@ def define(config: PipelineConfig) -> dict[str, Step]:
         Step("trainer", components.Trainer(config.train), examples | tuned, **training),
         Step("evaluator", components.Evaluator(config.gate), examples | model, _deployment),
         Step("infra_validator", components.InfraValidator(), model, after=("evaluator",)),
-        Step(
-            "pusher",
-            components.Pusher(config.serving_dir),
-            model | {"blessing": "evaluator", "infra_blessing": "infra_validator"},
-            _provenance,
-            cached=False,
-        ),
     ]
+    pushed = model | {"blessing": "evaluator", "infra_blessing": "infra_validator"}
+    if config.onnx:
+        exporter = components.OnnxExporter(config.onnx)
+        steps.append(Step("onnx_exporter", exporter, model, after=("infra_validator",)))
+        pushed["onnx"] = "onnx_exporter"
+    pusher = components.Pusher(config.serving_dir)
+    steps.append(Step("pusher", pusher, pushed, _provenance, cached=False))
     return {step.name: step for step in steps}
 
 
 def _sources(context: StepContext) -> dict[str, Any]:
-    return {"sources": Sources.collect(context.config.train, context.scratch)}
+    sources = Sources.collect(context.config.train, context.scratch)
+    teacher = context.config.train.teacher
+    taught = RunFolder(locations.fetch(teacher)).read_task().label_names if teacher else ()
+    return {"sources": sources, "spellings": [*taught, *_served_spellings(context)]}
+
+
+def _served_spellings(context: StepContext) -> list[str]:
+    """Clients know the labels by these. One may change if the gate lists its new spelling."""
+    served = context.deployment.served
+    names = served.shipped["task"]["label_names"] if served and served.shipped else []
+    changing = {label_key(n) for n in context.config.gate.accept_labels if n not in names}
+    return [name for name in names if label_key(name) not in changing]
 
 
 def _earlier_data(context: StepContext) -> dict[str, Any]:
@@ -111,11 +124,7 @@ def _earlier_data(context: StepContext) -> dict[str, Any]:
     names = (blessed, store.accepted(served))
     kept = [Statistics(store.root / name) for name in names if name and store.is_whole(name)]
     if not kept:
-        raise RefusedError(
-            f"The data cannot be checked for drift, as {store.root / blessed}, which describes the "
-            "served model's, is missing or damaged. If the data is right, run once with "
-            "--accept_drift."
-        )
+        return arguments | {"lost_baseline": str(store.root / blessed)}
     return arguments | dict(zip(("baseline", "accepted"), kept, strict=False))
 
 

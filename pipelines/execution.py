@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import importlib.metadata
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,22 @@ from after_tf.runtime import file_errors
 from after_tf.serving.release import timestamp
 from after_tf.serving.versions import ServingFolder
 from after_tf.storage import digests, locations
-from components.artifacts import Artifact, InfraBlessing, Verdict
+from components.artifacts import Artifact, Verdict
 from pipelines.config import PipelineConfig
 from pipelines.definition import Step, StepContext
 from pipelines.store import KEY_LENGTH, ArtifactRecord, Execution, Store
 
 _LIBRARIES = ("tensorflow", "tensorflow-text", "keras", "keras-nlp", "numpy", "chardet")
+
+
+def execute_all(
+    steps: Iterable[Step], config: PipelineConfig, run_id: str, earlier: Mapping[str, Artifact]
+) -> None:
+    """`earlier` has the artifacts of any steps before these. The caller holds the store's lock."""
+    made = dict(earlier)
+    for step in steps:
+        inputs = {argument: made[source] for argument, source in step.inputs.items()}
+        made[step.name] = execute(step, config, run_id, inputs)
 
 
 @locations.downloads()
@@ -52,13 +62,14 @@ def execute(
             arguments = {**inputs, **step.look_up(context)}
             record = _record(step, arguments, context)
             name = f"artifacts/{step.name}/{_cache_key(step, record)}"
-            cached = _can_reuse(step, store, name)
+            kind, can_reuse = step.component.OUTPUT, step.component.can_reuse
+            cached = store.is_whole(name) and can_reuse(kind(store.root / name), **arguments)
             if not cached:
                 log(artifact=name)
                 _make(step, arguments, store, name)
                 store.commit(name, dataclasses.replace(record, created=timestamp()))
             execution = dataclasses.replace(execution, artifact=name)
-            artifact = step.component.OUTPUT(store.root / name)
+            artifact = kind(store.root / name)
             if isinstance(artifact, Verdict):
                 artifact.require()
             log(status="cached" if cached else "done", message=artifact.description)
@@ -87,14 +98,6 @@ def _cache_key(step: Step, record: ArtifactRecord) -> str:
     """A digest of all that decides the artifact."""
     deciding = ["step", "parameters", "inputs", "code"] + ([] if step.cached else ["run"])
     return digests.of_value({key: getattr(record, key) for key in deciding})[:KEY_LENGTH]
-
-
-def _can_reuse(step: Step, store: Store, name: str) -> bool:
-    artifact = step.component.OUTPUT(store.root / name)
-    # An export can fail to load for want of memory or disk, which says nothing of tomorrow.
-    return store.is_whole(name) and not (
-        isinstance(artifact, InfraBlessing) and artifact.objections
-    )
 
 
 def _make(step: Step, arguments: Mapping[str, Any], store: Store, name: str) -> None:

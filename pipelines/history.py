@@ -14,9 +14,11 @@ def outcome(executions: list[Execution]) -> tuple[str, str]:
     """A word and a sentence."""
     last = executions[-1]
     if last.status in ("refused", "failed"):
-        return last.status, f"{last.step}: {last.message}"
+        return last.status, f"{last.step}: {' '.join(last.message.splitlines())}"
     if last.step != "pusher" or last.status == "running":
         return "unfinished", f"killed or still running, at {last.step}"
+    if any(execution.step == "override" for execution in executions):
+        return "done", f"{last.message}, by a person's override of the gate"
     return "done", last.message
 
 

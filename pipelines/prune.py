@@ -43,7 +43,7 @@ def prune_versions(config: PipelineConfig, keep_versions: int, *, dry_run: bool)
     with serving.locked():
         deployment = Deployment(config.serving_dir)
         # The newest that a pipeline wrote says which is the best, and which were rolled back.
-        kept = [each.number for each in deployment.versions if Lineage.of(each).by_pipeline][-1:]
+        kept = [last.number] if (last := deployment.last_by_pipeline) else []
         if best := deployment.lineage.best:
             kept.append(best.version)
         for version in deployment.versions[:-keep_versions]:

@@ -1,4 +1,7 @@
-"""Serves an earlier model again, under the next version number, and prints that folder."""
+"""Serves an earlier model again, under the next version number, and prints that folder.
+
+Nothing is then pushed until `release`.
+"""
 
 import dataclasses
 import sys
@@ -95,7 +98,7 @@ def main(config: PipelineConfig, flags: Flags) -> None:
     change = Lineage.of(version).rollback or {}
     tell(
         f"Version {version.number} is the model of version {change['to']}, and replaces version "
-        f"{change['from']}."
+        f"{change['from']}. Nothing will be pushed until you run `after-tf-pipeline release`."
     )
 
 

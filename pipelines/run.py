@@ -4,33 +4,22 @@ import dataclasses
 import sys
 from typing import Any
 
-from after_tf.cli.command import print_json
 from after_tf.config.option import option
 from after_tf.storage import locations
-from components.artifacts import Artifact, PushedModel
-from components.deployment import Deployment
 from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.definition import define
-from pipelines.execution import execute
+from pipelines.execution import execute_all
+from pipelines.outcome import reported, summarise
 from pipelines.store import Store, new_run_id
 
 
 @locations.downloads()
-def run_pipeline(config: PipelineConfig) -> dict[str, Any]:
-    steps, store, run_id = define(config), Store(config.root), new_run_id()
-    made: dict[str, Artifact] = {}
-    with store.locked():
-        for step in steps.values():
-            inputs = {argument: made[source] for argument, source in step.inputs.items()}
-            made[step.name] = execute(step, config, run_id, inputs)
-    return {
-        "run": run_id,
-        "steps": {execution.step: execution.status for execution in store.executions(run_id)},
-        "pushed": PushedModel(made["pusher"].uri).version,
-        "served": Deployment(config.serving_dir).served_number,
-        "report": f"{made['trainer'].uri}/run/report.html",
-    }
+def run_pipeline(config: PipelineConfig, run_id: str | None = None) -> dict[str, Any]:
+    steps, run_id = define(config), run_id or new_run_id()
+    with Store(config.root).locked():
+        execute_all(steps.values(), config, run_id, {})
+    return summarise(config, run_id)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,7 +34,8 @@ class Flags(PipelineFlags):
 def main(config: PipelineConfig, flags: Flags) -> None:
     if flags.accept_drift:
         config = dataclasses.replace(config, validator=None)
-    print_json(run_pipeline(config))
+    with reported(config) as run_id:
+        run_pipeline(config, run_id)
 
 
 COMMAND = pipeline_command("run", __doc__, Flags, main)

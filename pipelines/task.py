@@ -7,10 +7,10 @@ from typing import Any
 
 from after_tf.cli.command import as_command
 from after_tf.errors import InputError
-from after_tf.storage import locations
 from pipelines.config import PipelineConfig
 from pipelines.definition import define
 from pipelines.execution import execute
+from pipelines.outcome import advising
 from pipelines.store import Store, new_run_id
 
 
@@ -37,14 +37,15 @@ def _run(name: str, config: PipelineConfig, inputs: Mapping[str, Any], output: A
         argument: steps[source].component.OUTPUT(inputs[argument].metadata["folder"])
         for argument, source in step.inputs.items()
     }
-    with Store(config.root).locked():
+    with Store(config.root).locked(), advising(config, run_id):
         made = execute(step, config, run_id, artifacts)
     folder = str(made.uri)
     output.metadata.update(
         run=run_id, folder=folder, kind=type(made).__name__, description=made.description
     )
-    if locations.is_remote(folder) and not (config.kubeflow and config.kubeflow.on_vertex):
-        # KFP's launcher fails a task whose output is in a bucket but outside the run's own prefix.
-        Path(output.path).write_text(f"{folder}\n", encoding="utf-8")
-    else:
+    if config.kubeflow and config.kubeflow.on_vertex:
         output.uri = folder
+    else:
+        # KFP's launcher fails a task whose output is in a bucket but outside the run's own prefix,
+        # and one whose input has a plain path for a URI. So the URI stays as the launcher gave it.
+        Path(output.path).write_text(f"{folder}\n", encoding="utf-8")

@@ -7,14 +7,14 @@ from typing import Any
 from after_tf.cli.command import print_json
 from after_tf.config.option import option
 from after_tf.errors import InputError
-from components.deployment import Deployment
+from components.deployment import Deployment, release_of
 from components.lineage import Lineage
 from pipelines.command import PipelineFlags, pipeline_command
 from pipelines.config import PipelineConfig
 from pipelines.store import Store
 
 _FROM_RECORD = ("published", "backbone", "backbone_revision", "splits", "data_fingerprints")
-_FROM_LINEAGE = ("run", "files", "gate", "rollback")
+_FROM_LINEAGE = ("run", "files", "gate", "override", "rollback")
 _FROM_ARTIFACT = ("run", "created", "parameters", "input_artifacts", "code")
 
 
@@ -34,6 +34,7 @@ def trace(config: PipelineConfig, number: int | None = None) -> dict[str, Any]:
         "served": version == deployment.served,
         **{key: version.record[key] for key in _FROM_RECORD},
         **{key: value for key, value in lineage.to_json().items() if key in _FROM_LINEAGE},
+        **({"released": release_of(version)} if lineage.rollback else {}),
         "artifacts": artifacts,
     }
 

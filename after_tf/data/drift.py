@@ -5,11 +5,13 @@ import dataclasses
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from after_tf.data.agreement import measure_disagreement
+from after_tf.data.subsets import joined
 from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import hash_keys, normalise, text_hashes
 from after_tf.errors import InputError
@@ -17,6 +19,8 @@ from after_tf.tasks import TASK_TYPES
 
 _WORD = re.compile(r"\w\w+")
 _KS_ONE_PERCENT = 1.63
+_FEWEST_NEW_ROWS = 100
+_NEW_ROWS_LEEWAY = 2  # A day's rows vary more than a whole file does.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,8 @@ class DriftLimits:
         lengths: The Kolmogorov-Smirnov distance between the texts' lengths.
         vocabulary: The share of words not seen before, less the share that more text of the same
             kind would bring (Good and Turing's estimate).
+        mislabelled: How much more often the labels of new rows contradict their words than those
+            of earlier rows do.
     """
 
     lost_rows: float = 0.02
@@ -38,6 +44,7 @@ class DriftLimits:
     labels: float = 0.15
     lengths: float = 0.2
     vocabulary: float = 0.1
+    mislabelled: float = 0.2
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
@@ -78,15 +85,23 @@ class Profile:
 
 @dataclasses.dataclass(frozen=True)
 class Drift:
-    """A change of the kind that `DriftLimits` names. Up to `noise`, sampling would explain it."""
+    """A change of the kind that `DriftLimits` names. Up to `noise`, sampling would explain it.
+
+    Attributes:
+        leeway: What that kind's limit is multiplied by.
+    """
 
     kind: str
     size: float
     noise: float
     statement: str
+    leeway: float = 1
+
+    def limit(self, limits: DriftLimits) -> float:
+        return float(getattr(limits, self.kind) * self.leeway)
 
     def exceeds(self, limits: DriftLimits) -> bool:
-        return self.size > max(getattr(limits, self.kind), self.noise)
+        return self.size > max(self.limit(limits), self.noise)
 
 
 def profile(data: TaskData) -> Profile:
@@ -121,8 +136,48 @@ def text_lengths(split: Split) -> np.ndarray:
     return np.array([sum(map(len, row)) for row in zip(*split.texts, strict=True)], np.int64)
 
 
-def measure_drift(before: Profile, now: Profile) -> Iterator[Drift]:
-    spread = math.sqrt(1 / len(before.texts) + 1 / len(now.texts))
+def measure_drift(before: Profile, now: Profile, data: TaskData) -> Iterator[Drift]:
+    """Of the whole of `data`, whose profile is `now`, and then of its new rows alone."""
+    yield from _row_drift(before, now)
+    # A new class brings its own words, lengths and share. The gate rules on whether it may come.
+    added = np.flatnonzero(~np.isin(data.task.label_names, before.label_names)).tolist()
+    if added:
+        data = _rows(data, lambda split: ~split.has_class(*added))
+        if not any(map(len, data.splits.values())):
+            return
+        now = profile(data)
+    yield from _shape_drift(before, now)
+    yield from _new_rows_drift(before, data)
+
+
+def _rows(data: TaskData, keep: Callable[[Split], np.ndarray]) -> TaskData:
+    splits = {name: split.take(np.flatnonzero(keep(split))) for name, split in data.splits.items()}
+    return dataclasses.replace(data, splits=splits)
+
+
+def _new_rows_drift(before: Profile, data: TaskData) -> Iterator[Drift]:
+    def is_old(split: Split) -> np.ndarray:
+        return np.isin(text_hashes(split), before.texts)
+
+    # Rows that `suggest` chose are meant to be unlike the rest.
+    new = joined(list(_rows(data, lambda s: ~is_old(s) & s.may_be_scored()).splits.values()))
+    old = dict(_rows(data, is_old).splits)
+    train = old.pop("train")
+    if len(new) < _FEWEST_NEW_ROWS or not len(train):
+        return
+    among = f"In the {len(new):,} new rows"
+    for drift in _shape_drift(before, profile(TaskData(data.task, {"train": new}))):
+        statement = f"{among}, {drift.statement[0].lower()}{drift.statement[1:]}"
+        yield dataclasses.replace(drift, statement=statement, leeway=_NEW_ROWS_LEEWAY)
+    if old and (found := measure_disagreement(train, joined(list(old.values())), new)):
+        statement = (
+            f"{among}, {found.new:.0%} of those whose words point clearly to one label have "
+            f"another, where {found.old:.0%} of the earlier rows do"
+        )
+        yield Drift("mislabelled", max(found.new - found.old, 0), found.noise, statement)
+
+
+def _row_drift(before: Profile, now: Profile) -> Iterator[Drift]:
     earlier_rows = dict(zip(before.files.tolist(), before.file_rows.tolist(), strict=True))
     for name, rows in zip(now.files.tolist(), now.file_rows.tolist(), strict=True):
         if earlier := earlier_rows.get(name):
@@ -134,6 +189,9 @@ def measure_drift(before: Profile, now: Profile) -> Iterator[Drift]:
         statement = f"Of {len(changed):,} rows seen before, {changed.sum():,} have another label"
         yield Drift("relabelled", float(changed.mean()), 0, statement)
 
+
+def _shape_drift(before: Profile, now: Profile) -> Iterator[Drift]:
+    spread = math.sqrt(1 / len(before.texts) + 1 / len(now.texts))
     if len(before.scores) and len(now.scores):
         statement = (
             f"The mean score went from {before.scores.mean():.3g} to {now.scores.mean():.3g}"
@@ -151,6 +209,7 @@ def measure_drift(before: Profile, now: Profile) -> Iterator[Drift]:
     if len(before.words) and len(now.words):
         totals = before.word_counts.sum(), now.word_counts.sum()
         unseen = now.word_counts[~np.isin(now.words, before.words)].sum() / totals[1]
+        known = np.isin(now.texts, before.texts)
         expected = (before.word_counts == 1).sum() / totals[0] * (1 - known.mean())
         statement = f"{unseen:.1%} of the words are new, where {expected:.1%} were to be expected"
         noise = _KS_ONE_PERCENT * math.sqrt(1 / totals[0] + 1 / totals[1])

@@ -1,12 +1,16 @@
 """Parts of a training split."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from after_tf.data.task import Split, Task
+from after_tf.data.findings import about_file
+from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
+
+MOST_CHOOSING_ROWS = 1000
 
 
 def nested_subset(task: Task, split: Split, size: int, seed: int) -> Split:
@@ -38,6 +42,23 @@ def joined(splits: Sequence[Split]) -> Split:
         np.concatenate([split.row_numbers for split in splits]),
         np.concatenate(groups) if len(groups) == len(splits) else None,
         train_only if train_only.any() else None,
+    )
+
+
+def with_test_split(data: TaskData) -> TaskData:
+    """If it has none, its dev split takes that part, and some of its training rows take dev's."""
+    if "test" in data.splits:
+        return data
+    train = data.splits["train"]
+    rest, dev = set_aside(data.task, train, min(max(len(train) // 10, 1), MOST_CHOOSING_ROWS))
+    statement = (
+        f"{len(dev):,} training rows are set aside as dev, to choose by, so that the given dev "
+        "rows can serve as the test split"
+    )
+    return dataclasses.replace(
+        data,
+        splits={**data.splits, "train": rest, "dev": dev, "test": data.splits["dev"]},
+        findings=(*data.findings, about_file("held_out", statement, train.source)),
     )
 
 

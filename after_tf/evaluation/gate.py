@@ -1,6 +1,7 @@
 """The rules by which a new model may replace the one that is served.
 
-Each rule yields its objections as sentences, so that a refusal gives all of its reasons.
+Each rule yields its objections as sentences, so that a refusal gives all of its reasons. Those
+that compare two models' answers are in `contest`.
 """
 
 import dataclasses
@@ -11,17 +12,16 @@ from typing import Any, Literal
 import numpy as np
 
 from after_tf.data.findings import list_values
-from after_tf.data.task import Split, Task, TaskData, headline_split
-from after_tf.data.text_hashes import unit_hashes
+from after_tf.data.task import Task
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import CLASS_ROWS, Estimate, lead_metric
+from after_tf.evaluation.held_out import HeldOut
 from after_tf.evaluation.metrics import LOWER_IS_BETTER, direction, score
-from after_tf.evaluation.paired import Comparison, compare
 from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.resampling import Bootstrap
 from after_tf.evaluation.scorers import CORRELATIONS
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,8 +32,12 @@ class Gate:
         metric: By default the `lead_metric` of the rows or, with a floor, the task's headline one.
         floor: The worst score accepted.
         class_floors: The lowest `class_metric` accepted, by label or for every label.
-        margin: How much worse than the served model, and than the best ever, a model may score.
-        worst_case: How much worse it may be at the 95% bound of the paired difference.
+        accepted_share, accepted_precision: For a model that hands some rows over, the least share
+            of the rows that it accepts, and of those that is right.
+        margin: How much worse than the served model, and than the best ever, a model may score
+            even where chance does not explain it.
+        worst_case: How much worse than the served model it may be at the 95% bound of the paired
+            difference. By default 0.25 or, for `loss` and `mae`, any amount.
         min_rows: The fewest held-out rows to judge by.
         accept_labels: Labels that may be added or dropped.
         against_best: Off, the next model pushed counts as the best so far.
@@ -43,15 +47,17 @@ class Gate:
     floor: float | None = None
     class_floors: float | Mapping[str, float] | None = None
     class_metric: Literal["recall", "precision", "f1"] = "recall"
+    accepted_share: float | None = None
+    accepted_precision: float | None = None
     margin: float = 0.01
-    worst_case: float = 0.1
+    worst_case: float | None = None
     min_rows: int = 50
     accept_labels: Sequence[str] = ()
     against_best: bool = True
 
     def __post_init__(self) -> None:
         for name in ("margin", "worst_case"):
-            if not 0 <= getattr(self, name) < math.inf:
+            if not 0 <= (getattr(self, name) or 0) < math.inf:
                 raise InputError(f"gate.{name} must be 0 or more, not {getattr(self, name)}.")
         if self.min_rows < 2:
             raise InputError(f"gate.min_rows must be 2 or more, not {self.min_rows}.")
@@ -61,6 +67,13 @@ class Gate:
         floors = given.values() if isinstance(given, Mapping) else [given]
         if not all(0 <= floor <= 1 for floor in floors):
             raise InputError("gate.class_floors must be fractions between 0 and 1.")
+        for name in ("accepted_share", "accepted_precision"):
+            if not 0 <= (getattr(self, name) or 0) <= 1:
+                raise InputError(f"gate.{name} must be a fraction between 0 and 1.")
+
+    @property
+    def holds_accepted(self) -> bool:
+        return bool(self.accepted_share or self.accepted_precision)
 
     def metric_for(self, task: Task) -> str:
         """The metric, once the settings are known to suit the task."""
@@ -100,7 +113,7 @@ class Gate:
                     "meant, list the labels under gate.accept_labels."
                 )
 
-    def check_rows(self, held_out: "HeldOut", task: Task) -> Iterator[str]:
+    def check_rows(self, held_out: HeldOut, task: Task) -> Iterator[str]:
         """Whether there are enough rows to judge by."""
         if len(held_out.split) < self.min_rows:
             yield (
@@ -112,13 +125,13 @@ class Gate:
                 f"Too few groups to judge by: the {held_out.describe()} are all of one group. "
                 "Label rows of more groups, or give a test_file."
             )
-        elif floors := self._floors(task):
-            counts = held_out.split.class_counts(task.num_outputs)
-            if rare := [n for n in floors if counts[task.label_names.index(n)] < CLASS_ROWS]:
-                yield (
-                    f"Too few rows to judge gate.class_floors by: the {held_out.name} split has "
-                    f"under {CLASS_ROWS} for {list_values(rare)}."
-                )
+        counts = held_out.split.class_counts(len(task.label_names))
+        floors, labels = self._floors(task), zip(task.label_names, counts, strict=True)
+        if rare := [name for name, count in labels if name in floors and count < CLASS_ROWS]:
+            yield (
+                f"Too few rows to judge gate.class_floors by: the test split has under "
+                f"{CLASS_ROWS} for {list_values(rare)}."
+            )
 
     def check_scores(self, task: Task, entry: Mapping[str, Any], chance: float) -> Iterator[str]:
         """`entry` is the result of `assess`, and `chance` that of `chance_score`."""
@@ -135,80 +148,39 @@ class Gate:
                 break
         if metric in CORRELATIONS and entry["mae"] >= entry["baseline"]["mae"]:
             yield f"Its mae, {entry['mae']:.3f}, does not beat the {constant}."
-        if self.floor is not None and sign * found.value < sign * self.floor - _ROUNDING:
+        if self.floor is not None and sign * found.value < sign * self.floor - ROUNDING:
             yield f"Its {metric}, {found.value:.3f}, misses gate.floor, {self.floor:g}."
         for label, floor in self._floors(task).items():
-            if (value := entry["per_class"][label][self.class_metric]) < floor - _ROUNDING:
+            if (value := entry["per_class"][label][self.class_metric]) < floor - ROUNDING:
                 what = f"{self.class_metric} on {label!r}"
                 yield f"Its {what}, {value:.3f}, misses its floor, {floor:g}."
+        if task.min_precision:
+            yield from self._check_accepted(task.min_precision, entry["accepted"])
+        elif self.holds_accepted:
+            yield "It was trained without min_precision, so it accepts no rows to judge by."
 
-    def contest(
-        self,
-        candidate: Predictions,
-        other: Predictions,
-        labels: np.ndarray,
-        rival: str,
-        groups: np.ndarray | None = None,
-    ) -> tuple[Comparison | None, list[str]]:
-        """The paired comparison on the labels that both know, and any objections."""
-        task, metric = candidate.task, self.metric_for(candidate.task)
-        found = compare(candidate, other, labels, metric, groups=groups)
-        if set(task.label_names) != set(other.task.label_names):
-            overall = compare(candidate, other, labels, metric, groups=groups, shared_only=False)
-            shared = self._check(rival, f"{metric} on the labels that both know", found)
-            return found, [*shared, *self._check(rival, f"{metric} on all labels", overall)]
-        objections = list(self._check(rival, metric, found))
-        if metric in CORRELATIONS:  # They overlook scores that are all too high, or too spread.
-            ours, theirs = (score(each, labels)["mae"] for each in (candidate, other))
-            if ours - theirs > self.worst_case * np.abs(labels - labels.mean()).mean():
-                objections.append(
-                    f"Its mae, {ours:.3f}, is far above that of {rival}, {theirs:.3f}."
-                )
-        return found, objections
-
-    def _check(self, rival: str, metric: str, found: Comparison | None) -> Iterator[str]:
-        if found is None or found.rows < self.min_rows:
-            yield f"Too few held-out rows have a label that {rival} knows to compare the two."
-        elif found.gain < -self.margin - _ROUNDING:
+    def _check_accepted(self, promised: float, accepted: Mapping[str, Any]) -> Iterator[str]:
+        share, precision = accepted["share"], accepted["precision"]
+        if share < (self.accepted_share or 0) - ROUNDING:
             yield (
-                f"Its {metric}, {found.first:.3f}, is worse than that of {rival}, "
-                f"{found.second:.3f}, by more than gate.margin, {self.margin:g}."
+                f"It accepts {share:.3f} of the rows, and misses gate.accepted_share, "
+                f"{self.accepted_share:g}."
             )
-        elif found.interval[0] < -(limit := max(self.worst_case, self.margin)) - _ROUNDING:
-            yield (
-                f"{found.rows:,} rows cannot rule out that its {metric} is "
-                f"{-found.interval[0]:.3f} worse than that of {rival}, and gate.worst_case is "
-                f"{limit:g}. Label more rows."
-            )
+        if precision is None:
+            if self.accepted_precision:
+                yield "It accepts no rows, so there are none to judge gate.accepted_precision by."
+            return
+        right = f"Of the {accepted['rows']:,} rows that it accepts, {precision:.3f} are right"
+        if self.accepted_precision is None:
+            if accepted["intervals"]["precision"][1] < promised:
+                yield f"{right}, which is clearly short of its min_precision, {promised:g}."
+        elif precision < self.accepted_precision - ROUNDING:
+            yield f"{right}, which misses gate.accepted_precision, {self.accepted_precision:g}."
 
     def _floors(self, task: Task) -> Mapping[str, float]:
         if isinstance(self.class_floors, Mapping):
             return self.class_floors
         return dict.fromkeys(task.label_names, self.class_floors) if self.class_floors else {}
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The rows that models are judged on, and how many of the split were left out."""
-
-    name: str
-    split: Split
-    trained_on: int
-
-    def describe(self) -> str:
-        left_out = f" ({self.trained_on:,} more were trained on by one of the models)"
-        return f"{len(self.split):,} {self.name} rows{left_out if self.trained_on else ''}"
-
-
-def hold_out(data: TaskData, trained: Sequence[np.ndarray]) -> HeldOut:
-    """The test split, or else dev, less the texts in train or among the `trained` hashes."""
-    name = headline_split(data.splits)
-    seen = np.concatenate([unit_hashes(data.task, data.splits["train"]), *trained])
-    # An earlier model may have been trained with the other setting.
-    tasks = (dataclasses.replace(data.task, normalize_tweets=each) for each in (False, True))
-    hashes = [unit_hashes(task, data.splits[name]) for task in tasks]
-    unseen = np.flatnonzero(~np.isin(hashes, seen).any(0))
-    return HeldOut(name, data.splits[name].take(unseen), len(data.splits[name]) - len(unseen))
 
 
 def _metrics_of(task: Task) -> list[str]:

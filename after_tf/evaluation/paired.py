@@ -12,6 +12,7 @@ from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.resampling import Bootstrap
 from after_tf.evaluation.scorers import LabelScorer, RegressionScorer
 
+TAIL = 0.05
 _SHUFFLES = 20
 
 
@@ -76,7 +77,7 @@ def compare(
     sign = direction(metric)
     a, b = scores(np.ones((len(labels), 1)))[:, 0].tolist()
     samples = np.hstack([scores(weights) for weights in bootstrap.weights()])
-    low, high = bootstrap.ends(sign * (samples[0] - samples[1]), 0.05).tolist()
+    low, high = bootstrap.ends(sign * (samples[0] - samples[1]), TAIL).tolist()
     return Comparison(len(labels), a, b, sign * (a - b), (low, high))
 
 

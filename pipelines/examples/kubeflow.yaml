@@ -1,4 +1,4 @@
-# python -m pipelines.schedule --config=pipelines/examples/kubeflow.yaml
+# after-tf-pipeline schedule --config=pipelines/examples/kubeflow.yaml
 root: gs://my-bucket/tickets/pipeline
 serving_dir: gs://my-bucket/models/tickets
 

@@ -12,9 +12,11 @@ train:                    # The flags of `after-tf train`.
 
 gate:
   floor: 0.7
-  margin: 0.01
   # class_floors: {billing: 0.8}
   # accept_labels: [returns]
+  # accepted_share: 0.6   # With train.min_precision.
+
+# onnx: int8
 
 # tuner:
 #   learning_rates: [5e-5, 1e-4, 2e-4]

@@ -31,7 +31,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def options(tiny_bert, tmp_path_factory):
-    """With a dev file, and so no test split."""
+    """With a dev file only, whose rows the gate therefore takes."""
     folder, rows = tmp_path_factory.mktemp("data"), tickets(900)
     (folder / "train.tsv").write_text(HEADER + "".join(rows[:600]))
     (folder / "dev.tsv").write_text(HEADER + "".join(rows[600:]))
@@ -54,7 +54,7 @@ def model(options, examples, tmp_path_factory):
 @pytest.fixture(scope="module")
 def worse(model, examples, tmp_path_factory):
     """Two models that are about 8 and 16 points worse, from leaning towards one class."""
-    run, dev = after_tf.load(model.run.path), examples.read().labelled.splits["dev"]
+    run, dev = after_tf.load(model.run.path), examples.read().labelled.splits["test"]
     network = keras.saving.load_model(model.run.model, compile=False)
     logits = network(network.tokenizer(tf.constant(dev.texts[0])))["task"].numpy()
     bias, found = network.task_head.bias.numpy(), []
@@ -101,7 +101,7 @@ def push(tmp_path):
 def test_small_losses_cannot_add_up(model, worse, judge, push, tmp_path):
     lenient = {"margin": 0.12, "worst_case": 1}
     first = judge(model)
-    assert "there is no test split" in first.description and push(model, first) == 1
+    assert "on 300 test rows" in first.description and push(model, first) == 1
     assert "by more than gate.margin" in judge(worse[0]).objections[0]
     assert push(worse[0], judge(worse[0], **lenient)) == 2
 
@@ -153,6 +153,7 @@ def test_rolling_back_withdraws_a_model_and_its_bar_and_rolling_forward_restores
         assert model_digest(Path(roll_back(config, number).path)) == expected.digest
         assert Deployment(served).lineage.best.model == expected.digest
     assert push(model, judge(model)) is None
+    assert Deployment(served).held
 
     (served / "5/variables/variables.index").unlink()
     with pytest.raises(RefusedError, match="not those that were published"):

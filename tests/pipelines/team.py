@@ -75,6 +75,10 @@ class Team:
         self.folder.mkdir(exist_ok=True)
         (self.folder / "nightly.yaml").write_text(json.dumps(entries))
 
+    def add(self, **sections):
+        path = self.folder / "nightly.yaml"
+        path.write_text(json.dumps(json.loads(path.read_text()) | sections))
+
     def moved_to(self, folder):
         return Team(shutil.copytree(self.folder, folder, dirs_exist_ok=True))
 

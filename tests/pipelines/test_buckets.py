@@ -4,6 +4,7 @@ TensorFlow's Cloud Storage client cannot be pointed at an emulator, so it is not
 """
 
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -147,22 +148,44 @@ def test_a_named_task_is_read_from_a_data_dir_in_a_bucket(bucket, tmp_path):
     assert examples("gs://acme/data") == examples(data_dir)
 
 
-@pytest.mark.parametrize("vertex", [False, True])
-def test_an_output_moves_to_the_bucket_only_where_the_launcher_allows(bucket, tmp_path, vertex):
-    cluster = {"image": "x"} | ({"project": "acme", "location": "us-east1"} if vertex else {})
-    entries = {"root": "gs://acme/root", "serving_dir": "gs://acme/served", "kubeflow": cluster}
-    config = json.dumps(entries | {"train": {"task": "demo"}})
-    first, second = (
-        SimpleNamespace(uri=f"minio://run/{name}", path=tmp_path / name, metadata={})
-        for name in "ab"
-    )
-    run_task("example_gen", config, False, {}, first)
-    run_task("statistics_gen", config, False, {"examples": first}, second)
+class Launcher:
+    """What KFP's launcher does with a task's artifacts, which `kfp.local` leaves out."""
+
+    PREFIX = "minio://mlpipeline/v2/artifacts/run/"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, name, config, **inputs):
+        for artifact in inputs.values():  # fetchNonDefaultBuckets
+            assert re.match("(gs|s3|minio)://", artifact.uri), "failed to parse bucketConfig"
+        output = SimpleNamespace(uri=self.PREFIX + name, path=self.folder / name, metadata={})
+        run_task(name, config, False, inputs, output)
+        # uploadOutputArtifacts passes over a plain path, and takes no other bucket's.
+        assert "://" not in output.uri or output.uri.startswith(self.PREFIX)
+        return output
+
+
+@pytest.mark.parametrize("on_volume", [False, True])
+def test_kubeflows_launcher_takes_one_tasks_output_to_the_next(bucket, tmp_path, on_volume):
+    place = tmp_path / "volume" if on_volume else "gs://acme"
+    cluster = {"image": "x", "volumes": {"claim": str(tmp_path / "volume")}}
+    entries = {"root": f"{place}/root", "serving_dir": f"{place}/served", "kubeflow": cluster}
+    config, launcher = json.dumps(entries | {"train": {"task": "demo"}}), Launcher(tmp_path)
+    first = launcher.run("example_gen", config)
+    second = launcher.run("statistics_gen", config, examples=first)
     folder = second.metadata["folder"]
     assert (locations.locate(folder) / "statistics.json").exists()
     assert second.metadata["run"] == first.metadata["run"]
-    assert second.uri == (folder if vertex else "minio://run/b")
-    assert vertex or second.path.read_text().strip() == folder
+    assert second.path.read_text().strip() == folder
+
+
+def test_on_vertex_an_output_is_its_folder_in_the_bucket(bucket):
+    cluster = {"image": "x", "project": "acme", "location": "us-east1"}
+    entries = {"root": "gs://acme/root", "serving_dir": "gs://acme/served", "kubeflow": cluster}
+    output = SimpleNamespace(uri="gs://acme/root/vertex/output", metadata={})
+    run_task("example_gen", json.dumps(entries | {"train": {"task": "demo"}}), False, {}, output)
+    assert (locations.locate(output.uri) / "sources.json").exists()
 
 
 def test_empty_files_survive_the_way_there_and_back(bucket, tmp_path):
@@ -187,7 +210,7 @@ def test_a_component_alone_reads_an_artifact_in_a_bucket(bucket, tmp_path):
     made = ExampleGen(RunConfig(task="demo")).run(output=tmp_path / "examples")
     locations.copy_folder(made.uri, "gs://acme/examples")
     found = StatisticsGen().run(examples=Examples("gs://acme/examples"), output=tmp_path / "found")
-    assert found.summary["splits"]["train"]["rows"] == 300
+    assert found.summary["splits"]["test"]["rows"] == 100
 
 
 @pytest.mark.parametrize("failure", [tf.errors.UnavailableError, tf.errors.PermissionDeniedError])

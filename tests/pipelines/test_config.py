@@ -29,6 +29,8 @@ def read(tmp_path, text, encoding="utf-8"):
         (BASE + "gate: {margin: -1}", "gate.margin must be 0 or more"),
         (BASE + "gate: {floor: high}", "gate.floor cannot be 'high'"),
         (BASE + "gate: {accept_labels: spam}", "must be a list, such as [spam]"),
+        (BASE + "gate: {accepted_share: 0.5}", "need train.min_precision"),
+        (BASE + "onnx: true", "'float32' or 'int8'"),
         (BASE + "gate: 3", "gate must be a section"),
         (BASE + "validator: {lost_rows: 5}", "between 0 and 1"),
         (BASE + "  batch_size: 0", "train.batch_size must be a whole number above 0"),
@@ -49,12 +51,12 @@ def test_a_mistake_is_named(tmp_path, text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_values_mean_what_they_look_like(tmp_path, encoding):
-    text = BASE + "  learning_rate: 1e-4\n  auxiliary: news, é.txt\n"
+    text = BASE + "  teacher: big\n  learning_rate: 1e-4\n  auxiliary: news, é.txt\n"
     text += "gate: {class_floors: {0: 0.5, no: 0.2}, accept_labels: [3]}\ntuner:\n"
     config = read(tmp_path, text.replace("\n", "\r\n"), encoding)
     assert config.train.learning_rate == 1e-4 and config.tuner is None
     assert (config.gate.class_floors, config.gate.accept_labels) == ({"0": 0.5, "no": 0.2}, ["3"])
-    assert config.root == str(tmp_path / "r")
+    assert (config.root, config.train.teacher) == (str(tmp_path / "r"), str(tmp_path / "big"))
     assert config.train.auxiliary_sources == ("news", str(tmp_path / "é.txt"))
     assert PipelineConfig.from_json(config.to_json()) == config
 

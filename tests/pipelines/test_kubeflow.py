@@ -63,7 +63,9 @@ def test_the_compiled_components_push_and_refuse_as_the_local_runner_does(
         json.loads(output.read_text())["artifacts"]["output"]["artifacts"][0]
         for output in (tmp_path / "kfp").rglob("executor_output.json")
     ]
-    assert {o["uri"] for o in outputs} == {f"{tmp_path}/root/{step.artifact}" for step in steps}
+    folders = {f"{tmp_path}/root/{step.artifact}" for step in steps}
+    assert {output["metadata"]["folder"] for output in outputs} == folders
+    assert all(output["uri"].startswith(f"{tmp_path}/kfp/") for output in outputs)
 
     night = run_pipeline(config)
     assert (night["pushed"], night["served"]) == (None, 1)

@@ -6,12 +6,15 @@ import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import filelock
 import pytest
 
+import after_tf
 import components
 from after_tf.serving.release import model_digest
+from components import Deployment
 from tests.pipelines.team import DEADLINE, HEADER, STEPS, Team, tickets
 
 pytestmark = pytest.mark.slow
@@ -26,7 +29,7 @@ def first_night(tmp_path_factory, tiny_bert):
     team = Team(tmp_path_factory.mktemp("first") / AWKWARD)
     team.configure(tiny_bert, checkpoint_steps=10)
     team.save(tickets(800))
-    line = [sys.executable, "-m", "pipelines.run", team.config]
+    line = [sys.executable, "-m", "pipelines", "run", team.config]
     environment = {k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"}
     done = subprocess.run(line, capture_output=True, text=True, env=environment, timeout=DEADLINE)
     assert done.returncode == 0, done.stderr
@@ -100,23 +103,44 @@ def test_an_overlapping_run_exits_4(team):
         team.command("prune", status=4)
 
 
-def test_a_truncated_file_is_stopped_before_training(team):
+def test_a_truncated_file_is_stopped_before_training_with_every_reason(team):
     with team.serving_untouched():
-        team.save(tickets(700))
-        assert "where it had 800" in team.command("run", status=3).stderr
+        team.save([*tickets(700), "where is my money\trefunds\n"])
+        refused = team.command("run", status=3)
+        assert "nothing to override" in team.command("override", "--reason=x", status=2).stderr
+    night = json.loads(refused.stdout)
+    assert (night["pushed"], night["served"], night["report"]) == (None, 1, None)
+    lost, added = night["reasons"]
+    assert "where it had 800" in lost and "adds 'refunds'" in added
+    assert lost in refused.stderr and added in refused.stderr
     assert [step["step"] for step in team.last_run()["steps"]] == STEPS[:3]
 
 
-def test_scrambled_labels_are_refused_by_the_validator_and_past_it_by_the_gate(team):
+def test_scrambled_labels_are_refused_by_the_validator_and_the_gate_until_overridden(team):
     texts, labels = zip(*(row.split("\t") for row in tickets(800)), strict=True)
     scrambled = random.Random(0).sample(labels, len(labels))
     team.save(map("\t".join, zip(texts, scrambled, strict=True)))
     with team.serving_untouched():
         assert "have another label" in team.command("run", status=3).stderr
         assert "does not clearly beat" in team.command("run", "--accept_drift", status=3).stderr
-        team.command("run", status=3)  # The drift stays accepted, and the model refused.
+        refused = team.command("run", status=3)  # The drift stays accepted, and the model refused.
     last = team.last_run()
     assert (last["status"], last["steps"][-1]["step"]) == ("refused", "evaluator")
+    night = json.loads(refused.stdout)
+    assert len(night["reasons"]) > 1 and Path(night["report"]).is_file()
+    assert night["report"] in refused.stderr
+
+    team.save(tickets(900))  # It is the model that was refused that is pushed, whatever came since.
+    assert json.loads(team.command("override", "--reason=A drill").stdout)["pushed"] == 2
+    weights = Path(night["report"]).with_name("saved_model") / WEIGHTS
+    assert team.versions()[2][WEIGHTS] == weights.read_bytes()
+    recorded = json.loads(team.command("trace").stdout)["override"]
+    assert (recorded["reason"], recorded["objections"]) == ("A drill", night["reasons"])
+    card = team.versions()[2]["assets.extra/model_card.md"]
+    assert b"override" in card and b"Passed" not in card and b"drill" not in card
+    assert "override" in team.command("history").stdout.splitlines()[-1]
+    assert Deployment(team.folder / "served").lineage.best.version == 2
+    team.command("override", "--reason=Twice", status=2)
 
 
 def test_kills_leave_serving_whole_and_the_next_run_correct(second_night):
@@ -174,6 +198,48 @@ def test_a_rollback_serves_the_earlier_model_and_an_unchanged_night_leaves_it(ro
     assert third == first != second
     with rolled_back.serving_untouched():
         assert rolled_back.night()["pushed"] is None
+
+
+def test_after_a_rollback_nothing_is_pushed_until_the_hold_is_released(rolled_back):
+    team = rolled_back
+    team.save(tickets(1201))
+    with team.serving_untouched():
+        night = json.loads(team.command("run", status=3).stdout)
+        assert night["held"] and "after-tf-pipeline release" in night["reasons"][0]
+        team.command("release", "--reason=Mended")
+    assert json.loads(team.command("trace").stdout)["released"]["reason"] == "Mended"
+    night = team.night()
+    assert (night["steps"]["trainer"], night["pushed"], night["held"]) == ("cached", 4, False)
+    team.command("rollback")  # Of the version that was released, whose release is not copied.
+    assert Deployment(team.folder / "served").held
+
+
+def test_a_label_keeps_its_served_spelling_unless_the_gate_lists_the_new_one(team):
+    team.save(row.replace("\tbilling", "\tBilling") for row in tickets(800))
+    night = team.night()
+    assert (night["steps"]["trainer"], night["pushed"]) == ("cached", None)
+    team.add(gate={"accept_labels": ["Billing"]})
+    assert "lacks 'billing'" in team.command("run", status=3).stderr
+
+
+def test_an_onnx_export_is_published_with_the_served_model_once_it_is_asked_for(team):
+    team.add(onnx="float32")
+    night = team.night()
+    assert (night["steps"]["trainer"], night["pushed"]) == ("cached", 2)
+    assert team.versions()[2][WEIGHTS] == team.versions()[1][WEIGHTS]
+    exported = after_tf.load(team.folder / "served/2/assets.extra/onnx")
+    answers = exported.predict(["my invoice is for a refund", "the courier and my parcel"])
+    assert list(answers["prediction"]) == ["billing", "delivery"]
+    assert team.night()["pushed"] is None
+
+
+def test_a_student_of_a_teacher_and_unlabelled_text_is_pushed(team, tiny_bert):
+    (team.folder / "pool.txt").write_text("".join(f"my refund {n} is late\n" for n in range(99)))
+    teacher = shutil.copytree(Path(team.night()["report"]).parent, team.folder / "teacher")
+    team.configure(tiny_bert, teacher="teacher", unlabelled="pool.txt")
+    night = team.night()
+    config = json.loads(Path(night["report"]).with_name("config.json").read_text())
+    assert (night["pushed"], config["teacher"], config["unlabelled_rows"]) == (2, str(teacher), 99)
 
 
 def test_pruning_spares_the_served_model_and_those_of_the_latest_runs(rolled_back):

@@ -4,13 +4,12 @@ import dataclasses
 
 from after_tf.config.recipes import MAX_LENGTH
 from after_tf.data.run_data import RunData, add_texts
-from after_tf.data.subsets import nested_subset, set_aside
+from after_tf.data.subsets import MOST_CHOOSING_ROWS, nested_subset, set_aside
 from after_tf.data.task import Task, TaskData
 from after_tf.storage import digests
 from after_tf.studies.curve.models import MAJORITY, ModelSpec, selection
 from after_tf.studies.engine.control import control
 from after_tf.studies.engine.runner import Job
-from after_tf.studies.engine.splits import MOST_CHOOSING_ROWS
 from after_tf.studies.engine.trial import keeping_dev, run_fingerprint
 from after_tf.training.plan import settle
 

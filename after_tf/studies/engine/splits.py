@@ -6,19 +6,16 @@ import re
 from pathlib import PurePath
 
 from after_tf.config.run_config import RunConfig
-from after_tf.data.findings import about_file
 from after_tf.data.leaks import leave_out_leaks
 from after_tf.data.own_files import read_labelled
 from after_tf.data.own_files.scoring_files import files_in
 from after_tf.data.run_data import load_labelled
-from after_tf.data.subsets import set_aside
+from after_tf.data.subsets import with_test_split
 from after_tf.data.tables.table import unique_names
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
 from after_tf.storage.disk import local_path
 from after_tf.studies.engine.options import StudyOptions
-
-MOST_CHOOSING_ROWS = 1000
 
 
 def load_splits(
@@ -42,15 +39,9 @@ def load_splits(
     if options.test_file:
         splits["test"], found = read(options.test_file, **config.reading)
         findings += found
-    if hold_out and "test" not in splits:
-        splits["test"], train = splits["dev"], splits["train"]
-        size = min(max(len(train) // 10, 1), MOST_CHOOSING_ROWS)
-        splits["train"], splits["dev"] = set_aside(data.task, train, size)
-        statement = (
-            f"{len(splits['dev']):,} training rows are set aside as dev, to choose by, so that the "
-            "given dev rows can serve as the test split"
-        )
-        findings.append(about_file("held_out", statement, train.source))
+    if hold_out:
+        data = with_test_split(dataclasses.replace(data, splits=splits, findings=tuple(findings)))
+        splits, findings = dict(data.splits), list(data.findings)
     if (options.train_rows or 0) > len(splits["train"]):
         raise InputError(f"--train_rows is at most {len(splits['train'])} for this data.")
 

@@ -8,7 +8,9 @@ from after_tf.data.task import Split, Task, TaskData
 from after_tf.data.text_hashes import text_hashes
 from after_tf.errors import InputError
 from after_tf.evaluation.assessment import assess
-from after_tf.evaluation.gate import Gate, hold_out
+from after_tf.evaluation.contest import Rival, contest
+from after_tf.evaluation.gate import Gate
+from after_tf.evaluation.held_out import hold_out
 from after_tf.evaluation.paired import chance_score, compare
 from after_tf.evaluation.predictions import Predictions
 from after_tf.tasks import CLASSIFICATION
@@ -30,12 +32,12 @@ def wrong_on(rows, labels=LABELS):
 def objections(gate, predictions, labels=LABELS):
     entry = assess(predictions, labels, prior=[0.51, 0.49], chose_checkpoint=False)
     chance = chance_score(predictions, labels, gate.metric_for(TASK))
-    return " ".join(gate.check_scores(TASK, entry, chance))
+    return " ".join(gate.check_scores(predictions.task, entry, chance))
 
 
 def against(gate, first, second, labels=LABELS):
-    gate = dataclasses.replace(gate, metric="accuracy")
-    return " ".join(gate.contest(first, second, labels, "it")[1])
+    gate = gate if gate.metric else dataclasses.replace(gate, metric="accuracy")
+    return " ".join(contest(gate, first, {"served": Rival("it", second)}, labels).objections)
 
 
 def test_guessing_is_refused_though_its_macro_f1_beats_the_majority_baseline():
@@ -53,6 +55,27 @@ def test_floors():
     assert "precision on 'a'" in objections(Gate(class_floors=0.8, class_metric="precision"), model)
 
 
+def handing_over(wrong, min_confidence=0.7):
+    """It promises 0.9, is sure of the first 600 rows, and gets some of those wrong."""
+    task = dataclasses.replace(TASK, min_precision=0.9, min_confidence=min_confidence)
+    return Predictions(task, wrong_on(slice(wrong)).values, np.repeat([0.9, 0.6], [600, 400]))
+
+
+def test_the_accepted_share_and_its_precision_are_held():
+    assert not objections(Gate(accepted_share=0.6, accepted_precision=0.9), handing_over(60))
+    found = objections(Gate(accepted_share=0.61, accepted_precision=0.91), handing_over(60))
+    assert "accepts 0.600 of the rows" in found and "0.900 are right" in found
+    assert not objections(Gate(), handing_over(66))
+    assert "clearly short of its min_precision" in objections(Gate(), handing_over(90))
+
+
+def test_a_model_that_would_hand_every_row_over_does_not_replace_one_that_does_not():
+    served = handing_over(60)
+    assert "accepts none" in against(Gate(), handing_over(60, min_confidence=None), served)
+    assert "train.min_precision" in against(Gate(), wrong_on(slice(60)), served)
+    assert not against(Gate(), served, wrong_on(slice(60)))
+
+
 @pytest.mark.parametrize(
     "settings", [{"metric": "pearson"}, {"floor": 80}, {"class_floors": {"c": 0.5}}]
 )
@@ -68,11 +91,21 @@ def test_the_margin_is_the_most_that_may_be_lost():
     assert not against(Gate(margin=0.05), wrong_on(slice(140)), served)
 
 
+def test_a_loss_that_chance_explains_is_let_through():
+    served = wrong_on(slice(100))  # Each candidate loses 20 rows more than it wins.
+    assert not against(Gate(), wrong_on(slice(100, 220)), served)
+    assert "than chance explains" in against(Gate(), wrong_on(slice(10, 130)), served)
+
+
 def test_rows_that_cannot_rule_out_a_large_loss_are_too_few():
     few = LABELS[:60]
     equal = wrong_on(slice(15), few), wrong_on(slice(15, 30), few)
-    assert "cannot rule out" in against(Gate(), *equal, few)
-    assert not against(Gate(), wrong_on(slice(250)), wrong_on(slice(250, 500)))
+    assert not against(Gate(), *equal, few)
+    assert "cannot rule out" in against(
+        Gate(), wrong_on(slice(34), few), wrong_on(slice(34, 60), few), few
+    )
+    assert "cannot rule out" in against(Gate(worst_case=0.1), *equal, few)
+    assert not against(Gate(worst_case=0.1), wrong_on(slice(250)), wrong_on(slice(250, 500)))
 
 
 def test_the_paired_interval_is_that_of_the_rows_that_differ():
@@ -89,7 +122,7 @@ def test_a_new_class_neither_hides_a_loss_nor_counts_as_one():
     def objections_to(rows, probabilities):
         candidate = answers(labels, ("new", "a", "b"))
         candidate.values[rows] = probabilities
-        return " ".join(Gate().contest(candidate, served, labels, "it")[1])
+        return against(Gate(metric="macro_f1"), candidate, served, labels)
 
     assert not objections_to(slice(100, 120), [0.6, 0.4, 0])
     assert "on the labels that both know" in objections_to(slice(100, 120), [0, 0.4, 0.6])
@@ -100,7 +133,7 @@ def test_a_new_class_neither_hides_a_loss_nor_counts_as_one():
 def test_scores_that_correlate_but_are_all_too_high_are_refused(simulate):
     close, labels, _ = simulate("regression", 300)
     shifted = Predictions(close.task, close.values + 1)
-    assert "Its mae" in Gate(metric="pearson").contest(shifted, close, labels, "it")[1][0]
+    assert "Its mae" in against(Gate(metric="pearson"), shifted, close, labels)
 
 
 def test_multi_label_models_are_compared_on_the_labels_they_share(simulate):
@@ -129,7 +162,8 @@ def test_no_model_is_judged_on_a_text_that_any_of_them_was_trained_on():
     def split(*texts):
         return Split((list(texts),), np.zeros(len(texts), int), "f", np.arange(len(texts)))
 
-    data = TaskData(TASK, {"train": split("one"), "dev": split("One ", "two", "three")})
+    data = TaskData(TASK, {"train": split("one"), "test": split("One ", "two", "three")})
     held_out = hold_out(data, [text_hashes(split("TWO"))])
-    assert (held_out.name, held_out.split.texts, held_out.trained_on) == ("dev", (["three"],), 2)
-    assert "Too few rows" in next(Gate().check_rows(held_out, TASK))
+    assert (held_out.split.texts, held_out.trained_on) == ((["three"],), 2)
+    rows, floors = Gate(class_floors=0.5).check_rows(held_out, TASK)
+    assert "gate.min_rows" in rows and "gate.class_floors" in floors
