@@ -12,7 +12,7 @@ import numpy as np
 from after_tf.data.batches import Stream, Tokens, tokenize
 from after_tf.data.subsets import nested_subset
 from after_tf.data.task import Split
-from after_tf.evaluation.calibration import fit_temperature
+from after_tf.evaluation.calibration import fit_temperature, with_cap
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
 from after_tf.inference.keras_predictor import Forward, KerasPredictor
@@ -128,7 +128,8 @@ def _second_stage(
         model.temperature = fit_temperature(task.task_type, outputs, dev.labels)
     elif before is not None:
         model.temperature = 1 / matching_scale(task.task_type, outputs, before)
-    return trained
+    labels = plan.data.splits["train"].labels
+    return KerasPredictor(model, with_cap(task, labels, outputs / model.temperature))
 
 
 def _carry_on(
