@@ -14,6 +14,7 @@ from after_tf.data.leaks import find_held_out
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.own_files.labelled_rows import reading_notes
 from after_tf.data.tables import limits, stream_table
+from after_tf.data.tables.table import list_columns
 from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
@@ -100,7 +101,13 @@ def _rows(
     first = next(tables)
     if not len(first):
         return
-    names = find_text_columns(first, task, None)
+    try:
+        names = find_text_columns(first, task, None)
+    except InputError:  # Its advice, --text_columns, is about the training file here.
+        raise InputError(
+            f"{first.source} has no obvious match for {list_columns(task.text_columns)} among its "
+            f"columns {list_columns(first.columns)}. Name its columns as in the labelled rows."
+        ) from None
     for table in itertools.chain([first], tables):
         findings += reading_notes(table)
         rows = zip(*map(table.column, names), strict=True)

@@ -28,7 +28,9 @@ def test_every_text_is_read_once_whatever_holds_it(kind, tmp_path):
     assert counts(data)["unlabelled_repeats"] == 1
 
 
-def test_a_file_that_is_empty_or_too_long_is_refused(monkeypatch):
+def test_a_file_that_is_unclear_empty_or_too_long_is_refused(monkeypatch):
+    with pytest.raises(InputError, match="Name its columns as in the labelled rows"):
+        load(unlabelled=pd.DataFrame({"this": TEXTS, "that": TEXTS[::-1]}))
     with pytest.raises(InputError, match="holds no text"):
         load(unlabelled=[" ", ""])
     monkeypatch.setattr(unlabelled, "MOST_ROWS", 2)

@@ -2,16 +2,18 @@
 
 import dataclasses
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from after_tf import InputError, RunConfig
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.data.text_hashes import row_hashes
 from after_tf.storage.run_folder import dev_chose
 from after_tf.studies.compare.arms import make_arms
 from after_tf.studies.engine.options import StudyOptions
 from after_tf.studies.engine.study import Study
-from after_tf.training import fine_tuning
+from after_tf.training import distillation, fine_tuning
 from after_tf.training.plan import dry_run, plan_run
 from after_tf.training.progress import Progress
 from after_tf.training.results import Results
@@ -53,6 +55,29 @@ def student(teacher, tiny_bert, tmp_path):
         precision="float32",
         output_dir=tmp_path / "student",
     )
+
+
+def test_a_student_learns_the_answers_resumes_without_asking_and_inherits(
+    teacher, student, monkeypatch
+):
+    plan = plan_run(dataclasses.replace(student, learning_rate=3e-3, checkpoint_steps=9, epochs=80))
+
+    def interrupt(_, step, *__):
+        if step == 30:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Progress, "update", interrupt)
+        fine_tuning.train(plan, QUIET)
+    monkeypatch.setattr(distillation, "load_model", None)
+    trained = finish(plan)
+
+    assert plan.folder.read_metrics()["resumed_from_step"] >= 27
+    theirs, ours = teacher[1](plan.unlabelled), trained(plan.unlabelled)
+    np.testing.assert_allclose(plan.folder.read_teacher_answers()[12:], theirs.values, atol=1e-5)
+    assert np.mean(ours.decisions == theirs.decisions) > 0.8
+    recorded = np.isin(row_hashes([ROWS[TEXT]]), plan.folder.read_training_hashes())
+    assert recorded.tolist() == [True] * 240 + [False] * 60
 
 
 def test_a_student_goes_through_the_unlabelled_rows_several_times(student):
