@@ -68,6 +68,7 @@ py_library(
 
 COMMANDS = [
     "adapt",
+    "audit",
     "compare",
     "curve",
     "domains",

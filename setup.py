@@ -48,6 +48,7 @@ setup(
         "pydantic>=2.9,<3",
         "python-calamine>=0.12,<0.13",
         "python-dateutil>=2.9",
+        "regex>=2024.4",
         "rich>=13.7",
         "ruamel.yaml>=0.18",
         "safetensors>=0.4.5",

@@ -12,6 +12,7 @@ _PUBLIC = {
     "fine_tune": "api",
     "load": "api",
     "Run": "api",
+    "audit_labels": "studies.audit.label_audit",
     "TextClassifier": "estimator",
     "RunConfig": "config.run_config",
     "InputError": "errors",

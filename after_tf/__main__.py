@@ -17,6 +17,7 @@ COMMANDS = {
     "curve": "find out how many labels you need, and for which model",
     "adapt": "continue a backbone's pretraining on your own text",
     "suggest": "rank unlabelled rows by how much they are worth labelling",
+    "audit": "rank labelled rows by how likely their label is wrong",
 }
 
 

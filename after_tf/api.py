@@ -34,6 +34,7 @@ from after_tf.training.plan import plan_run
 if TYPE_CHECKING:
     import pandas as pd
 
+    from after_tf.inference.explanations import Neighbours
     from after_tf.inference.file_evaluation import TrainingRecord
     from after_tf.models.after_model import AfterModel
     from after_tf.serving.versions import Version
@@ -91,12 +92,14 @@ class Model(abc.ABC):
         *,
         text_columns: str | Sequence[str] | None = None,
         top_k: int | None = None,
+        explain: bool = False,
     ) -> "pd.DataFrame":
         """`prediction`, `confidence` and probabilities, for a table or a list of texts or tuples.
 
         A table's row that has no text gets no answer. The index of a DataFrame or Series is kept.
+        `explain` adds `words` and `neighbours`, and puts `neighbour_notes` in `attrs`, as `notes`.
         """
-        answerer = self._answerer(top_k)
+        answerer = self._answerer(top_k, explain)
         if is_table(texts):
             named = _reading(text_columns=text_columns)["text_columns"]
             rows = answerer.answer(table_texts(texts, self.task, named))
@@ -104,13 +107,16 @@ class Model(abc.ABC):
             raise InputError("text_columns does nothing without a table that has named columns.")
         else:
             rows = answerer.answer_all(listed_texts(texts, self.task))
-        return answers_frame(rows, answerer.columns, texts)
+        frame = answers_frame(rows, answerer.columns, texts)
+        if explain:
+            frame.attrs["notes"] = answerer.notes
+        return frame
 
     def answers(
-        self, texts: str | Iterable[Any], *, top_k: int | None = None
+        self, texts: str | Iterable[Any], *, top_k: int | None = None, explain: bool = False
     ) -> list[dict[str, Any]]:
         """The same rows as dictionaries, for a text or a list. It spares the time of pandas."""
-        answerer = self._answerer(top_k)
+        answerer = self._answerer(top_k, explain)
         rows, columns = answerer.answer_all(listed_texts(texts, self.task)), answerer.columns
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
@@ -121,13 +127,15 @@ class Model(abc.ABC):
         output_file: PathLike,
         *,
         top_k: int | None = None,
+        explain: bool = False,
         overwrite: bool = False,
         formula_guard: bool = True,
         **reading: Unpack[Reading],
     ) -> dict[str, Any]:
         """Streams a file's rows, with their predictions, to another. Says what was read."""
+        for_people = explain and require_format(output_file) in ("csv", "tsv", "xlsx")
         return predict_file(
-            self._answerer(top_k),
+            self._answerer(top_k, explain, as_text=for_people),
             _local(as_source(input_file, "input")),
             disk.local_path(output_file),
             overwrite=overwrite,
@@ -156,8 +164,26 @@ class Model(abc.ABC):
             **_reading(**reading),
         )
 
-    def _answerer(self, top_k: int | None = None) -> Answerer:
-        return Answerer(self._predict, self.task, self._label_values, top_k)
+    @property
+    def neighbour_notes(self) -> list[str]:
+        """Why `explain` gives no neighbours, or that they are from a sample."""
+        return self._neighbours.notes
+
+    def _answerer(
+        self, top_k: int | None = None, explain: bool = False, *, as_text: bool = False
+    ) -> Answerer:
+        explainer = None
+        if explain:
+            from after_tf.inference.explanations import Explainer
+
+            explainer = Explainer(self._predict, self.task, self._neighbours, as_text)
+        return Answerer(self._predict, self.task, self._label_values, top_k, explainer)
+
+    @functools.cached_property
+    def _neighbours(self) -> "Neighbours":
+        from after_tf.inference.explanations import IN_AN_EXPORT
+
+        return IN_AN_EXPORT
 
     def _predict(self, columns: Sequence[Sequence[str]]) -> Predictions:
         return self._predictor(columns)  # A method, so that bad input is refused before loading.
@@ -379,6 +405,12 @@ class Run(Model):
         from after_tf.inference.predictor import Predictor
 
         return Predictor(self._folder.saved_model, self.task, self.config["max_length"])
+
+    @functools.cached_property
+    def _neighbours(self) -> "Neighbours":
+        from after_tf.inference.explanations import neighbours_in
+
+        return neighbours_in(self._folder, self._label_values)
 
     def _training_record(self) -> "TrainingRecord":
         from after_tf.inference.file_evaluation import TrainingRecord

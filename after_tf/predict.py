@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from after_tf.api import load
-from after_tf.cli.command import Command, Given, print_json
+from after_tf.cli.command import Command, Given, print_json, tell
 from after_tf.cli.shared_flags import READING, TrainedModel, Writing, with_run_options
 from after_tf.config.option import option
 from after_tf.errors import InputError
@@ -26,6 +26,9 @@ class Flags:
     top_k: int = option(
         None, "Gives this many of the likeliest labels, in place of every label's probability."
     )
+    explain: bool = option(
+        False, "Adds the words that drove each answer, and the nearest training rows."
+    )
     overwrite: bool = option(
         False, "Replaces --output_file even if predict did not write it, or it was changed since."
     )
@@ -34,7 +37,7 @@ class Flags:
 def main(given: Given) -> None:
     run_dir = given.pop("run_dir")
     if "text" in given and not given.keys() & {"input_file", "output_file"}:
-        _refuse(given.keys() - _FOR_TEXTS - {"top_k"}, without="--input_file")
+        _refuse(given.keys() - _FOR_TEXTS - {"top_k", "explain"}, without="--input_file")
         _predict_texts(run_dir, given)
     elif "text" not in given and given.get("input_file") and given.get("output_file"):
         _refuse(given.keys() & _FOR_TEXTS, without="--text")
@@ -56,8 +59,11 @@ def _predict_texts(run_dir: str, given: Given) -> None:
         if name in run.task.inputs and len(given.get(name, ())) != len(given["text"]):
             raise InputError(f"The model in {run_dir} takes one --{name} for each --text.")
     texts = zip(*(given[name] for name in run.task.inputs), strict=True)
-    for answer in run.answers(texts, top_k=given.get("top_k")):
+    explain = given.get("explain", False)
+    for answer in run.answers(texts, top_k=given.get("top_k"), explain=explain):
         print(json.dumps(answer, ensure_ascii=False))
+    if explain and run.neighbour_notes:
+        tell(*run.neighbour_notes)
 
 
 EXAMPLE = 'after-tf predict --run_dir=runs/tickets --text="I was charged twice"'

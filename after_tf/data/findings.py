@@ -10,6 +10,7 @@ RowNumbers = Collection[int]
 
 _STORED_ROWS = 20
 _SHOWN_ROWS = 5
+_SHOWN_CHARACTERS = 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,6 +70,11 @@ def list_values(values: Sequence[str], shown: int = 8) -> str:
     """`'a', 'b' and 3 more`, each cut to a length that fits a message."""
     rest = f" and {len(values) - shown:,} more" if len(values) > shown else ""
     return ", ".join(repr(value[:40]) for value in values[:shown]) + rest
+
+
+def shortened(text: str) -> str:
+    """As much of a user's text as is shown beside an answer."""
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
 
 
 def about_file(

@@ -76,9 +76,9 @@ class Predictions:
     def rows(
         self, top_k: int | None = None, names: Sequence[Any] | None = None
     ) -> Iterator[list[Any]]:
-        """Each row's cells under `prediction_columns`. `names` stand for the `top_k` labels."""
+        """Each row's cells under `prediction_columns`. `names` are the `values` of `spell`."""
+        heads = [spell(self.task, self.decisions, names), *map(_cells, self.sureness.values())]
         names = names or self.task.label_names
-        heads = [spell(self.task, self.decisions), *map(_cells, self.sureness.values())]
         for values, *cells in zip(self.values, *heads, strict=True):
             if top_k is not None:
                 likeliest = np.argsort(-values, kind="stable")[:top_k]
@@ -133,6 +133,11 @@ def _sureness_columns(task: Task) -> tuple[str, ...]:
     return SURENESS_COLUMNS if task.min_precision else SURENESS_COLUMNS[:1]
 
 
-def spell(task: Task, labels: np.ndarray) -> list[Any]:
-    """Labels as users read them: names, JSON lists of names, or numbers."""
-    return task.task_type.spell(labels, task.label_names)
+def spell(task: Task, labels: np.ndarray, values: Sequence[Any] | None = None) -> list[Any]:
+    """Labels as users read them: names, JSON lists of names, or numbers.
+
+    `values` are the labels as a Python program gave them, if one did. Several then make a list.
+    """
+    if values is not None and task.task_type.several_labels_a_row:
+        return [task.task_type.names_of(label, values) for label in labels]
+    return task.task_type.spell(labels, values or task.label_names)

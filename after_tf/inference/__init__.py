@@ -1,1 +1,1 @@
-"""What a finished run is used for: predicting, scoring files and suggesting rows."""
+"""What a finished run is used for: predicting, explaining, scoring files and suggesting rows."""

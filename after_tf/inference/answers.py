@@ -2,8 +2,9 @@
 
 import dataclasses
 import numbers
+import operator
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +17,13 @@ from after_tf.evaluation.predictions import (
     prediction_columns,
 )
 
+if TYPE_CHECKING:
+    from after_tf.inference.explanations import Explainer
+
 Texts = Sequence[Sequence[str]]
 _VALUES_AT_ONCE = 2**21
+_EXPLANATION_COLUMNS = ("words", "neighbours")
+_COMMON_NAMES = (*SURENESS_COLUMNS, *_EXPLANATION_COLUMNS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Answerer:
     task: Task
     label_values: Sequence[Any] | None
     top_k: int | None = None
+    explainer: "Explainer | None" = None
 
     def __post_init__(self) -> None:
         if self.top_k is None:
@@ -44,22 +51,26 @@ class Answerer:
 
     @property
     def columns(self) -> list[str]:
-        return prediction_columns(self.task, self.top_k)
+        explanation = _EXPLANATION_COLUMNS if self.explainer else ()
+        return [*prediction_columns(self.task, self.top_k), *explanation]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.explainer.neighbours.notes if self.explainer else []
 
     def rows(self, predictions: Predictions) -> Iterator[list[Any]]:
-        """Each row's cells under `columns`."""
-        rows = predictions.rows(self.top_k, self.label_values)
-        for row, decision in zip(rows, predictions.decisions, strict=True):
-            if self.label_values is not None:
-                labels = self.task.task_type.names_of(decision, self.label_values)
-                row[0] = labels[0] if self.task.task_type.one_class_a_row else labels
-            yield row
+        """Each row's cells under `columns`, less any explanation."""
+        return predictions.rows(self.top_k, self.label_values)
 
     def answer_all(self, texts: Texts) -> Iterator[list[Any]]:
-        """The same for these texts, empty ones included."""
+        """All the cells for these texts, empty ones included."""
         size = max(_VALUES_AT_ONCE // self.task.num_outputs, 1)
         for start in range(0, len(texts[0]), size):
-            yield from self.rows(self.predict([column[start : start + size] for column in texts]))
+            some = [column[start : start + size] for column in texts]
+            rows = self.rows(self.predict(some))
+            yield from (
+                map(operator.add, rows, self.explainer.cells(some)) if self.explainer else rows
+            )
 
     def answer(self, texts: Texts) -> Iterator[list[Any]]:
         """The same, but a row that has no text is not accepted, and has None in its other cells."""
@@ -79,7 +90,7 @@ def has_text(task: Task, texts: Texts) -> np.ndarray:
 def beside(columns: Sequence[str], added: list[str]) -> list[str]:
     """Names for new columns that are not among a table's own.
 
-    Many tables have a `confidence` or `accepted` that is no model's, and that renames no other.
+    Many tables have a `confidence` or `words` that is no model's, and that renames no other.
     """
 
     def prefix_for(names: Sequence[str], prefix: str = "") -> str:
@@ -87,8 +98,7 @@ def beside(columns: Sequence[str], added: list[str]) -> list[str]:
             prefix += "new_"
         return prefix
 
-    shared = prefix_for([name for name in added if name not in SURENESS_COLUMNS])
+    shared = prefix_for([name for name in added if name not in _COMMON_NAMES])
     return [
-        (prefix_for([name], shared) if name in SURENESS_COLUMNS else shared) + name
-        for name in added
+        (prefix_for([name], shared) if name in _COMMON_NAMES else shared) + name for name in added
     ]

@@ -8,10 +8,9 @@ from typing import Any
 from after_tf.config.option import PathLike
 from after_tf.data.own_files import find_text_columns
 from after_tf.data.tables import Table, stream_table, write_table
-from after_tf.data.tables.authorship import authorship_of
+from after_tf.data.tables.authorship import refuse_to_replace
 from after_tf.data.tables.grid import BLANK_ROWS
 from after_tf.data.tables.writing import given_rows
-from after_tf.errors import InputError
 from after_tf.inference.answers import Answerer, beside
 
 _COMMAND = "predict"
@@ -29,7 +28,7 @@ def predict_file(
 ) -> dict[str, Any]:
     """`reading` holds the options of `stream_table`."""
     task = answerer.task
-    _refuse_to_replace(source, target, overwrite)
+    refuse_to_replace(target, _COMMAND, {"input_file": [source]}, overwrite=overwrite)
     chunks = stream_table(source, expected_columns=text_columns or task.text_columns, **reading)
     first = next(chunks)
     names = find_text_columns(first, task, text_columns)
@@ -56,22 +55,8 @@ def predict_file(
         "without_text": without_text,
         "text_columns": list(names),
         "output_file": str(target),
-        "notes": [note for note in first.notes if not note.startswith(BLANK_ROWS)],
+        "notes": [note for note in first.notes if not note.startswith(BLANK_ROWS)] + answerer.notes,
     }
-
-
-def _refuse_to_replace(source: PathLike, target: Path, overwrite: bool) -> None:
-    if not target.is_file():
-        return
-    if isinstance(source, Path) and source.exists() and source.samefile(target):
-        raise InputError("--output_file must differ from --input_file.")
-    if overwrite or not target.stat().st_size:
-        return
-    if not (authorship := authorship_of(target)) or authorship.command != _COMMAND:
-        raise InputError(
-            f"{target} exists, and is not known to be an unchanged output of predict, so it was "
-            "left as it is. Give a new --output_file, or pass --overwrite."
-        )
 
 
 def _with_blank_rows(rows: Iterable[tuple[int, list[Any]]], first: Table) -> Iterator[list[Any]]:

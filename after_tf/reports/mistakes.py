@@ -1,28 +1,34 @@
 """Where a model goes wrong: the rows it is surest about, and the classes it confuses."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from after_tf.data.findings import shortened
+from after_tf.evaluation.explanation import Explanation, Word
 from after_tf.reports.scored_split import ScoredSplit
 from after_tf.reports.wording import number
 
 _ROWS = 15
 _PAIRS = 10
-_CHARACTERS = 500
 
 
 @dataclasses.dataclass(frozen=True)
 class Mistake:
-    """`size` is the probability of the wrong answer or, for regression, the absolute error."""
+    """`size` is the probability of the wrong answer or, for regression, the absolute error.
+
+    Attributes:
+        texts: Each in parts, of which every second one is a word that drove the answer.
+    """
 
     row: int
-    texts: tuple[str, ...]
+    texts: tuple[list[str], ...]
     label: tuple[str, ...]
     prediction: tuple[str, ...]
     size: float
+    why: Explanation | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,28 +41,46 @@ class ConfusedPair:
     share: float
 
 
+def worst_rows(scored: ScoredSplit) -> np.ndarray:
+    """The largest mistakes first. A multi-label row counts by its most confident wrong label."""
+    labels = scored.split.labels
+    wrong = np.flatnonzero((scored.predictions.decisions != labels).reshape(len(labels), -1).any(1))
+    return wrong[np.argsort(-_sizes(scored)[wrong], kind="stable")[:_ROWS]]
+
+
 def worst_mistakes(scored: ScoredSplit) -> list[Mistake]:
-    """The largest first. A multi-label row counts by its most confident wrong label."""
     split, task = scored.split, scored.predictions.task
-    values, decisions = scored.predictions.values, scored.predictions.decisions
-    wrong = np.flatnonzero((decisions != split.labels).reshape(len(split), -1).any(axis=1))
-    sizes = task.task_type.mistake_sizes(values, split.labels, task.thresholds)
+    decisions, sizes = scored.predictions.decisions, _sizes(scored)
 
     def names(answer: np.ndarray) -> tuple[str, ...]:
         if not task.task_type.has_classes:
             return (number(float(answer)),)
         return tuple(task.task_type.names_of(answer, task.label_names))
 
-    return [
-        Mistake(
-            int(split.row_numbers[index]),
-            tuple(_shorten(column[index]) for column in split.texts),
-            names(split.labels[index]),
-            names(decisions[index]),
-            float(sizes[index]),
+    def mistake(index: int) -> Mistake:
+        why = scored.explanations.get(index)
+        words = (why and why.words) or []
+        texts = tuple(
+            _parts(shortened(column[index]), (word for word in words if word.input == name))
+            for name, column in zip(task.inputs, split.texts, strict=True)
         )
-        for index in wrong[np.argsort(-sizes[wrong], kind="stable")[:_ROWS]]
-    ]
+        label, prediction = names(split.labels[index]), names(decisions[index])
+        return Mistake(
+            int(split.row_numbers[index]), texts, label, prediction, float(sizes[index]), why
+        )
+
+    return list(map(mistake, worst_rows(scored).tolist()))
+
+
+def _sizes(scored: ScoredSplit) -> np.ndarray:
+    task, values = scored.predictions.task, scored.predictions.values
+    return task.task_type.mistake_sizes(values, scored.split.labels, task.thresholds)
+
+
+def _parts(text: str, words: Iterable[Word]) -> list[str]:
+    shown = (word for word in words if text.startswith(word.word, word.start))
+    cuts = sorted(cut for word in shown for cut in (word.start, word.start + len(word.word)))
+    return [text[start:stop] for start, stop in zip([0, *cuts], [*cuts, len(text)], strict=True)]
 
 
 def worst_classes(per_class: Mapping[str, Mapping[str, Any]]) -> list[str]:
@@ -83,7 +107,3 @@ def confused_pairs(counts: np.ndarray, names: tuple[str, ...]) -> list[ConfusedP
         ConfusedPair(names[i], names[j], int(counts[i, j]), counts[i, j] / counts[i].sum())
         for i, j in sorted(cells, key=lambda cell: -counts[cell])[:_PAIRS]
     ]
-
-
-def _shorten(text: str) -> str:
-    return text if len(text) <= _CHARACTERS else f"{text[:_CHARACTERS]}…"

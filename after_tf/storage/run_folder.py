@@ -35,6 +35,7 @@ class RunFolder:
         self.adaptation = path / "adaptation.json"  # Only in the folder of an adapted backbone.
         self.out_of_fold = path / "out_of_fold.npz"
         self.check_rows = path / "check_rows.json"
+        self.training_rows = path / "training_rows.npz"
         self.evaluations = path / "evaluations"
         self.history = path / "history.jsonl"
         self.tensorboard = path / "tensorboard"

@@ -1,1 +1,1 @@
-"""Experiments of many runs, each in a process of its own."""
+"""Experiments of many runs, each in a process of its own, and measures of a task's data."""

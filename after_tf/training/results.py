@@ -25,6 +25,7 @@ from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.storage import disk
 from after_tf.storage.check_rows import CheckRows
 from after_tf.storage.run_folder import dev_chose
+from after_tf.training.explaining import MistakeExplainer
 from after_tf.training.exporting import write_export
 from after_tf.training.plan import RunPlan
 from after_tf.training.resuming import Checkpoints
@@ -36,7 +37,7 @@ class Results:
     def __init__(self, plan: RunPlan, model: AfterModel | None = None) -> None:
         self._folder, self._task = plan.folder, plan.folder.read_task()
         self._splits, self._targets = plan.data.splits, plan.targets
-        self._also_seen = plan.also_seen
+        self._plan, self._also_seen = plan, plan.also_seen
         self._tfidf = Tfidf(plan.data.task, plan.targets, plan.settings.max_length)
         self._model = model or load_model(plan.folder)
         self._predict = KerasPredictor(self._model, self._task)
@@ -51,13 +52,15 @@ class Results:
         train, history = self._splits["train"], folder.read_history()
         held_out = {name: split for name, split in self._splits.items() if name != "train"}
         scored, tfidf_rows = {}, None
+        explained = MistakeExplainer(self._plan, self._predict)
+        explained.kept.write(folder.training_rows)
         if "dev" not in held_out:
             scored["dev"] = self._starting_point(with_tfidf=not held_out)
         if held_out:
             sample = self._tfidf.sample(train)
             rivals, tfidf_rows = self._tfidf.predictions(sample, *held_out.values()), len(sample)
             for (name, split), tfidf in zip(held_out.items(), rivals, strict=True):
-                scored[name] = self._score(split, tfidf)
+                scored[name] = explained(self._score(split, tfidf))
         metrics: dict[str, Any] = {}
         for name, result in scored.items():
             write_predictions(folder.predictions / f"{name}.csv", result.split, result.predictions)

@@ -27,12 +27,14 @@ class Joined:
     Attributes:
         suggested: The numbers of the rows that `suggest` chose.
         none_is_an_answer: Whether some file is known to mean by `[]` that no label applies.
+        files: Each file, by what its row numbers were raised by.
     """
 
     table: Table
     suggested: list[int]
     none_is_an_answer: bool
     findings: list[Finding]
+    files: dict[int, str]
 
 
 def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) -> Joined:
@@ -42,7 +44,7 @@ def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) ->
     """
     first, *others = tables
     if not others:
-        return Joined(first, suggested_rows(first), _says_none(first), [])
+        return Joined(first, suggested_rows(first), _says_none(first), [], {0: first.source})
     labels = _labels(first, task.label_column, task)
     task = dataclasses.replace(task, label_names=tuple(sorted(labels)))
     wanted = (*first.columns, *task.text_columns, task.label_column, *fields)
@@ -77,7 +79,8 @@ def join_tables(tables: Sequence[Table], task: Task, fields: Collection[str]) ->
     exports = [isinstance(table, AnnotatedTable) for table in tables if not suggested_rows(table)]
     if len(exports) > 1 and all(exports):
         whole = _one_row_a_text(whole, task, set(suggested))
-    return Joined(whole, suggested, says_none, findings)
+    files = {place * step: table.source for place, table in enumerate(tables)}
+    return Joined(whole, suggested, says_none, findings, files)
 
 
 def _with_zeros_restored(table: Table, column: str, task: Task) -> Table:

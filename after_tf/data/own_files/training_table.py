@@ -35,7 +35,11 @@ from after_tf.tasks import CLASSIFICATION
 
 @dataclasses.dataclass(frozen=True)
 class TrainingTable:
-    """`task` still lacks its labels. `suggested` numbers the rows that `suggest` chose."""
+    """`task` still lacks its labels. `suggested` numbers the rows that `suggest` chose.
+
+    Attributes:
+        files: Each file, by what its row numbers were raised by.
+    """
 
     table: Table
     task: Task
@@ -44,6 +48,7 @@ class TrainingTable:
     suggested: list[int]
     findings: tuple[Finding, ...]
     layout: Layout
+    files: dict[int, str]
 
 
 def read_training_table(options: FileOptions) -> TrainingTable:
@@ -65,7 +70,14 @@ def read_training_table(options: FileOptions) -> TrainingTable:
     )
     findings += [*joined.findings, *found.findings]
     return TrainingTable(
-        joined.table, task, group, time, joined.suggested, tuple(findings), first.layout
+        joined.table,
+        task,
+        group,
+        time,
+        joined.suggested,
+        tuple(findings),
+        first.layout,
+        joined.files,
     )
 
 

@@ -5,8 +5,11 @@ import dataclasses
 import hashlib
 import json
 import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from after_tf.config.option import PathLike
+from after_tf.errors import InputError
 
 _ATTRIBUTE = "user.after_tf"
 
@@ -33,6 +36,24 @@ def authorship_of(path: PathLike) -> Authorship | None:
         return Authorship(command, guarded) if digest == _digest(path) else None
     except (OSError, ValueError, TypeError):
         return None
+
+
+def refuse_to_replace(
+    target: Path, command: str, inputs: Mapping[str, Sequence[PathLike]], *, overwrite: bool
+) -> None:
+    """Never one of the `inputs`, by flag, and without `overwrite` only the command's own output."""
+    if not target.is_file():
+        return
+    for flag, sources in inputs.items():
+        if any(isinstance(x, Path) and x.exists() and x.samefile(target) for x in sources):
+            raise InputError(f"--output_file must differ from --{flag}.")
+    if overwrite or not target.stat().st_size:
+        return
+    if not (authorship := authorship_of(target)) or authorship.command != command:
+        raise InputError(
+            f"{target} exists, and is not known to be an unchanged output of {command}, so it was "
+            "left as it is. Give a new --output_file, or pass --overwrite."
+        )
 
 
 def _digest(path: PathLike) -> str:

@@ -57,6 +57,13 @@ def test_it_predicts_and_evaluates_as_the_run_does(run, exported, tmp_path):
     assert Path(model.evaluate(DEV, output_dir=tmp_path)[str(DEV)]["predictions"]).exists()
 
 
+def test_it_explains_by_the_runs_words_and_has_no_neighbours(run, exported):
+    found, own = (each.predict(TEXTS, explain=True) for each in (after_tf.load(exported), run))
+    assert [words[0]["word"] for words in found.words] == [words[0]["word"] for words in own.words]
+    assert found.neighbours.tolist() == [[], []] and len(own.neighbours[0]) == 3
+    assert "an export holds no training texts" in found.attrs["notes"][0]
+
+
 def test_the_manuals_program_and_the_commands_need_no_tensorflow(run, exported):
     page = (Path(__file__).parents[3] / "docs/onnx.md").read_text()
     script = re.findall("```python\n(import json.*?)```", page, re.DOTALL)[0]
