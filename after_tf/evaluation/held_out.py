@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from after_tf.data.checks import seen_rows
 from after_tf.data.task import Split, TaskData
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
@@ -27,8 +28,5 @@ def hold_out(data: TaskData, trained: Sequence[np.ndarray]) -> HeldOut:
     if (test := data.splits.get("test")) is None:
         raise InputError("These examples have no test split to judge by. Run ExampleGen again.")
     seen = np.concatenate([unit_hashes(data.task, data.splits["train"]), *trained])
-    # An earlier model may have been trained with the other setting.
-    tasks = (dataclasses.replace(data.task, normalize_tweets=each) for each in (False, True))
-    hashes = [unit_hashes(task, test) for task in tasks]
-    unseen = np.flatnonzero(~np.isin(hashes, seen).any(0))
+    unseen = np.flatnonzero(~seen_rows(data.task, test, seen))
     return HeldOut(test.take(unseen), len(test) - len(unseen))

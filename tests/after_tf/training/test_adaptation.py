@@ -134,3 +134,13 @@ def test_the_dev_texts_of_a_labelled_file_are_kept_out_of_the_corpus(adapted, tm
     (tmp_path / "all.txt").write_text("\n".join([*TEXTS, *labelled.splits["dev"].texts[0]]))
     train, held_out = adaptation._texts(adapted[0], [str(tmp_path / "all.txt")], labelled)
     assert {*train, *held_out} == set(TEXTS)
+
+
+def test_the_command_takes_the_labelled_rows_from_the_flags_of_train(
+    run_command, tiny_bert, tmp_path
+):
+    dev = DEMO_FOLDER / "dev.tsv"
+    flags = f"--corpus={dev}", f"--backbone={tiny_bert}", f"--output_dir={tmp_path}"
+    files = f"--train_file={DEMO_FOLDER}/train.tsv", f"--dev_file={dev}"
+    assert "is a dev or test text" in run_command("adapt", *flags, *files, status=2).err
+    assert "without --train_file" in run_command("adapt", *flags, files[1], status=2).err
