@@ -24,8 +24,10 @@ def override(config: PipelineConfig, reason: str, run_id: str) -> None:
     with store.locked():
         refused = _last_refusal(config, store)
         for execution in refused:
-            status = "refused" if execution.status == "refused" else "cached"
-            store.log(run_id, dataclasses.replace(execution, status=status, seconds=0.0))
+            reused = dataclasses.replace(execution, seconds=0.0)
+            if reused.status == "done":
+                reused = dataclasses.replace(reused, status="cached")
+            store.log(run_id, reused)
         made = {
             each.step: steps[each.step].component.OUTPUT(store.root / str(each.artifact))
             for each in refused
