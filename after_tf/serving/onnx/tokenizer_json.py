@@ -82,6 +82,8 @@ def _normalizers(tokenizer: Tokenizer) -> Iterator[Json]:
             yield {"type": "NFC"}
         case CharacterMap(table):
             yield {"type": "Precompiled", "precompiled_charsmap": table}
+        case unknown if unknown:
+            raise cannot_carry(f"a {type(unknown).__name__}")
     if isinstance(tokenizer.model, Unigram) and tokenizer.model.character_map:
         yield {"type": "Precompiled", "precompiled_charsmap": tokenizer.model.character_map}
 
