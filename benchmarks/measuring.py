@@ -34,9 +34,10 @@ def since_launch():
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
+    clock = time.process_time if os.environ.get("BENCHMARK_CPU_TIME") else time.perf_counter
+    start = clock()
     function(*arguments)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def time_steps(step, batches, warm_up):
@@ -77,7 +78,7 @@ def best_rate(product, sizes):
     for rows in (1024, 4096):
         for inner, outer in (sizes, sizes[::-1]):
             multiply = product((rows, inner), (inner, outer))
-            rates.append(2 * rows * inner * outer / min(timed(multiply) for _ in range(10)))
+            rates.append(2 * rows * inner * outer / min(timed(multiply) for _ in range(5)))
     return {"rate": max(rates)}
 
 

@@ -1,7 +1,7 @@
 """Where our training step spends its time, by kind of op, from TensorFlow's profiler.
 
-python benchmarks/profile_step.py [RECIPE], for BERT-base on SST-2 and news in bfloat16. Ops run one
-at a time here, so that their times add up; in training they overlap.
+python benchmarks/profile_step.py [RECIPE [BACKBONE]], on SST-2 and news. Ops run one at a time
+here, so that their times add up; in training they overlap.
 """
 
 import collections
@@ -34,11 +34,15 @@ def op_seconds(trace):
     return seconds
 
 
-def main(config):
+def main(recipe="paper", backbone="bert-base-uncased"):
     import_tensorflow()
     import tensorflow as tf
 
+    from after_tf.training.distribution.hardware import choose_precision
+
     tf.config.threading.set_inter_op_parallelism_threads(1)
+    config = {"task": "sst2", "recipe": recipe, "backbone": backbone}
+    config["precision"] = choose_precision("auto")
     _, trainer = training_tf.make_trainer(config)
     batches = list(trainer.loop.batches(0).take(STEPS))
 
@@ -58,4 +62,4 @@ def main(config):
 
 
 if __name__ == "__main__":
-    main({"task": "sst2", "precision": "mixed_bfloat16", "recipe": [*sys.argv[1:], "paper"][0]})
+    main(*sys.argv[1:])

@@ -26,12 +26,17 @@ def ours(request):
     np.savez(request["batches"], **arrays)
     backbone = trainer.model.encoder.backbone
     operations = [matrix_operations(backbone, batch["padding_mask"]) for batch in batches]
-    return results | {
-        "examples": plan.settings.batch_size,
-        "operations": operations,
-        "checkpoint": str(plan.checkpoint.folder),
-        "sizes": [backbone.hidden_dim, backbone.intermediate_dim],
-    }
+    sizes = [backbone.hidden_dim, backbone.intermediate_dim]
+    return (
+        results
+        | rate(plan.config.precision, sizes)
+        | {
+            "examples": plan.settings.batch_size,
+            "operations": operations,
+            "checkpoint": str(plan.checkpoint.folder),
+            "sizes": sizes,
+        }
+    )
 
 
 def matrix_operations(backbone, padding_mask):
@@ -68,19 +73,19 @@ def stock(request):
     return measuring.time_steps(step, measuring.load_batches(request), 1) | {"examples": 14}
 
 
-def rate(request):
+def rate(precision, sizes):
     import tensorflow as tf
 
-    dtype = request["precision"].removeprefix("mixed_")
+    dtype = precision.removeprefix("mixed_")
 
     def product(*shapes):
         x, y = (tf.cast(tf.random.normal(shape), dtype) for shape in shapes)
         return lambda: tf.matmul(x, y)
 
-    return measuring.best_rate(product, request["sizes"])
+    return measuring.best_rate(product, sizes)
 
 
 if __name__ == "__main__":
     import_tensorflow()
-    contenders = {"ours": ours, "stock": stock, "rate": rate}
+    contenders = {"ours": ours, "stock": stock}
     measuring.report(**contenders[measuring.request()["contender"]](measuring.request()))

@@ -26,9 +26,12 @@ class Reversal(torch.autograd.Function):
         return -0.1 * upstream
 
 
-def after_step(request, summarize, *, fused):
+def after_step(request, summarize, *, fused, compiled=False):
     """AFTER's update, around a function from the encoder and a batch to each row's summary."""
     encoder = transformers.BertModel.from_pretrained(request["checkpoint"]).train()
+    if compiled:  # The layers share one compiled graph, for every shape.
+        for layer in encoder.encoder.layer:
+            layer.compile(dynamic=True)
     task, domain = (torch.nn.Linear(encoder.config.hidden_size, 2) for _ in range(2))
     parameters = [*encoder.parameters(), *task.parameters(), *domain.parameters()]
     optimizer = torch.optim.AdamW(parameters, 2e-5, eps=1e-6, fused=fused)
@@ -63,7 +66,7 @@ def published(request):
     return measuring.time_steps(step, measuring.load_batches(request), 1) | {"examples": 14}
 
 
-def tuned(request):
+def tuned(request, compiled=False):
     """Each half padded to its own longest row, with fused AdamW."""
 
     def summarize(encoder, batch):
@@ -74,7 +77,8 @@ def tuned(request):
             summaries.append(encoder(**inputs).pooler_output)
         return torch.cat(summaries)
 
-    step, batches = after_step(request, summarize, fused=True), measuring.load_batches(request)
+    step = after_step(request, summarize, fused=True, compiled=compiled)
+    batches = measuring.load_batches(request)
     return measuring.time_steps(step, batches, len(batches)) | {"examples": 14}
 
 
@@ -121,4 +125,5 @@ def rate(request):
 
 if __name__ == "__main__":
     contenders = {"published": published, "tuned": tuned, "trainer": trainer, "rate": rate}
+    contenders["compiled"] = lambda request: tuned(request, compiled=True)
     measuring.report(**contenders[measuring.request()["contender"]](measuring.request()))
