@@ -17,7 +17,7 @@ if __name__ == "__main__":
     gc.disable()  # Collecting costs seconds, and the process is short-lived.
     # The caller may hold the accelerators, and their arithmetic is coarser than a CPU's.
     os.environ |= {"CUDA_VISIBLE_DEVICES": "-1", "TPU_LOAD_LIBRARY": "0"}
-    # The package's own file imports every API and Keras, which takes three times as long as these.
+    # The package's own file imports every API and Keras, which takes over twice as long as these.
     if _package := importlib.util.find_spec("tensorflow"):
         sys.modules["tensorflow"] = importlib.util.module_from_spec(_package)
 
