@@ -92,7 +92,7 @@ def seen_rows(task: Task, split: Split, seen_hashes: np.ndarray) -> np.ndarray:
     forms = [plain, tuple(list(map(normalize_tweet, column)) for column in plain)]
     if task.is_pair:
         forms = [each for a, b in forms for each in ((a, b), (b, a), (a,), (b,))]
-    return np.isin(np.stack(list(map(row_hashes, forms))), seen_hashes).any(0)
+    return np.isin(np.stack(list(map(row_hashes, forms))), seen_hashes).sum(axis=0) > 0
 
 
 def overlap_finding(task: Task, split: Split, seen_hashes: np.ndarray) -> Finding | None:
