@@ -28,6 +28,7 @@ from after_tf.training.trainer import Trainer
 _LEAST_RECOVERED = 0.9
 _LABELLED_ROWS, _COMPARED_ROWS = 10_000, 300
 _FEWEST_STEPS, _TOKEN_DROPOUT = 40, 0.15
+_KEEP_START = 0.5  # Or rare classes, which few unlabelled rows are given, lose ground to the rest.
 
 
 def self_trained(
@@ -143,7 +144,7 @@ def _carry_on(
         warmup_steps=steps // 10,
         batch_size=-(-first.batch_size // 2),
         token_dropout=first.token_dropout or (_TOKEN_DROPOUT if len(plan.unlabelled) == 1 else 0.0),
-        keep_start=0.0,
+        keep_start=_KEEP_START if first.select_by == "last" else 0.0,
     )
     trainer.model.temperature = 1.0
     workers.copy_from_chief([weight.value for weight in trainer.model.trainable_weights])
