@@ -32,7 +32,9 @@ class Flags:
         None, "The new backbone's folder. The same command resumes it.", required=True
     )
     batch_size: int = option(None, "Passages an update.")
-    epochs: float = option(None, "Passes over the corpus.")
+    epochs: float = option(
+        None, "Passes over the corpus. Default: 3, or up to 30 to reach 300 updates."
+    )
 
 
 def main(given: Given) -> None:

@@ -40,7 +40,7 @@ class Examples:
 
 
 class FrozenTrainer:
-    """`paper` is the thesis's SGD. Otherwise it is Adam, at a rate that falls linearly to 0.
+    """`paper` is Nevalainen's SGD. Otherwise it is Adam, at a rate that falls linearly to 0.
 
     `seed` orders the rows. The weights and dropout follow Keras's global seed.
     """

@@ -59,7 +59,8 @@ def _describe(option: Option, has_recipes: bool) -> str:
     if usual:
         text += f" Default: {usual}."
     if has_recipes:
-        text += "".join(f" In {name}: {value}." for name, value in values.items() if value != usual)
+        others = {name: value or "none" for name, value in values.items() if value != usual}
+        text += "".join(f" In {name}: {value}." for name, value in others.items())
     return text
 
 

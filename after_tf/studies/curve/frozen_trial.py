@@ -50,7 +50,7 @@ def train(
     test, test_seconds = examples["test"], embedding.pop("test")
 
     paper, select_by = config.recipe == "paper", "loss"
-    if config.select_by != "loss":  # The thesis chose by micro-F1, which is accuracy.
+    if config.select_by != "loss":  # Nevalainen chose by micro-F1, which is accuracy.
         select_by = "accuracy" if paper and task.task_type.one_class_a_row else task.metrics[0]
     width = sum(part[0].shape[1] for part in examples["train"].parts)
     keras.utils.set_random_seed(config.seed)

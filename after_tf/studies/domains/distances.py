@@ -23,7 +23,7 @@ from after_tf.studies.domains.options import ModelMeasures
 from after_tf.studies.domains.word_counts import WordCounts
 from after_tf.studies.engine.runner import require_own, study_folder
 
-_CORPUS_ROWS = 120_000  # As in the thesis.
+_CORPUS_ROWS = 120_000  # As in Vernikos (2020).
 _MARK = ".domains"
 
 
