@@ -11,8 +11,11 @@ PYTEST := TF_NUM_INTRAOP_THREADS=1 $(BIN)/python -m pytest --numprocesses=2 --di
 
 .PHONY: demo quick test test-tpu-set lint reference wheel-check lock
 
+# The default recipe, as on your own files, but with a small backbone.
 demo: .venv/installed
-	$(BIN)/python -m after_tf.train --task=demo
+	$(BIN)/after-tf train --task=demo --auxiliary=none --output_dir=runs/demo
+	$(BIN)/after-tf predict --run_dir=runs/demo --top_k=0 \
+		--text="I was charged twice" --text="The parcel never came"
 
 # The tests that need no download, no real data and no PyTorch, and take moments each.
 quick: .venv/installed

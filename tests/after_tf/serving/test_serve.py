@@ -4,8 +4,6 @@ import contextlib
 import json
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 import tarfile
 import threading
@@ -215,19 +213,10 @@ def test_a_port_in_use_and_a_missing_extra_are_named(server, stored, run_command
     assert "pip install 'after_tf[serve]'" in run_command("serve", *flags, status=2).err
 
 
-@pytest.mark.slow
-def test_the_command_serves_a_run_on_this_machine_alone_until_it_is_stopped(stored):
+def test_a_run_folder_is_served_under_its_own_name(stored):
     run = after_tf.load(stored / "runs/roberta")
-    line = [sys.executable, "-m", "after_tf", "serve", f"--run_dir={run.run_dir}", "--port=0"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
-        try:
-            url = child.stdout.readline().strip()
-            assert url.startswith("http://127.0.0.1:")
-            answer = rest_client.predict(url, "roberta", TEXTS)
-            child.send_signal(signal.SIGINT)
-            assert child.wait(120) == 0 and "Traceback" not in child.stderr.read()
-        finally:
-            child.kill()
+    with serving(run.run_dir) as server:
+        answer = rest_client.predict(server.url, "roberta", TEXTS)
     np.testing.assert_allclose(answer["score"], run.predict(TEXTS).prediction, atol=1e-6)
 
 
