@@ -107,7 +107,8 @@ def acceptance_entries(found: Acceptance | None, *, on_dev: bool) -> dict[str, A
 
 def _chance_of_so_few(errors: np.ndarray, trials: np.ndarray, precision: float) -> np.ndarray:
     """The binomial distribution function, for counts that need not be whole."""
-    return special.betainc(trials - errors, errors + 1, precision)
+    right = np.maximum(trials - errors, 1e-9)  # Older releases of SciPy give NaN for 0.
+    return special.betainc(right, errors + 1, precision)
 
 
 @functools.lru_cache(16)

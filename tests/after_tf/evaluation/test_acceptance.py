@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -69,6 +69,14 @@ def test_a_faultless_model_needs_as_many_rows_as_the_binomial_says(rows, passes)
     found = fit_acceptance(Outcomes(np.full(rows, 0.999), np.ones(rows, bool)), 0.95)
     assert found.min_confidence == (0.999 if passes else None)
     assert found.rows_needed is None if passes else 45 < found.rows_needed < 150
+
+
+def test_a_threshold_is_found_where_scipy_has_no_beta_function_of_zero(monkeypatch):
+    """As in SciPy 1.14. It comes up when every row above a threshold is wrong."""
+    betainc = special.betainc
+    monkeypatch.setattr(special, "betainc", lambda a, *more: betainc(np.where(a, a, np.nan), *more))
+    found = fit_acceptance(Outcomes(np.linspace(0.5, 1, 301), np.ones(301, bool)), 0.9)
+    assert found.min_confidence == 0.5
 
 
 def test_the_rows_that_it_asks_for_are_usually_enough_and_not_far_too_many():
