@@ -66,6 +66,7 @@ def _without_paths(line: str, config: Mapping[str, Any]) -> str:
     """Even a relative path or a bucket's name tells of the model's owner."""
     sources = config["sources"]
     paths = {config["backbone"], *config["auxiliary"], *sources, *sources.values()}
+    paths |= {config.get(name) or "" for name in ("unlabelled", "teacher")}
     for path in sorted((path for path in paths if "/" in path), key=len, reverse=True):
         line = line.replace(path, PurePath(path).name)
     return line

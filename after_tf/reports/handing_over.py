@@ -13,6 +13,10 @@ UNSUPPORTED = "precision_unsupported"
 _PLACE = re.compile(
     r'(<section id="scores">.*?</section>)(\s*<section id="handing-over">.*?</section>)?', re.DOTALL
 )
+_TOP = re.compile(
+    rf'(<div class="headline">.*?\n</div>)(\s*<p [^>]*data-name="{UNSUPPORTED}">.*?</p>)?',
+    re.DOTALL,
+)
 
 
 def with_acceptance(
@@ -30,7 +34,9 @@ def with_acceptance(
 
 
 def with_section(page: str, metrics: Mapping[str, Any], outcomes: Mapping[str, Outcomes]) -> str:
-    """A run's report with this section anew. It needs no text, so it can follow a new threshold.
+    """A run's report with this section anew, and with any warning of it under the headline.
+
+    It needs no text, so it can follow a new threshold.
 
     Args:
         outcomes: Of the splits to plot. The first is the one that the model is judged on.
@@ -53,4 +59,10 @@ def with_section(page: str, metrics: Mapping[str, Any], outcomes: Mapping[str, O
             (public_name(n), metrics[n]["accepted"]) for n in outcomes if "accepted" in metrics[n]
         ],
     )
+    warning = "".join(
+        f"\n{render_page('symptom.html', symptom=each)}"
+        for each in metrics["warnings"]
+        if each["name"] == UNSUPPORTED
+    )
+    page = _TOP.sub(lambda found: found[1] + warning, page, count=1)
     return _PLACE.sub(lambda found: f"{found[1]}\n\n{section}", page, count=1)

@@ -3,6 +3,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from after_tf.data.findings import about_rows
+from after_tf.evaluation.acceptance import Outcomes
+from after_tf.reports.card_text import render_card
+from after_tf.reports.handing_over import with_acceptance, with_section
 from after_tf.reports.model_card import model_card
 from after_tf.reports.run_report import render_run_report
 
@@ -41,15 +44,50 @@ def test_the_headline_is_test_where_there_is_one(make_run):
     assert not page.select(".mistakes")
 
 
+def test_the_headline_says_when_no_answer_is_accepted_and_follows_a_new_threshold(make_run):
+    run = make_run(*BINARY)
+    found = {"min_precision": 0.9, "rows": 8, "on_dev": True, "rows_needed": None}
+    run["metrics"] = with_acceptance(run["metrics"], found | {"min_confidence": None})
+    page, dev = render_run_report(**run), run["scored"]["dev"]
+    outcomes = {"dev": Outcomes.of(dev.predictions, dev.split.labels)}
+
+    def warnings():
+        (top,) = words(BeautifulSoup(page, "html.parser"), "#headline")
+        assert top.startswith("0.625 dev accuracy") and "chose the checkpoint" in top
+        return top.count("No answer is accepted")
+
+    assert warnings() == 1
+    for least, count in ((None, 1), (0.8, 0), (None, 1)):
+        metrics = with_acceptance(run["metrics"], found | {"min_confidence": least})
+        page = with_section(page, metrics, outcomes)
+        assert warnings() == count
+
+
+@pytest.mark.parametrize("folder", ["clients/acme", "gs://acme", "/home/acme"])
+def test_the_card_that_is_shipped_names_no_folder(make_run, folder):
+    run = make_run(
+        *BINARY,
+        source=f"{folder}/tickets.csv",
+        task="tickets",
+        backbone=f"{folder}/adapted",
+        auxiliary=[f"{folder}/news.txt"],
+        unlabelled=f"{folder}/inbox.csv",
+        unlabelled_rows=9,
+        teacher=f"{folder}/large",
+    )
+    card = render_card(run["config"], run["metrics"])
+    assert "acme" not in card and "9 from inbox.csv" in card and "Teacher: large" in card
+
+
 def test_the_confusion_matrix_has_a_row_for_each_label(binary):
     assert words(binary, ".matrix tbody tr") == ["no 2 2", "yes 1 3"]
 
 
 def test_mistakes_come_most_confident_first_with_their_row_numbers(binary):
     assert words(binary, ".mistakes li") == [
-        "Row 4 · labelled no · predicted yes · confidence 0.900 text 2",
-        "Row 6 · labelled yes · predicted no · confidence 0.700 text 4",
-        "Row 3 · labelled no · predicted yes · confidence 0.600 text 1",
+        "Row 4 · labelled no · predicted yes · probability 0.900 text 2",
+        "Row 6 · labelled yes · predicted no · probability 0.700 text 4",
+        "Row 3 · labelled no · predicted yes · probability 0.600 text 1",
     ]
 
 
@@ -69,8 +107,8 @@ def test_multi_label_counts_outcomes_label_by_label(make_run):
     page = render(make_run("multi_label", ("a", "b"), [[2, -2], [-3, -1], [-2, 1]], labels))
     assert words(page, ".outcomes tbody tr") == ["b 0 1 1 1", "a 1 1 0 1"]
     assert words(page, ".mistakes li") == [
-        "Row 3 · labelled a b · predicted none · confidence 0.953 text 1",
-        "Row 4 · labelled none · predicted b · confidence 0.731 text 2",
+        "Row 3 · labelled a b · predicted none · probability 0.953 text 1",
+        "Row 4 · labelled none · predicted b · probability 0.731 text 2",
     ]
 
 
