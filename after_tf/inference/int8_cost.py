@@ -15,6 +15,7 @@ from after_tf.errors import ExportError, InputError
 from after_tf.evaluation.assessment import lead_metric
 from after_tf.evaluation.metrics import direction, score
 from after_tf.evaluation.predictions import Predict
+from after_tf.inference.file_evaluation import with_codes
 from after_tf.storage.check_rows import MOST_ROWS, CheckRows
 from after_tf.storage.run_folder import RunFolder
 
@@ -52,6 +53,7 @@ def rows_to_check(
         )
     if not files:
         return CheckRows([[] for _ in task.text_columns], np.zeros(0), held_out=False)
+    task = with_codes(task, run.read_config().get("label_values"))
     seen, splits = run.read_training_hashes(), [read_labelled(file, task)[0] for file in files]
     new = [split.take(np.flatnonzero(~seen_rows(task, split, seen))) for split in splits]
     if not any(new):

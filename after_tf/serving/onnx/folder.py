@@ -38,7 +38,9 @@ class OnnxFolder:
             raise InputError(f"{self.path} cannot be replaced. Give --output_dir a folder in it.")
         own = {self.model, self.tokenizer, self.record, self.model_card}
         held = set(self.path.iterdir()) if self.path.is_dir() else {self.path}
-        if held and not (self.record in held and held <= own):
+        # Each of these names is common alone: labelling tools, too, write an export.json.
+        is_export = self.record in held and not held.isdisjoint({self.model, self.tokenizer})
+        if held and not (is_export and held <= own):
             raise InputError(
                 f"{self.path} holds other files and was left as it is. Give --output_dir a new "
                 "or empty folder."

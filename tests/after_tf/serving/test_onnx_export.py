@@ -15,9 +15,11 @@ import pytest
 import after_tf
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.own_files import read_labelled
+from after_tf.inference.int8_cost import rows_to_check
 from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx import quantization
 from after_tf.storage.check_rows import CheckRows
+from after_tf.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
@@ -140,6 +142,22 @@ def test_a_costly_rounding_is_refused_even_without_held_out_rows(
 )
 def test_a_bad_request_is_refused(run, run_command, flags, message):
     assert message in run_command("export", f"--run_dir={run.run_dir}", *flags, status=2).err
+
+
+@pytest.mark.parametrize("names", [["export.json"], ["model.onnx", "tokenizer.json"]])
+def test_files_that_only_have_the_names_of_an_exports_are_not_replaced(run, tmp_path, names):
+    for name in names:
+        (tmp_path / name).write_text("[]")
+    with pytest.raises(after_tf.InputError, match="holds other files"):
+        run.export_onnx(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["[]"] * len(names)
+
+
+def test_rows_to_check_may_give_classes_by_the_numbers_that_training_had(run, tmp_path):
+    folder = RunFolder(shutil.copytree(run.run_dir, tmp_path / "run"))
+    folder.update_config({"label_values": list(range(run.task.num_outputs))})
+    (path := tmp_path / "new.csv").write_text("text,label\nsomething new,2\nand another,0\n")
+    assert rows_to_check(folder, run.task, [path], required=True).labels.tolist() == [2, 0]
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json", "export.json"])
