@@ -370,8 +370,10 @@ class Run(Model):
             serving.locked(),
             serving.adding(number := serving.next_number()) as partial,
         ):
-            assemble(folder, render_card(self.config, self.metrics), partial, lineage=None)
-            verify_export(partial, self.task)
+            # Read anew, as another process may have set a threshold since the run was opened.
+            card = render_card(folder.read_config(), folder.read_metrics())
+            assemble(folder, card, partial, lineage=None)
+            verify_export(partial, folder.read_task())
         return target / str(number)
 
     @cleaning_up_on_sigterm()

@@ -75,6 +75,8 @@ def test_a_promise_that_the_rows_cannot_support_accepts_nothing_and_says_so(copy
     assert not changed.predict(["refund refund 1"]).accepted.any()
     page = (copy.run_dir / "report.html").read_text()
     assert page.count('id="handing-over"') == 1 and "No answer is accepted" in page
+    version = copy.export(copy.run_dir.parent / "served")  # It was opened before the change.
+    assert "No answer is accepted" in (version / "assets.extra/model_card.md").read_text()
 
 
 def test_in_new_rows_unknown_labels_count_as_wrong_and_training_rows_not_at_all(run, options):
