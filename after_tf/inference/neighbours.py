@@ -28,7 +28,7 @@ _MEND = "Restore it from a copy, or delete it to have words alone."
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """The only training text that a run keeps.
+    """Those that a run keeps, to show beside its answers.
 
     Attributes:
         rows: With the start of each text.

@@ -9,7 +9,7 @@ import tensorflow as tf
 from after_tf.data.task import Task
 from after_tf.models.after_model import AfterModel
 from after_tf.serving import limits
-from after_tf.serving.outputs import graph_outputs
+from after_tf.serving.outputs import graph_outputs, token_inputs
 from after_tf.serving.parts import Outputs, in_parts, require
 from after_tf.serving.signatures import TEXT_SIGNATURE, TOKEN_SIGNATURE
 from after_tf.tokenizers.template import Template
@@ -20,9 +20,7 @@ _BYTES_A_TOKEN = 64
 
 def write_saved_model(model: AfterModel, task: Task, path: Path) -> None:
     tokenizer, summarize = model.tokenizer, model.encoder.traced()
-    token_names = ["token_ids", "padding_mask"]
-    if task.is_pair and model.encoder.reads_segments:
-        token_names.append("segment_ids")
+    token_names = token_inputs(model, task)
 
     def answer_texts(*texts: tf.Tensor) -> Outputs:
         return graph_outputs(model, task, summarize(tokenizer(*texts)))

@@ -37,7 +37,7 @@ class Results:
     def __init__(self, plan: RunPlan, model: AfterModel | None = None) -> None:
         self._folder, self._task = plan.folder, plan.folder.read_task()
         self._splits, self._targets = plan.data.splits, plan.targets
-        self._plan, self._also_seen = plan, plan.also_seen
+        self._plan = plan
         self._tfidf = Tfidf(plan.data.task, plan.targets, plan.settings.max_length)
         self._model = model or load_model(plan.folder)
         self._predict = KerasPredictor(self._model, self._task)
@@ -85,7 +85,7 @@ class Results:
         with disk.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
         labelled = (row_hashes(as_read(self._task, split.texts)) for split in self._splits.values())
-        trained = np.concatenate([unit_hashes(self._task, train), self._also_seen])
+        trained = np.concatenate([unit_hashes(self._task, train), self._plan.also_seen])
         dev = unit_hashes(self._task, held_out["dev"]) if "dev" in held_out else trained[:0]
         disk.save_array(folder.training_hashes, np.unique(trained))
         disk.save_array(folder.dev_hashes, np.unique(dev))

@@ -16,7 +16,7 @@ from after_tf.models.after_model import AfterModel
 from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx.fusions import FUSIONS, RUNTIME_OPS
 from after_tf.serving.onnx.tokenizer_json import cannot_carry
-from after_tf.serving.outputs import graph_outputs
+from after_tf.serving.outputs import graph_outputs, token_inputs
 
 onnxruntime = import_onnxruntime()  # Before tf2onnx does.
 
@@ -26,9 +26,7 @@ _LARGEST_BYTES = 2_100_000_000  # A protocol buffer holds 2 GiB.
 
 def convert(model: AfterModel, task: Task) -> onnx.ModelProto:
     """Its inputs are int64, as NumPy makes them. `classes` is left to export.json."""
-    names = ["token_ids", "padding_mask"]
-    if task.is_pair and model.encoder.reads_segments:
-        names.append("segment_ids")
+    names = token_inputs(model, task)
 
     def answer(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         inputs = {name: tf.cast(x, tf.int32) for name, x in zip(names, tensors, strict=True)}
