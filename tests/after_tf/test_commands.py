@@ -146,7 +146,7 @@ def test_a_folder_with_other_settings_data_or_files_is_refused(
     (tmp_path / "corpus.txt").write_text("Some other text.\nAnd more of it.\n")
     before = contents(run_dir), contents(tmp_path)
     for changes, reason in (
-        ([f"--output_dir={run_dir}", "--domain_weight=0.2"], "domain_weight is 0.1, not 0.2"),
+        ([f"--output_dir={run_dir}", "--domain_weight=0.2"], "domain_weight is 0.03, not 0.2"),
         (
             [f"--output_dir={run_dir}", f"--auxiliary={tmp_path}/corpus.txt"],
             "auxiliary data differ",

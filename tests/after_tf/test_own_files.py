@@ -68,7 +68,7 @@ def test_the_export_is_calibrated_by_the_recorded_temperature(run):
     model, text = run.load_model(), "fire or late money"
     summary = model.features(model.tokenizer(tf.constant([text])))
     logits = model.task_head(summary).numpy()[0] / run.metrics["temperature"]
-    served = run.predict(text).iloc[0, 1:].to_numpy(float)
+    served = run.predict(text).filter(like="probability_").iloc[0].to_numpy(float)
     assert run.metrics["temperature"] != 1
     np.testing.assert_allclose(served, np.exp(logits) / np.exp(logits).sum(), atol=1e-5)
 

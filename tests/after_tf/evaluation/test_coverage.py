@@ -107,7 +107,7 @@ def grouped_split(groups):
 
 
 def test_the_gate_does_not_judge_by_one_group():
-    held_out = HeldOut("test", grouped_split(np.zeros(100, int)), 0)
+    held_out = HeldOut(grouped_split(np.zeros(100, int)), 0)
     assert "Too few groups" in next(Gate().check_rows(held_out, task_of(2)))
 
 

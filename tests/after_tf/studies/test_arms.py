@@ -73,7 +73,7 @@ def test_the_control_has_afters_labelled_batches_and_updates_even_with_no_text(s
     for each in (with_text, without):
         control = each.settle(make_arms(each, ["average"])["control"])
         assert control == dataclasses.replace(
-            after, domain_weight=0, auxiliary_ratio=1, crop_auxiliary=False
+            after, domain_weight=0, domain_confusion=False, auxiliary_ratio=1, crop_auxiliary=False
         )
 
 

@@ -75,7 +75,7 @@ def test_a_comparison_survives_a_kill_is_shared_and_resumes_from_its_rows_alone(
     assert first == second and said.count("Training") == also_said.count("Training") == 1
     assert {path.name for path in folder.iterdir()} == {".locks", "report.html", "results.csv"}
     rows = pd.read_csv(folder / "results.csv").set_index("arm").loc[[arm, "control"]]
-    assert rows.domain_weight.tolist() == [0.1, 0] and set(rows.steps) == {2}
+    assert rows.domain_weight.tolist() == [0.03, 0] and set(rows.steps) == {2}
     effects = first["arms"][arm]["effects"]
     gain = rows.test_accuracy[arm] - rows.test_accuracy["control"]
     assert effects["test"]["gain"] == pytest.approx(gain)
