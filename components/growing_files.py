@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +15,8 @@ from after_tf.data.run_data import RunData, load_run_data
 from after_tf.errors import InputError
 
 _QUIET_SECONDS = 1.0
-_LONGEST_ROW = 2**16
+_LONGEST_CELL = 2**16
+_OPEN_CELL = re.compile(rb'(?<![^\n\t,;|])"(?:[^"]|"")*+\Z')
 
 
 def drop_row_in_progress(source: Path, copy: Path) -> None:
@@ -77,10 +79,10 @@ def _ends_a_line(path: Path) -> bool:
 
 def _end_of_whole_rows(content: bytes) -> int:
     """After the last line end or, if that is within a quoted cell, the last one that is not."""
-    last = end = content.rfind(b"\n") + 1
-    quotes = content.count(b'"', 0, end)
-    while quotes % 2 and last - end < _LONGEST_ROW:
-        start = content.rfind(b"\n", 0, end - 1) + 1
-        quotes -= content.count(b'"', start, end)
-        end = start
-    return last if quotes % 2 else end
+    end = content.rfind(b"\n") + 1
+    # A quote that begins no cell, as in 27" screen, is text.
+    while content.count(b'"', 0, end) % 2 and (
+        cell := _OPEN_CELL.search(content, max(end - _LONGEST_CELL, 0), end)
+    ):
+        end = content.rfind(b"\n", 0, cell.start()) + 1
+    return end

@@ -1,8 +1,11 @@
 """What the first step makes of files that grow while nobody is watching."""
 
+import gzip
+import io
 import os
 import time
 
+import pandas as pd
 import pytest
 
 from after_tf import RunConfig
@@ -38,6 +41,29 @@ def test_a_row_that_is_cut_anywhere_gives_no_half_label(tmp_path):
         in generate(tmp_path, ROWS.encode() + LAST[:25]).description
     )
     assert generate(tmp_path, ROWS.encode() + LAST[:-1]).digest == whole != without
+
+
+def test_a_quote_in_a_text_does_not_make_the_rows_after_it_half_written(tmp_path):
+    rows = [f"Ticket {n * 7919}\t{label}\n" for n, label in enumerate(["billing", "parcel"] * 100)]
+    rows[20] = 'My 27" screen\tparcel\n'
+    path = save(tmp_path / "t.tsv", "".join(["text\tlabel\n", *rows, "A late one\tbil"]).encode())
+    made = ExampleGen(RunConfig(train_file=path)).run(output=tmp_path / "examples")
+    assert made.read().labelled.label_counts == {"billing": 99, "parcel": 101}
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet", "t.xlsx", "utf16.csv"])
+def test_a_whole_file_that_ends_in_no_line_end_keeps_a_label_of_one_row(tmp_path, name):
+    text, path = f"{ROWS}Send it back,returns\n", tmp_path / name
+    rows = pd.read_csv(io.StringIO(text))
+    {
+        "t.csv.gz": lambda: path.write_bytes(gzip.compress(text.encode())),
+        "t.parquet": lambda: rows.to_parquet(path),
+        "t.xlsx": lambda: rows.to_excel(path, index=False),
+        "utf16.csv": lambda: path.write_text(text, encoding="utf-16"),
+    }[name]()
+    os.utime(path, (0, 0))
+    made = ExampleGen(RunConfig(train_file=path)).run(output=tmp_path / "examples")
+    assert made.read().labelled.label_counts["returns"] == 1
 
 
 def test_one_file_of_labelled_and_unlabelled_rows_is_copied_once(tmp_path):
