@@ -34,7 +34,7 @@ class ExampleGen(Component):
     def run(
         self, *, output: Path, sources: Sources | None = None, spellings: Sequence[str] = ()
     ) -> Examples:
-        """A label that is among `spellings` is spelt as its last entry there."""
+        """A label that is among `spellings` is spelt as it is there."""
         with tempfile.TemporaryDirectory() as scratch:
             sources = sources or Sources.collect(self.config, Path(scratch))
             try:

@@ -7,8 +7,6 @@ from typing import Any
 
 import components
 from after_tf.data.own_files.label_cells import label_key
-from after_tf.storage import locations
-from after_tf.storage.run_folder import RunFolder
 from components.artifacts import Examples, Statistics
 from components.component import Component
 from components.deployment import Deployment
@@ -97,9 +95,7 @@ def define(config: PipelineConfig) -> dict[str, Step]:
 
 def _sources(context: StepContext) -> dict[str, Any]:
     sources = Sources.collect(context.config.train, context.scratch)
-    teacher = context.config.train.teacher
-    taught = RunFolder(locations.fetch(teacher)).read_task().label_names if teacher else ()
-    return {"sources": sources, "spellings": [*taught, *_served_spellings(context)]}
+    return {"sources": sources, "spellings": _served_spellings(context)}
 
 
 def _served_spellings(context: StepContext) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from after_tf.config.option import PathLike
 from after_tf.data.findings import list_values
+from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.run_data import RunData
 from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import unit_hashes
@@ -49,7 +50,8 @@ def find_teacher(path: PathLike | None, data: TaskData) -> Teacher | None:
         raise InputError(
             f"The teacher {path} {difference}. Train a teacher on this data, and give its folder."
         )
-    places = [task.label_names.index(name) for name in data.task.label_names]
+    own = list(_by_key(task))
+    places = [own.index(key) for key in _by_key(data.task)]
     trained_on = folder.read_training_hashes()
     return Teacher(folder, task, places, trained_on, _chosen_by(folder, data))
 
@@ -73,14 +75,20 @@ def _digest(model: Path, modified: int) -> str:
     return digests.of_file(model)
 
 
+def _by_key(task: Task) -> dict[str, str]:
+    """A label's commonest spelling depends on the rows, and so may differ between the two."""
+    return {label_key(name): name for name in task.label_names}
+
+
 def _difference(teacher: Task, student: Task) -> str | None:
     if teacher.task_type is not student.task_type:
         return f"is for {teacher.task_type}, but this task is {student.task_type}"
     if teacher.inputs != student.inputs:
         return f"takes {teacher.takes}, but this task has {student.takes}"
-    if lacking := [name for name in student.label_names if name not in teacher.label_names]:
+    theirs, ours = _by_key(teacher), _by_key(student)
+    if lacking := [name for key, name in ours.items() if key not in theirs]:
         return f"lacks labels that this data has: {list_values(lacking)}"
-    if extra := [name for name in teacher.label_names if name not in student.label_names]:
+    if extra := [name for key, name in theirs.items() if key not in ours]:
         return f"has labels that this data lacks: {list_values(extra)}"
     return None
 

@@ -108,6 +108,15 @@ def test_a_teacher_of_another_task_is_refused(student):
             dry_run(dataclasses.replace(student, train_file=rows, test_file=None))
 
 
+def test_a_label_that_the_teacher_spells_otherwise_is_the_same_label(student):
+    last = max(TAUGHT[LABEL])
+    respelt = TAUGHT.replace({LABEL: {last: last.upper()}})
+    plan = plan_run(dataclasses.replace(student, train_file=respelt))
+    taught = [plan.teacher.task.label_names[place] for place in plan.teacher.places]
+    assert last.upper() in plan.data.task.label_names
+    assert taught == [name.lower() for name in plan.data.task.label_names]
+
+
 def test_the_default_student_is_small(student):
     assert dry_run(dataclasses.replace(student, backbone=None))["backbone"]["name"] == "minilm-l3"
 
