@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from after_tf import InputError, RunConfig
+from after_tf import InputError, RunConfig, TextClassifier
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.reports.method_notes import method_notes
+from after_tf.storage.run_folder import RunFolder
 from after_tf.training import fine_tuning, self_training
 from after_tf.training.plan import plan_run
 from after_tf.training.progress import Progress
@@ -93,6 +94,26 @@ def test_dev_rows_undo_a_second_stage_that_does_harm_on_pairs_with_several_label
     np.testing.assert_array_equal(result(plan.data.splits["dev"].texts).values, seen[0])
     verdict = plan.folder.read_config()["self_training"]
     assert (verdict["used"], verdict["judged_by"], verdict["score"]) == (False, "dev", 0)
+
+
+@pytest.mark.slow
+def test_an_estimator_with_lora_and_a_threshold_saves_the_model_of_the_second_stage(
+    config, monkeypatch
+):
+    monkeypatch.setattr(self_training, "_LEAST_RECOVERED", 0)
+    shared = {name: getattr(config, name) for name in ("backbone", "max_steps", "learning_rate")}
+    model = TextClassifier(
+        **shared,
+        unlabelled=ROWS[TEXT][200:260],
+        lora_rank=2,
+        min_precision=0.1,
+        precision="mixed_bfloat16",
+    ).fit(ROWS[TEXT][:200], ROWS[LABEL][:200])
+    run = model.save(config.output_dir)
+    assert RunFolder(config.output_dir).read_config()["self_training"]["used"]
+    saved = run.predict(NEW[0])
+    np.testing.assert_allclose(saved["confidence"], model.predict_confidence(NEW[0]), atol=1e-3)
+    assert list(saved["accepted"]) == list(model.predict_accepted(NEW[0]))
 
 
 def test_scores_are_refused(config):
