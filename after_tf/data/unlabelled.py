@@ -108,9 +108,15 @@ def _rows(
             f"{first.source} has no obvious match for {list_columns(task.text_columns)} among its "
             f"columns {list_columns(first.columns)}. Name its columns as in the labelled rows."
         ) from None
+    count = size = 0
     for table in itertools.chain([first], tables):
         findings += reading_notes(table)
-        rows = zip(*map(table.column, names), strict=True)
+        columns = list(map(table.column, names))
+        # A stream has no limits of its own, and these rows are all kept.
+        count, size = count + len(table), size + sum(map(len, itertools.chain(*columns)))
+        limits.check(first.source, count, limits.TABLE_ROWS, "rows")
+        limits.check(first.source, size, limits.TABLE_BYTES, "characters of text")
+        rows = zip(*columns, strict=True)
         yield from (row for row in rows if all(text.strip() for text in row))
 
 

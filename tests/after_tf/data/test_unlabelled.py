@@ -4,6 +4,7 @@ import pytest
 from after_tf.config.run_config import RunConfig
 from after_tf.data import unlabelled
 from after_tf.data.run_data import load_run_data
+from after_tf.data.tables import limits
 from after_tf.errors import InputError
 
 TEXTS = ["Where has my parcel got to?", "The lid arrived cracked, sadly", "Do you ship to Peru?"]
@@ -36,6 +37,15 @@ def test_a_file_that_is_unclear_empty_or_too_long_is_refused(monkeypatch):
     monkeypatch.setattr(unlabelled, "MOST_ROWS", 2)
     with pytest.raises(InputError, match="more than 2 unlabelled rows"):
         load(unlabelled=TEXTS)
+
+
+@pytest.mark.parametrize("flag", ["unlabelled", "deployment_file"])
+@pytest.mark.parametrize("limit", ["TABLE_ROWS", "TABLE_BYTES"])
+def test_the_limits_of_a_table_in_memory_hold(flag, limit, tmp_path, monkeypatch):
+    (path := tmp_path / "rows.txt").write_text("\n".join(TEXTS))
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(InputError, match="has more than 2 "):
+        load(auxiliary=None, **{flag: path})
 
 
 @pytest.fixture(scope="module")
