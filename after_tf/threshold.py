@@ -28,11 +28,17 @@ def main(given: Given) -> None:
     run = Run(given.pop("run_dir"))
     found = run.set_threshold(**given)
     print_json(found)
+    advice = "Versions and ONNX exports made earlier are as they were. Export again to serve this."
+    if run.task.min_precision and found["min_confidence"] is None:
+        advice = (
+            "Until you set another threshold, the run hands every text to a person. Ask for a "
+            "lower --min_precision, or train on more rows. Earlier exports are as they were."
+        )
     tell(
         *found["findings"],
         acceptance_sentence(found) if run.task.min_precision else "The run has no threshold now.",
         *(f"{name}: {accepted_phrase(each)}" for name, each in found["accepted"].items()),
-        "Versions and ONNX exports made earlier are as they were. Export again to serve this.",
+        advice,
     )
 
 

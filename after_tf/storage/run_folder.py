@@ -53,7 +53,8 @@ class RunFolder:
             if isinstance(error, InputError) and (self.model.exists() or self.history.exists()):
                 raise
             raise InputError(
-                f"{self.path} is not a run folder: it has no config.json written by train."
+                f"{self.path} is not a run folder: it has no config.json written by train. "
+                "Give the --output_dir of a training."
             ) from error
         disk.require_format(self.path, version, FORMAT_VERSION)
         return NEUTRAL_ENTRIES | config

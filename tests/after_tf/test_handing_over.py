@@ -68,6 +68,7 @@ def test_a_promise_that_the_rows_cannot_support_accepts_nothing_and_says_so(copy
     said = run_command("threshold", f"--run_dir={copy.run_dir}", "--min_precision=0.99")
     needed = json.loads(said.out)["rows_needed"]
     assert needed > 229 and f"About {needed:,} rows would" in said.err  # 0.99 ** 229 is a tenth.
+    assert "lower --min_precision" in said.err and "Export again" not in said.err
     changed = after_tf.load(copy.run_dir)
     assert changed.metrics["warnings"][-1]["name"] == "precision_unsupported"
     assert changed.metrics["test"]["accepted"]["rows"] == 0
