@@ -6,7 +6,7 @@ import sys
 import components
 from after_tf.config.option import option
 from after_tf.errors import InputError
-from after_tf.serving.release import now
+from after_tf.serving.release import timestamp
 from after_tf.storage import locations
 from components.artifacts import Blessing
 from components.deployment import Deployment
@@ -25,7 +25,7 @@ def override(config: PipelineConfig, reason: str, run_id: str) -> None:
     with store.locked():
         refused = _last_refusal(config, store)
         for execution in refused:
-            reused = dataclasses.replace(execution, started=now(), seconds=0.0)
+            reused = dataclasses.replace(execution, started=timestamp(), seconds=0.0)
             if reused.status == "done":
                 reused = dataclasses.replace(reused, status="cached")
             store.log(run_id, reused)
