@@ -68,7 +68,10 @@ def assess(
     task = predictions.task
     found = intervals(predictions, labels, groups)
     plain = dataclasses.replace(task, thresholds=())
-    baseline = Predictions(plain, np.broadcast_to(prior, predictions.values.shape))
+    constant = np.array(prior)
+    if task.task_type.one_class_a_row:  # Of classes that tie in training, it takes the best here.
+        constant = constant + _TIE_BREAK * np.array(label_prior(task, labels))
+    baseline = Predictions(plain, np.broadcast_to(constant, predictions.values.shape))
     entry: dict[str, Any] = {
         **score(predictions, labels),
         "rows": len(labels),

@@ -23,6 +23,12 @@ def test_an_entry_is_strict_json(simulate, task_type, rows):
     assert ("per_class" in entry) == ("calibration" in entry) == (task_type != "regression")
 
 
+def test_the_baseline_of_evenly_labelled_classes_is_not_the_first_and_rarest(simulate):
+    predictions, _, _ = simulate("classification", 10)
+    even = np.arange(predictions.task.num_outputs)
+    assert assessed(predictions, np.array([0] + [1] * 9), even)["baseline"]["accuracy"] == 0.9
+
+
 def test_the_baseline_answers_the_majority_of_training_not_of_the_split(make_predictions):
     labels = np.array([0, 0, 0, 1])
     predictions = make_predictions("classification", np.eye(3)[labels])
