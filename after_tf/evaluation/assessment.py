@@ -16,6 +16,7 @@ from after_tf.evaluation.predictions import Predictions
 from after_tf.evaluation.scorers import LabelScorer
 
 CLASS_ROWS = 10  # The fewest to judge a class by.
+_TIE_BREAK = 1e-12
 
 
 @dataclasses.dataclass(frozen=True)
