@@ -203,7 +203,7 @@ def print_results(rows):
     """Means over the samples. Where a cell has fewer samples than another, it says how many."""
     if rows.empty:
         return
-    rows = rows.astype(dict.fromkeys(FIGURES, float))
+    rows = rows.replace({"seconds": {"": np.nan}}).astype(dict.fromkeys(FIGURES, float))
     rows["name"] = [" ".join(filter(None, row)) for row in rows[["model", "trial", "flags"]].values]
     rows["labels"] = np.where(rows["sample"] == ALL_LABELS, "all labels", "few labels")
     for labels, part in rows.groupby("labels"):
