@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,15 @@ class Predictions:
             yield cells
 
 
+def empty_outputs(task: Task, rows: int, offered: Container[str]) -> dict[str, np.ndarray]:
+    """Room for those of an export's `offered` outputs that `Predictions.from_export` reads."""
+    shape = (rows, task.num_outputs) if task.task_type.has_classes else (rows,)
+    found = {task.task_type.export_key: np.empty(shape, np.float32)}
+    if "confidence" in offered:
+        found["confidence"] = np.empty(rows, np.float32)
+    return found
+
+
 def _cells(values: np.ndarray) -> list[Any]:
     """A float32 goes through text, so that 0.1 is not written as 0.10000000149011612."""
     return (values.astype(str).astype(float) if values.dtype == np.float32 else values).tolist()
@@ -99,11 +108,20 @@ Predict = Callable[[Sequence[Sequence[str]]], Predictions]
 
 def write_predictions(path: Path, split: Split, predictions: Predictions) -> None:
     """A line per labelled row, from which every metric can be computed again."""
-    task = predictions.task
-    labels = spell(task, split.labels)
-    rows = zip(split.row_numbers.tolist(), labels, predictions.rows(), strict=True)
+    labels = spell(predictions.task, split.labels)
+    _write(path, split.row_numbers.tolist(), labels, predictions)
+
+
+def rewrite_predictions(path: Path, task: Task) -> None:
+    """Brings what `write_predictions` wrote into line with the task's threshold."""
+    table = read_own_table(path)
+    _write(path, table.column("row"), table.column("label"), read_predictions(path, task))
+
+
+def _write(path: Path, numbers: list[Any], labels: list[Any], predictions: Predictions) -> None:
+    rows = zip(numbers, labels, predictions.rows(), strict=True)
     path.parent.mkdir(parents=True, exist_ok=True)
-    columns = ["row", "label", *prediction_columns(task)]
+    columns = ["row", "label", *prediction_columns(predictions.task)]
     write_table(path, columns, ([number, label, *cells] for number, label, cells in rows))
 
 

@@ -47,11 +47,8 @@ class KerasPredictor:
     """`outputs` gives the task head's, for tokenized rows."""
 
     def __init__(self, model: AfterModel, task: Task) -> None:
-        def logits(summaries: tf.Tensor) -> tf.Tensor:
-            return model.task_head(model.features_of(summaries)) / model.temperature
-
         self.model, self.task = model, task
-        self.outputs = Forward(model.encoder, task.num_outputs, logits)
+        self.outputs = Forward(model.encoder, task.num_outputs, model.logits_of)
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
         return Predictions.from_outputs(self.task, self.outputs(self.tokenize(columns)))

@@ -11,7 +11,7 @@ import tokenizers
 from after_tf.data.lengths import by_padded_size
 from after_tf.data.task import Task
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.predictions import Predictions, empty_outputs
 from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx.folder import EXPORT_AGAIN, OnnxFolder
 from after_tf.tokenizers import TEXT_BYTES
@@ -31,11 +31,8 @@ class OnnxPredictor:
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
         """A column for each of the task's inputs."""
-        task_type, count = self._task.task_type, len(columns[0])
-        shape = (count, self._task.num_outputs) if task_type.has_classes else (count,)
-        found = {task_type.export_key: np.empty(shape, np.float32)}
-        if "confidence" in self._outputs:
-            found["confidence"] = np.empty(count, np.float32)
+        count = len(columns[0])
+        found = empty_outputs(self._task, count, self._outputs)
         for start in range(0, count, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             outputs = self.run(self.encode([column[rows] for column in columns]))

@@ -12,7 +12,7 @@ from after_tf.backbones.packed.rewrites import without_slow_fusion
 from after_tf.data.lengths import by_length
 from after_tf.data.task import Task
 from after_tf.errors import InputError
-from after_tf.evaluation.predictions import Predictions
+from after_tf.evaluation.predictions import Predictions, empty_outputs
 from after_tf.inference.full_precision import full_precision
 from after_tf.serving.damage import damage, rebuilding_advice
 from after_tf.serving.signatures import TEXT_SIGNATURE
@@ -37,12 +37,8 @@ class Predictor:
 
     def __call__(self, columns: Sequence[Sequence[str]]) -> Predictions:
         """A column for each of the task's inputs."""
-        task_type, count = self._task.task_type, len(columns[0])
-        shape = (count, self._task.num_outputs) if task_type.has_classes else (count,)
         serve = self._loaded.signatures[TEXT_SIGNATURE]
-        found = {task_type.export_key: np.empty(shape, np.float32)}
-        if "confidence" in serve.structured_outputs:
-            found["confidence"] = np.empty(count, np.float32)
+        found = empty_outputs(self._task, len(columns[0]), serve.structured_outputs)
         sizes = np.sum([[len(text) for text in column] for column in columns], 0, dtype=np.int64)
         lengths = np.minimum(sizes // _CHARACTERS_A_TOKEN + 2, self._max_length)
         for rows in by_length(lengths):

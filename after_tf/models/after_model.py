@@ -121,6 +121,10 @@ class AfterModel(keras.Model):
     def features_of(self, summary: tf.Tensor) -> tf.Tensor:
         return summary if self.centring is None else self.centring(summary)
 
+    def logits_of(self, summary: tf.Tensor) -> tf.Tensor:
+        """The task's calibrated outputs, in inference."""
+        return self.task_head(self.features_of(summary)) / self.temperature
+
     def compute_loss(
         self,
         x: Any = None,

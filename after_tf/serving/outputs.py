@@ -15,7 +15,7 @@ def token_inputs(model: AfterModel, task: Task) -> list[str]:
 
 def graph_outputs(model: AfterModel, task: Task, summaries: tf.Tensor) -> dict[str, tf.Tensor]:
     """From the encoder's summaries. `Predictions.from_export` reads them."""
-    logits = model.task_head(model.features_of(summaries)) / model.temperature
+    logits = model.logits_of(summaries)
     outputs = task.task_type.export_outputs(logits, task.label_names, task.thresholds)
     if task.task_type.has_classes:
         outputs["confidence"] = task.capped(

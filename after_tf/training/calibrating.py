@@ -29,8 +29,7 @@ def calibrated(
         found = Calibration.of_weights(task, weights, temperature=1.0)
         if tune and plan.teacher.thresholds:
             found = dataclasses.replace(found, thresholds=plan.teacher.thresholds)
-        step = len(plan.unlabelled[0]) // _SAMPLED_ROWS + 1
-        sample = [column[::step] for column in plan.unlabelled]
+        sample = plan.unlabelled_sample(_SAMPLED_ROWS)
         unseen = found.apply(trained.outputs(trained.tokenize(sample)))
     elif start:
         temperature = _sharpening(plan, trained, start)

@@ -81,6 +81,10 @@ class RunPlan:
     def self_trains(self) -> bool:
         return bool(self.unlabelled) and not self.teacher
 
+    def unlabelled_sample(self, most: int) -> list[list[str]]:
+        """Evenly spaced rows."""
+        return [column[:: len(column) // most + 1] for column in self.unlabelled]
+
     def record(self, precision: str) -> dict[str, Any]:
         """The whole of config.json."""
         from after_tf.evaluation.assessment import label_prior  # SciPy is slow for a dry run.

@@ -55,8 +55,7 @@ def leave_out_seen(
                 _refuse(kept)
             findings.extend(kept)
         elif teacher and name != "train":
-            met = np.concatenate([teacher.trained_on, teacher.chosen_by])
-            _refuse(leave_out(name, met, "teacher", "was trained on or chosen by"))
+            _refuse(leave_out(name, teacher.met, "teacher", "was trained on or chosen by"))
         if name != "train" or "dev" not in splits:
             findings.extend(leave_out(name, by_backbone, "backbone", "was trained on"))
     return dataclasses.replace(data, splits=splits, findings=tuple(findings))
@@ -65,8 +64,7 @@ def leave_out_seen(
 def teacher_met_dev(data: TaskData, teacher: Teacher | None) -> bool:
     if not (teacher and "dev" in data.splits):
         return False
-    met = np.concatenate([teacher.trained_on, teacher.chosen_by])
-    return bool(seen_rows(data.task, data.splits["dev"], met).any())
+    return bool(seen_rows(data.task, data.splits["dev"], teacher.met).any())
 
 
 def seen_besides_train(data: RunData, backbone: Path, teacher: Teacher | None) -> np.ndarray:

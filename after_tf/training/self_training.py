@@ -117,8 +117,7 @@ def _second_stage(
 ) -> KerasPredictor:
     """Without dev rows, the result is made as sure of unlabelled rows as `plain` was."""
     model, task, dev = plain.model, plain.task, plan.data.splits.get("dev")
-    stride = len(tokens) // _COMPARED_ROWS + 1
-    texts = dev.texts if dev else [column[::stride] for column in plan.unlabelled]
+    texts = dev.texts if dev else plan.unlabelled_sample(_COMPARED_ROWS)
     before = None if dev else plain(texts).values
     model.task_head.set_weights([proposal.kernel, proposal.bias])
     with_thresholds = dataclasses.replace(plan, data=dataclasses.replace(plan.data, task=task))

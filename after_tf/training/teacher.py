@@ -34,6 +34,10 @@ class Teacher:
     chosen_by: np.ndarray
 
     @property
+    def met(self) -> np.ndarray:
+        return np.concatenate([self.trained_on, self.chosen_by])
+
+    @property
     def thresholds(self) -> tuple[float, ...]:
         """In the order of the student's labels."""
         own = self.task.thresholds

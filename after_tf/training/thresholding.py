@@ -8,12 +8,12 @@ import numpy as np
 from after_tf.config.option import PathLike
 from after_tf.data.checks import seen_rows
 from after_tf.data.own_files import read_labelled
-from after_tf.data.tables import read_own_table, write_table
+from after_tf.data.tables import read_own_table
 from after_tf.data.task import Task, headline_split
 from after_tf.data.text_hashes import unit_hashes
 from after_tf.errors import InputError
 from after_tf.evaluation.acceptance import Outcomes, acceptance_entries, fit_acceptance
-from after_tf.evaluation.predictions import Predict, prediction_columns, read_predictions
+from after_tf.evaluation.predictions import Predict, read_predictions, rewrite_predictions
 from after_tf.inference.file_evaluation import with_codes
 from after_tf.reports.handing_over import with_acceptance, with_section
 from after_tf.reports.wording import scored_splits
@@ -66,7 +66,7 @@ def set_threshold(
     _export(folder, task, entries)
 
     for name in held_out:
-        _rewrite_predictions(folder, task, name)
+        rewrite_predictions(folder.predictions / f"{name}.csv", task)
         metrics[name].pop("accepted", None)
         if found:
             metrics[name]["accepted"] = stored[name].accepted(task)
@@ -100,11 +100,3 @@ def _stored_outcomes(
     # Earlier releases did not measure it. At worst a group tells no more than one of its rows.
     effect = entry.get("design_effect", entry["rows"] / entry.get("groups", entry["rows"]))
     return Outcomes(confidence, right, effect)
-
-
-def _rewrite_predictions(folder: RunFolder, task: Task, name: str) -> None:
-    path = folder.predictions / f"{name}.csv"
-    table, predictions = read_own_table(path), read_predictions(path, task)
-    rows = zip(table.column("row"), table.column("label"), predictions.rows(), strict=True)
-    columns = ["row", "label", *prediction_columns(task)]
-    write_table(path, columns, ([number, label, *cells] for number, label, cells in rows))
