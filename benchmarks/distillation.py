@@ -1,15 +1,15 @@
 """Trains a teacher, its student and the student's control on sets of the suite, and times them.
 
 The student's unlabelled text is train.csv.gz, whose labels it does not read. All three are scored
-on the same rows, and their exports are timed as in inference.py, so run it on an idle machine.
+on the same rows, and their exports are timed on batches, so run it on an idle machine.
 The same command resumes. Flags after `--` go to the student's `train`:
 
     python benchmarks/distillation.py --sets=banking77 --score_on=validation -- --epochs=30
 """
 
 import argparse
+import functools
 import hashlib
-import json
 import os
 import statistics
 import subprocess
@@ -19,9 +19,10 @@ from pathlib import Path
 import measuring
 from suite_rows import ALL_LABELS, few_label_samples, read_rows, train_file, write_validation
 
+import after_tf
 from after_tf.storage.run_folder import RunFolder
 
-_VALIDATION_ROWS = 2000
+_VALIDATION_ROWS, _TIMED_BATCHES = 2000, 15
 
 
 def train(folder, *flags):
@@ -34,9 +35,10 @@ def train(folder, *flags):
 
 
 def texts_a_second(run, texts):
-    (run.path.parent / "texts.json").write_text(json.dumps(texts))
-    seconds = measuring.run("inference_tf.py", folder=run.path.parent)["batches"]
-    return measuring.BATCH / statistics.median(seconds)
+    answers, size = functools.partial(after_tf.load(run.path).answers, top_k=1), measuring.BATCH
+    answers(texts[:size])  # Loads the export.
+    batches = (texts[start : start + size] for start in range(0, _TIMED_BATCHES * size, size))
+    return size / statistics.median(measuring.timed(answers, batch) for batch in batches)
 
 
 def measure(data, options):
