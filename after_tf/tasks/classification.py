@@ -37,6 +37,14 @@ class Classification(TaskType):
         weights = tf.gather(tf.constant(class_weights or [1.0] * outputs.shape[-1]), classes)
         return weights * tf.nn.sparse_softmax_cross_entropy_with_logits(classes, outputs)
 
+    def expected_losses(
+        self, outputs: Tensor, values: Tensor, class_weights: Sequence[float] | None = None
+    ) -> Tensor:
+        import tensorflow as tf
+
+        weights = tf.constant(class_weights or 1.0)
+        return -tf.reduce_sum(weights * values * tf.nn.log_softmax(outputs), -1)
+
     def export_outputs(
         self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()
     ) -> dict[str, Tensor]:

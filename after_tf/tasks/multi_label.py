@@ -33,10 +33,11 @@ class MultiLabel(TaskType):
         """Binary cross-entropy, averaged over the labels."""
         import tensorflow as tf
 
-        weights = tf.constant(class_weights or [1.0] * outputs.shape[-1])
+        weights = tf.constant(class_weights or 1.0)
         labels = tf.reshape(tf.cast(labels, outputs.dtype), tf.shape(outputs))
-        cells = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
-        return tf.reduce_mean(cells * tf.where(labels > 0, weights, 1.0), -1)
+        return tf.reduce_mean(
+            tf.nn.weighted_cross_entropy_with_logits(labels, outputs, weights), -1
+        )
 
     def export_outputs(
         self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()

@@ -64,6 +64,12 @@ class TaskType(abc.ABC):
     ) -> Tensor:
         """The training loss of each row."""
 
+    def expected_losses(
+        self, outputs: Tensor, values: Tensor, class_weights: Sequence[float] | None = None
+    ) -> Tensor:
+        """The same, as expected if each row's label were drawn by another model's `values`."""
+        return self.losses(outputs, values, class_weights)
+
     @abc.abstractmethod
     def export_outputs(
         self, outputs: Tensor, names: Sequence[str], thresholds: Thresholds = ()

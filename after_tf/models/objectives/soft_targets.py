@@ -23,13 +23,5 @@ class SoftTargets(Objective):
     class_weights: Sequence[float] | None = None
 
     def measure(self, outputs: Tensors, batch: Tensors) -> Sequence[tf.Tensor]:
-        logits, soft = outputs["task"], batch["soft"]
-        weights = tf.constant(self.class_weights or 1.0)
-        if self.task_type.one_class_a_row:
-            losses = -tf.reduce_sum(weights * soft * tf.nn.log_softmax(logits), -1)
-        elif self.task_type.several_labels_a_row:
-            cells = tf.nn.weighted_cross_entropy_with_logits(soft, logits, weights)
-            losses = tf.reduce_mean(cells, -1)
-        else:
-            losses = self.task_type.losses(logits, soft)
+        losses = self.task_type.expected_losses(outputs["task"], batch["soft"], self.class_weights)
         return [losses * batch["soft_weight"]]
