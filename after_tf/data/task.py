@@ -164,6 +164,20 @@ class Split:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class Grouping:
+    """What --group_column found.
+
+    Attributes:
+        layout: The training file's columns, for a `column` that is only a position.
+        numbers: Each group's number in the splits, by the hash of its name.
+    """
+
+    column: str
+    layout: tuple[str, ...]
+    numbers: Mapping[int, int]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class TaskData:
     """A task with its splits: `train`, `dev`, and any others that are only scored.
 
@@ -174,6 +188,7 @@ class TaskData:
         label_descriptions: What some labels mean, by name.
         layout: The reading options that the first training file was found to need.
         split_times: The first and last time in each split that was made by time.
+        grouping: How the rows of another file find their groups, with --group_column.
     """
 
     task: Task
@@ -184,6 +199,7 @@ class TaskData:
     label_descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     layout: Mapping[str, object] | None = None
     split_times: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    grouping: Grouping | None = None
 
     def __post_init__(self) -> None:
         splits, names = self.splits.values(), self.task.label_names

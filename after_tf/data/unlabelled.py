@@ -12,10 +12,11 @@ from after_tf.config.run_config import RunConfig
 from after_tf.data.findings import Finding, about_file, counted
 from after_tf.data.leaks import find_held_out
 from after_tf.data.own_files import find_text_columns
+from after_tf.data.own_files.groups import of_held_out_groups
 from after_tf.data.own_files.labelled_rows import reading_notes
 from after_tf.data.tables import limits, stream_table
 from after_tf.data.tables.table import list_columns
-from after_tf.data.task import Task, TaskData
+from after_tf.data.task import TaskData
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
 
@@ -29,7 +30,7 @@ def read_unlabelled(
 ) -> tuple[Columns, list[Finding]]:
     """Every text that is in none of the splits, once. That may be none."""
     source, task, findings = os.fspath(path), data.task, list[Finding]()
-    rows = list(itertools.islice(_rows(path, config, task, findings), MOST_ROWS + 1))
+    rows = list(itertools.islice(_rows(path, config, data, findings), MOST_ROWS + 1))
     limits.check(source, len(rows), MOST_ROWS, "unlabelled rows")
     columns = _as_columns(rows, source, "--unlabelled")
     kept, notes = not_held_out(data, columns, source)
@@ -54,9 +55,7 @@ def sample_deployment(
 ) -> tuple[Columns, list[Finding]]:
     """At most `count` rows."""
     source, findings = os.fspath(path), list[Finding]()
-    columns = _as_columns(
-        list(_rows(path, config, data.task, findings)), source, "--deployment_file"
-    )
+    columns = _as_columns(list(_rows(path, config, data, findings)), source, "--deployment_file")
     kept, notes = not_held_out(data, columns, source, needed_by="--deployment_file")
     chosen = random.Random(config.seed).sample(kept.tolist(), min(count, len(kept)))
     return take(columns, np.array(chosen)), findings + notes
@@ -92,9 +91,10 @@ def take(columns: Columns, rows: np.ndarray) -> Columns:
 
 
 def _rows(
-    path: PathLike, config: RunConfig, task: Task, findings: list[Finding]
+    path: PathLike, config: RunConfig, data: TaskData, findings: list[Finding]
 ) -> Iterator[tuple[str, ...]]:
-    """Those that have all their texts. Labels are left unread, and notes join `findings`."""
+    """Those that have all their texts, and no held-out group. Notes join `findings`."""
+    task = data.task
     file = os.path.expanduser(path)  # noqa: PTH111 - Path's raises on an unknown ~user.
     expected = [*task.text_columns, task.label_column]
     tables = stream_table(file, expected_columns=expected, **config.reading)
@@ -108,7 +108,7 @@ def _rows(
             f"{first.source} has no obvious match for {list_columns(task.text_columns)} among its "
             f"columns {list_columns(first.columns)}. Name its columns as in the labelled rows."
         ) from None
-    count = size = 0
+    count = size = held_out = 0
     for table in itertools.chain([first], tables):
         findings += reading_notes(table)
         columns = list(map(table.column, names))
@@ -116,8 +116,19 @@ def _rows(
         count, size = count + len(table), size + sum(map(len, itertools.chain(*columns)))
         limits.check(first.source, count, limits.TABLE_ROWS, "rows")
         limits.check(first.source, size, limits.TABLE_BYTES, "characters of text")
-        rows = zip(*columns, strict=True)
+        scored = of_held_out_groups(data, table)
+        held_out += int(scored.sum())
+        rows = itertools.compress(zip(*columns, strict=True), ~scored)
         yield from (row for row in rows if all(text.strip() for text in row))
+    if held_out == count:
+        raise InputError(
+            f"Every row of {first.source} is of a dev or test group, and learning from those "
+            "would flatter their scores. Give rows of other groups."
+        )
+    if held_out:
+        rows_are = counted(held_out, "row is", "rows are")
+        statement = f"{rows_are} not learnt from without labels, being of a dev or test group"
+        findings.append(about_file("held_out_groups", statement, os.fspath(path), count=held_out))
 
 
 def _as_columns(rows: Sequence[tuple[str, ...]], source: str, flag: str) -> Columns:

@@ -12,13 +12,13 @@ from after_tf.data.own_files.label_cells import group_key, is_blank
 from after_tf.data.own_files.labelled_rows import LabelledRows
 from after_tf.data.own_files.text_columns import same_name
 from after_tf.data.tables import Table
-from after_tf.data.task import Split, Task
+from after_tf.data.task import Grouping, Split, Task, TaskData
 from after_tf.data.text_hashes import hash_keys, unit_hashes
 
 
-def _find_column(table: Table, column: str, train: Table) -> str | None:
-    """The training file's `column` in another file. A position needs the same layout."""
-    if table.columns == train.columns and column in table.columns:
+def _find_column(table: Table, column: str, layout: tuple[str, ...]) -> str | None:
+    """The training file's `column` in another file. A position needs the same `layout`."""
+    if table.columns == layout and column in table.columns:
         return column
     return same_name(table, column)
 
@@ -37,10 +37,12 @@ def with_groups(
     splits: Mapping[str, Split],
     files: Mapping[str, LabelledRows],
     column: str,
-) -> tuple[dict[str, Split], list[Finding]]:
+) -> tuple[dict[str, Split], Grouping, list[Finding]]:
     """Each file's split with groups, numbered alike in all. Placed rows keep their numbers."""
     train = files["train"].table
-    columns = {name: _find_column(rows.table, column, train) for name, rows in files.items()}
+    columns = {
+        name: _find_column(rows.table, column, train.columns) for name, rows in files.items()
+    }
     if not any(columns.values()):
         train.resolve(column)  # Refuses the name, and lists the columns that there are.
     grouped, findings = dict(splits), []
@@ -63,7 +65,19 @@ def with_groups(
             count = counted(len(lacking), "row", "rows")
             statement = f"{count} with nothing in column {found!r} will be grouped by text"
             findings.append(about_rows("missing_group", statement, split.source, lacking))
-    return grouped, findings
+    return grouped, Grouping(column, train.columns, numbers), findings
+
+
+def of_held_out_groups(data: TaskData, table: Table) -> np.ndarray:
+    """Which rows are of a group that is scored and not trained on, if the table names groups."""
+    grouping = data.grouping
+    if not grouping or not (column := _find_column(table, grouping.column, grouping.layout)):
+        return np.zeros(len(table), bool)
+    groups = {name: split.groups for name, split in data.splits.items() if split.groups is not None}
+    trained = groups.pop("train", np.zeros(0, int))
+    scored = np.setdiff1d(np.concatenate([trained, *groups.values()]), trained)
+    hashes = hash_keys(map(group_key, table.column(column)))
+    return np.isin([grouping.numbers.get(each, -1) for each in hashes.tolist()], scored)
 
 
 def shared_groups(splits: Mapping[str, Split]) -> Iterator[Finding]:

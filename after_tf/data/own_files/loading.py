@@ -94,7 +94,7 @@ def _make_splits(
     train, whole = files["train"], splits["train"]
     hashes = text_hashes(whole)
     findings = list(find_give_aways(task, train, whole, hashes))
-    placement = None
+    placement = grouping = None
     if "dev" not in splits:
         units = unit_hashes(task, whole) if task.has_entity or task.normalize_tweets else hashes
         if task.is_pair and not options.keep_leaks:
@@ -104,7 +104,7 @@ def _make_splits(
         if group is not None:
             splits["train"] = dataclasses.replace(whole, groups=placement.units)
     if group is not None:
-        splits, lacking = with_groups(task, splits, files, group)
+        splits, grouping, lacking = with_groups(task, splits, files, group)
         findings += lacking
     suggested = splits.pop(_SUGGESTED, None)
     if placement is not None:
@@ -124,7 +124,7 @@ def _make_splits(
         for name in (name for name in splits if name == "train" or name not in files):
             spans[name] = placement.times.span(np.isin(whole.row_numbers, splits[name].row_numbers))
     findings += [*leaks, *shared_groups(splits)]
-    return TaskData(task, splits, findings=tuple(findings), split_times=spans)
+    return TaskData(task, splits, findings=tuple(findings), split_times=spans, grouping=grouping)
 
 
 def _read_held_out(path: PathLike, task: Task, options: FileOptions) -> LabelledRows:

@@ -49,7 +49,7 @@ def read_all_rows(config: RunConfig) -> AllRows:
     split, findings = rows.to_split(task), [*training.findings, *rows.findings]
     require_variety(task, split)
     if training.group_column is not None:
-        grouped, lacking = with_groups(
+        grouped, _, lacking = with_groups(
             task, {"train": split}, {"train": rows}, training.group_column
         )
         split, findings = grouped["train"], findings + lacking

@@ -94,3 +94,25 @@ def test_a_held_out_pair_is_taken_out_in_either_order_and_as_a_single_text():
     assert load(**files, unlabelled=others).unlabelled == (["a cat sat"], ["no one sat"])
     corpus = pd.DataFrame({"text": ["no one ran", "all ran"]})
     assert load(**files, auxiliary=corpus).auxiliary == (["all ran"],)
+
+
+@pytest.mark.parametrize("flag", ["unlabelled", "deployment_file"])
+@pytest.mark.parametrize("dev_is_given", [False, True])
+def test_the_other_texts_of_a_scored_group_are_not_learnt_from(flag, dev_is_given, demo):
+    texts = demo["train"].texts[0]
+    rows = pd.DataFrame({"text": texts, "label": [*"ab" * 150], "customer": [*range(60)] * 5})
+    files = {"train_file": rows, "task": None, "auxiliary": None, "group_column": "customer"}
+    if dev_is_given:  # Customer 49 is on both sides.
+        files |= {"train_file": rows.query("customer < 50"), "dev_file": rows[-11:]}
+        files["train_file"] = files["train_file"].drop(rows.index[-11])
+    inbox = pd.DataFrame({"text": [f"zz {n} qq" for n in range(62)], "Customer": [*range(61), ""]})
+    data = load(**files, **{flag: inbox})
+
+    customers = dict(zip(texts, rows["customer"], strict=True))
+    trained = {customers[text] for text in data.labelled.splits["train"].texts[0]}
+    assert 40 < len(trained) < 60
+    kept = {int(text.split()[1]) for text in (data.unlabelled or data.auxiliary)[0]}
+    assert kept == trained | {60, 61}
+    assert counts(data)["held_out_groups"] == 60 - len(trained)
+    with pytest.raises(InputError, match="is of a dev or test group"):
+        load(**files, **{flag: inbox.drop(list(kept))})
