@@ -78,6 +78,10 @@ RECIPES: dict[str, dict[str, Any]] = {
     "default": {
         **_SHARED,
         "head_start": "data",
+        "head_scale": Rule(
+            "0.2 with one class a row",
+            lambda run: 0.2 if run.has_classes and not run.multi_label else 1,
+        ),
         "train_on": Rule(
             "train+dev where dev would be too small to choose by, unless --min_precision needs it",
             _train_on,
@@ -131,6 +135,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
 }
 _FOR_RANDOM_HEAD: dict[str, Any] = {
+    "head_scale": 1,
     "train_on": "train",
     "select_by": "metric",
     "pooling": "first",

@@ -124,12 +124,11 @@ class RunConfig(
             raise InputError("--lora_rank would freeze the layers that --reinit_layers draws anew.")
         if self.domain_confusion and (self.domain_weight or 0) < 0:
             raise InputError("--domain_confusion needs a --domain_weight above 0.")
-        fitted = (self.head_start or RECIPES[self.recipe].get("head_start")) == "data"
-        if self.label_descriptions and not fitted:
+        if self.label_descriptions and not self.fits_head:
             raise InputError("--label_descriptions does nothing without --head_start=data.")
         chooses = self.evaluation_steps or (self.select_by or "last") != "last"
         if self.train_on not in (None, "train") and (
-            chooses or not fitted or (self.recipe == "paper" and not self.select_by)
+            chooses or not self.fits_head or (self.recipe == "paper" and not self.select_by)
         ):
             raise InputError(
                 f"--train_on={self.train_on} leaves no dev rows, so it needs --head_start=data to "
@@ -142,6 +141,10 @@ class RunConfig(
             )
         if self.strategy == "tpu" and self.static_shapes is False:
             raise InputError("A TPU needs --static_shapes. Leave that flag out.")
+
+    @property
+    def fits_head(self) -> bool:
+        return (self.head_start or RECIPES[self.recipe].get("head_start")) == "data"
 
     @property
     def chooses_backbone(self) -> bool:

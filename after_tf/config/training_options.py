@@ -43,6 +43,15 @@ class TrainingOptions(Generic[Unset]):
         check=one_of(("data", "random")),
         phrase="",
     )
+    head_scale: float | Unset = setting(
+        1.0,
+        "The share of a fitted head's sureness that training starts with. A head that is sure of "
+        "the training rows leaves the backbone little to learn from them.",
+        check=Check("above 0 and at most 1", lambda share: 0 < share <= 1),
+        needs=Check("--head_start=data", lambda config: config.fits_head),
+        suits=Check("classes", lambda facts: facts.has_classes),
+        phrase="",
+    )
     train_on: str | Unset = setting(
         "train",
         "The splits of --train_file to learn from: train, train+dev, or all for a final model. "

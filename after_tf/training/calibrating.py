@@ -33,8 +33,9 @@ def calibrated(
         unseen = found.apply(trained.outputs(trained.tokenize(sample)))
     elif start:
         temperature = _sharpening(plan, trained, start)
-        # The start added log(weight) to the bias, and that much is taken out again.
-        found = Calibration.of_weights(task, weights, temperature, share=1 / temperature)
+        # As much of log(weight) as the start had in its bias is taken out again.
+        share = plan.settings.head_scale / temperature
+        found = Calibration.of_weights(task, weights, temperature, share)
         if tune:
             labels = plan.data.splits["train"].labels[start.rows]
             cuts = calibrate(task, start.out_of_fold, labels, None, tune_thresholds=True).thresholds
@@ -61,13 +62,17 @@ def with_threshold(plan: RunPlan, trained: KerasPredictor) -> KerasPredictor:
 
 
 def _sharpening(plan: RunPlan, trained: KerasPredictor, start: StartingPoint) -> float:
-    """The starting point was calibrated by cross-validation, and training has since spread the
-    logits. It spreads those of new rows by about the square root of what it does to its own."""
+    """The starting point was calibrated by cross-validation, and the logits have since changed
+    their spread. Those of new rows change by about the square root of what the model's own do.
+
+    A model that ends part of the way back to a softened head is less sure than that would say.
+    """
     chosen = np.random.default_rng(0).permutation(len(start.rows))[:_COMPARED_ROWS]
     texts = plan.data.splits["train"].take(start.rows[chosen]).texts
     before, after = start.fitted[chosen], trained.outputs(trained.tokenize(texts))
     ratio = _spread(after) / max(_spread(before), 1e-6)
-    return float(np.sqrt(np.clip(ratio, 1, 16)))
+    scale, kept = plan.settings.head_scale, plan.settings.keep_start
+    return float(np.sqrt(np.clip(ratio, scale, 16) * (1 - kept * (1 - scale))))
 
 
 def _spread(logits: np.ndarray) -> float:

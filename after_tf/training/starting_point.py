@@ -62,7 +62,8 @@ def start_from_data(model: AfterModel, plan: RunPlan) -> StartingPoint:
     head = fit_head(task.task_type, of_rows, labels, units, task.num_outputs, of_names)
 
     weighted = head.bias + np.log(targets.class_weights or 1)  # Where the weighted loss is least.
-    model.task_head.set_weights([head.kernel / model.centring.length, weighted])
+    weights = head.kernel / model.centring.length, weighted
+    model.task_head.set_weights([plan.settings.head_scale * each for each in weights])
     fitted = of_rows @ head.kernel + head.bias
     scored = sample.may_be_scored()
     if not scored.any():  # Dev was given, so these outputs will not stand in for it.
