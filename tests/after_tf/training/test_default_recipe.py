@@ -13,7 +13,9 @@ from after_tf.data.batches import Stream, Tokens, training_batches
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import load_labelled, load_run_data
+from after_tf.inference.keras_predictor import KerasPredictor
 from after_tf.training.auto_backbone import choose_backbone
+from after_tf.training.calibrating import calibrated
 from after_tf.training.plan import dry_run, plan_run
 from after_tf.training.progress import Progress
 
@@ -147,6 +149,34 @@ def test_the_embeddings_stay_and_the_kept_share_of_the_start_is_kept(make_traine
         moves.append([weight.numpy() - old for weight, old in zip(watched, before, strict=True)])
     assert not moves[0][0].any() and np.abs(moves[0][1]).max() > 1e-4
     np.testing.assert_allclose(moves[1][1], moves[0][1] / 4, atol=1e-7)
+
+
+@pytest.mark.slow
+def test_the_head_starts_less_sure_and_keeps_its_answers_on_skewed_classes(make_trainer, tmp_path):
+    rows = pd.read_csv(TRAIN, sep="\t")
+    rows = rows[(rows.label == "billing") | (rows.groupby("label").cumcount() < 12)]
+    run = make_trainer(train_file=rows, train_on="all", output_dir=tmp_path)
+    plan = run._plan
+    texts = plan.data.splits["train"].take(run.start.rows).texts
+    predictor = KerasPredictor(run.model, plan.data.task)
+    outputs = predictor.outputs(predictor.tokenize(texts))
+    weighted = run.start.fitted + np.log(plan.targets.class_weights)
+    np.testing.assert_allclose(outputs, weighted / 5, atol=1e-3)
+
+    found = calibrated(plan, predictor, run.start)
+    np.testing.assert_array_equal(found(texts).decisions, weighted.argmax(1))
+    unweighted = found.outputs(found.tokenize(texts)) * run.model.temperature
+    np.testing.assert_allclose(unweighted, run.start.fitted / 5, atol=1e-3)
+
+
+def test_only_a_fitted_head_is_softened_and_by_default_only_for_one_class_a_row():
+    config = RunConfig(task="demo")
+    for facts in (Facts(rows=50, multi_label=True), Facts(rows=50, has_classes=False)):
+        assert resolve(config, facts).head_scale == 1
+    for flags in ({"recipe": "paper"}, {"head_start": "random"}):
+        assert resolve(dataclasses.replace(config, **flags), Facts(rows=50)).head_scale == 1
+        with pytest.raises(InputError, match="--head_scale does nothing"):
+            dataclasses.replace(config, head_scale=0.5, **flags)
 
 
 @pytest.mark.slow
