@@ -121,6 +121,7 @@ def test_no_training_text_is_in_a_served_version(run, verifying_here, tmp_path):
 def test_a_run_without_its_rows_gives_words_and_says_why(run, run_command, tmp_path):
     copy = shutil.copytree(run.run_dir, tmp_path / "run")
     flags = [f"--run_dir={copy}", "--text=My PARCEL is late", "--explain"]
+    words = json.loads(run_command("predict", *flags).out)["words"]
     os.truncate(copy / "training_rows.npz", 999)
     assert "training_rows.npz is damaged" in run_command("predict", *flags, status=2).err
     (copy / "model.keras").unlink()
@@ -128,5 +129,5 @@ def test_a_run_without_its_rows_gives_words_and_says_why(run, run_command, tmp_p
     (copy / "training_rows.npz").unlink()
     done = run_command("predict", *flags)
     answer = json.loads(done.out)
-    assert answer["words"][0]["word"] in ("PARCEL", "late") and answer["neighbours"] == []
+    assert words and answer["words"] == words and answer["neighbours"] == []
     assert "There are no neighbours" in done.err and "training_rows.npz is missing" in done.err
