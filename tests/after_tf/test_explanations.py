@@ -41,6 +41,7 @@ def run(tables, tiny_bert, verifying_here, tmp_path_factory):
         dev_file=folder / "dev.csv",
         backbone=tiny_bert,
         max_steps=40,
+        head_scale=1,
         frozen_layers=0,
         learning_rate=3e-3,
         precision="float32",
@@ -129,5 +130,6 @@ def test_a_run_without_its_rows_gives_words_and_says_why(run, run_command, tmp_p
     (copy / "training_rows.npz").unlink()
     done = run_command("predict", *flags)
     answer = json.loads(done.out)
-    assert words and answer["words"] == words and answer["neighbours"] == []
+    assert answer["words"][0]["word"] in ("PARCEL", "late") and answer["neighbours"] == []
+    assert answer["words"] == words
     assert "There are no neighbours" in done.err and "training_rows.npz is missing" in done.err

@@ -15,7 +15,6 @@ import pytest
 import after_tf
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.own_files import read_labelled
-from after_tf.inference import int8_cost
 from after_tf.inference.int8_cost import rows_to_check
 from after_tf.runtime import import_onnxruntime
 from after_tf.serving.onnx import quantization
@@ -34,6 +33,7 @@ def run(tiny_bert, verifying_here, tmp_path_factory):
         task="demo",
         backbone=str(tiny_bert),
         max_steps=1,
+        head_scale=1,
         auxiliary="none",
         train_on="train",
         min_precision=0.6,
@@ -110,10 +110,7 @@ def test_it_ships_no_path_text_or_hash(run, exported, tiny_bert):
     assert not [secret for secret in secrets if str(secret).encode() in shipped]
 
 
-def test_int8_is_scored_on_held_out_rows_and_replaces_an_export(
-    run, exported, run_command, monkeypatch
-):
-    monkeypatch.setattr(int8_cost, "_LARGEST_COST", 0.035)  # One of these rows is a whole point.
+def test_int8_is_scored_on_held_out_rows_and_replaces_an_export(run, exported, run_command):
     target = shutil.copytree(exported, run.run_dir / "onnx-int8")
     printed = run_command("export", f"--run_dir={run.run_dir}", "--format=onnx", "--int8")
     assert printed.out.strip() == str(target) and "On 100 held-out rows" in printed.err
