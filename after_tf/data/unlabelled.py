@@ -12,11 +12,11 @@ from after_tf.config.run_config import RunConfig
 from after_tf.data.findings import Finding, about_file, counted
 from after_tf.data.leaks import find_held_out
 from after_tf.data.own_files import find_text_columns
-from after_tf.data.own_files.groups import of_held_out_groups
+from after_tf.data.own_files.groups import HeldOutGroups
 from after_tf.data.own_files.labelled_rows import reading_notes
-from after_tf.data.tables import limits, stream_table
+from after_tf.data.tables import Table, limits, stream_table
 from after_tf.data.tables.table import list_columns
-from after_tf.data.task import TaskData
+from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import as_read, row_hashes
 from after_tf.errors import InputError
 
@@ -90,11 +90,8 @@ def take(columns: Columns, rows: np.ndarray) -> Columns:
     return tuple([column[row] for row in rows] for column in columns)
 
 
-def _rows(
-    path: PathLike, config: RunConfig, data: TaskData, findings: list[Finding]
-) -> Iterator[tuple[str, ...]]:
-    """Those that have all their texts, and no held-out group. Notes join `findings`."""
-    task = data.task
+def _tables(path: PathLike, config: RunConfig, task: Task) -> Iterator[tuple[Table, Columns]]:
+    """The file in parts, each with its text columns."""
     file = os.path.expanduser(path)  # noqa: PTH111 - Path's raises on an unknown ~user.
     expected = [*task.text_columns, task.label_column]
     tables = stream_table(file, expected_columns=expected, **config.reading)
@@ -108,27 +105,37 @@ def _rows(
             f"{first.source} has no obvious match for {list_columns(task.text_columns)} among its "
             f"columns {list_columns(first.columns)}. Name its columns as in the labelled rows."
         ) from None
-    count = size = held_out = 0
+    count = size = 0
     for table in itertools.chain([first], tables):
-        findings += reading_notes(table)
-        columns = list(map(table.column, names))
+        columns = tuple(map(table.column, names))
         # A stream has no limits of its own, and these rows are all kept.
         count, size = count + len(table), size + sum(map(len, itertools.chain(*columns)))
         limits.check(first.source, count, limits.TABLE_ROWS, "rows")
         limits.check(first.source, size, limits.TABLE_BYTES, "characters of text")
-        scored = of_held_out_groups(data, table)
-        held_out += int(scored.sum())
+        yield table, columns
+
+
+def _rows(
+    path: PathLike, config: RunConfig, data: TaskData, findings: list[Finding]
+) -> Iterator[tuple[str, ...]]:
+    """Those that have all their texts, and no held-out group. Notes join `findings`."""
+    source, groups, count, held_out = os.fspath(path), HeldOutGroups(data), 0, 0
+    for table, columns in _tables(path, config, data.task):
+        findings += reading_notes(table)
+        scored = groups.rows_of(table)
+        count, held_out = count + len(table), held_out + int(scored.sum())
         rows = itertools.compress(zip(*columns, strict=True), ~scored)
         yield from (row for row in rows if all(text.strip() for text in row))
+    if not held_out:
+        return
     if held_out == count:
         raise InputError(
-            f"Every row of {first.source} is of a dev or test group, and learning from those "
+            f"Every row of {source} is of a dev or test group, and learning from those "
             "would flatter their scores. Give rows of other groups."
         )
-    if held_out:
-        rows_are = counted(held_out, "row is", "rows are")
-        statement = f"{rows_are} not learnt from without labels, being of a dev or test group"
-        findings.append(about_file("held_out_groups", statement, os.fspath(path), count=held_out))
+    rows_are = counted(held_out, "row is", "rows are")
+    statement = f"{rows_are} not learnt from without labels, being of a dev or test group"
+    findings.append(about_file("held_out_groups", statement, source, count=held_out))
 
 
 def _as_columns(rows: Sequence[tuple[str, ...]], source: str, flag: str) -> Columns:

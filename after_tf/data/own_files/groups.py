@@ -68,16 +68,22 @@ def with_groups(
     return grouped, Grouping(column, train.columns, numbers), findings
 
 
-def of_held_out_groups(data: TaskData, table: Table) -> np.ndarray:
-    """Which rows are of a group that is scored and not trained on, if the table names groups."""
-    grouping = data.grouping
-    if not grouping or not (column := _find_column(table, grouping.column, grouping.layout)):
-        return np.zeros(len(table), bool)
-    groups = {name: split.groups for name, split in data.splits.items() if split.groups is not None}
-    trained = groups.pop("train", np.zeros(0, int))
-    scored = np.setdiff1d(np.concatenate([trained, *groups.values()]), trained)
-    hashes = hash_keys(map(group_key, table.column(column)))
-    return np.isin([grouping.numbers.get(each, -1) for each in hashes.tolist()], scored)
+class HeldOutGroups:
+    """The groups that are scored and not trained on."""
+
+    def __init__(self, data: TaskData) -> None:
+        self._grouping = data.grouping
+        groups = {name: s.groups for name, s in data.splits.items() if s.groups is not None}
+        trained = groups.pop("train", np.zeros(0, int))
+        self._numbers = set(np.setdiff1d(np.concatenate([trained, *groups.values()]), trained))
+
+    def rows_of(self, table: Table) -> np.ndarray:
+        """Which rows are of one, if the table names groups."""
+        grouping = self._grouping
+        if not grouping or not (column := _find_column(table, grouping.column, grouping.layout)):
+            return np.zeros(len(table), bool)
+        hashes = hash_keys(map(group_key, table.column(column))).tolist()
+        return np.array([grouping.numbers.get(each) in self._numbers for each in hashes], bool)
 
 
 def shared_groups(splits: Mapping[str, Split]) -> Iterator[Finding]:
