@@ -28,7 +28,13 @@ def _rate(by_width: dict[float, float], text: str) -> Rule:
 def _epochs(run: Any) -> int:
     """More classes have more to learn, and a handful of rows is gone through in too few updates."""
     wanted = min(math.ceil(max(300, 50 * run.outputs) / run.steps_per_epoch), 6)
-    return max(3, wanted, math.ceil(40 / run.steps_per_epoch))
+    return max(3, wanted, math.ceil(_FEWEST_STEPS / run.steps_per_epoch))
+
+
+def _head_scale(run: Any) -> float:
+    """A softened head needs updates to grow back, and ends below its start without them."""
+    has_time = run.steps >= max(_FEWEST_STEPS, 5 * run.outputs)
+    return 0.2 if run.has_classes and not run.multi_label and has_time else 1
 
 
 def _dev_is_small(run: Any) -> bool:
@@ -63,6 +69,7 @@ def _half_auxiliary(rows: int) -> Rule:
 
 MAX_LENGTH = 128
 _HANDFUL = 200
+_FEWEST_STEPS = 40
 _STUDENT_PASSES = 4
 TRAINED_SPLITS = {"train": (), "train+dev": ("dev",), "all": ("dev", "test")}
 """Those that each value of --train_on adds to train."""
@@ -79,8 +86,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         **_SHARED,
         "head_start": "data",
         "head_scale": Rule(
-            "0.2 with one class a row",
-            lambda run: 0.2 if run.has_classes and not run.multi_label else 1,
+            "0.2 with one class a row, in a run of at least 40 updates and 5 a class", _head_scale
         ),
         "train_on": Rule(
             "train+dev where dev would be too small to choose by, unless --min_precision needs it",
@@ -182,4 +188,4 @@ def for_student(recipe: dict[str, Any]) -> dict[str, Any]:
         )
 
     passes = Rule(f"enough for {_STUDENT_PASSES} passes over the unlabelled rows", epochs)
-    return recipe | {"epochs": passes, "keep_start": 0, "token_dropout": 0}
+    return recipe | {"epochs": passes, "head_scale": 1, "keep_start": 0, "token_dropout": 0}

@@ -121,7 +121,8 @@ class Split:
         source: The file or data set that the rows came from, for messages.
         row_numbers: Where each row is in its source, counted from 1 with the header included.
         groups: A number for each row's group, if the data was split by group.
-        train_only: Marks the rows that are no random sample, and so are never to be scored.
+        train_only: Marks the rows that are never to be scored: they are no random sample, or
+            the backbone has seen them.
     """
 
     texts: tuple[list[str], ...]

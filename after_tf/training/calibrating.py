@@ -7,6 +7,7 @@ import numpy as np
 from after_tf.evaluation.acceptance import Outcomes, acceptance_entries, fit_acceptance
 from after_tf.evaluation.calibration import Calibration, calibrate, with_cap
 from after_tf.inference.keras_predictor import KerasPredictor
+from after_tf.models.pseudo_labels import matching_scale
 from after_tf.training.plan import RunPlan
 from after_tf.training.starting_point import StartingPoint
 
@@ -66,13 +67,19 @@ def _sharpening(plan: RunPlan, trained: KerasPredictor, start: StartingPoint) ->
     their spread. Those of new rows change by about the square root of what the model's own do.
 
     A model that ends part of the way back to a softened head is less sure than that would say.
+    However little such a head has grown back, it is made as sure of its own rows as the start was.
     """
     chosen = np.random.default_rng(0).permutation(len(start.rows))[:_COMPARED_ROWS]
     texts = plan.data.splits["train"].take(start.rows[chosen]).texts
     before, after = start.fitted[chosen], trained.outputs(trained.tokenize(texts))
     ratio = _spread(after) / max(_spread(before), 1e-6)
     scale, kept = plan.settings.head_scale, plan.settings.keep_start
-    return float(np.sqrt(np.clip(ratio, scale, 16) * (1 - kept * (1 - scale))))
+    temperature = float(np.sqrt(np.clip(ratio, scale, 16) * (1 - kept * (1 - scale))))
+    if scale == 1:
+        return temperature
+    task_type = plan.data.task.task_type
+    at_start = task_type.values(before + np.log(plan.targets.class_weights or 1))
+    return min(temperature, 1 / matching_scale(task_type, after, at_start))
 
 
 def _spread(logits: np.ndarray) -> float:

@@ -36,15 +36,19 @@ def leave_out_seen(
         """Returns the finding on the rows that had to be kept, if any."""
         split, among = splits[name], f"among those that the {who} {how}"
         seen = seen_rows(data.task, split, hashes)
+        left = ~seen & split.may_be_scored()
         enough = max(least_scored_rows(data.task), min(SMALL_SPLIT, len(split) / 2))
-        if name == "train" or (~seen).sum() < enough:
-            severity: Severity = "note" if name == "train" and len(splits) > 1 else "warning"
-            scores = "cross-validated scores" if name == "train" else "scores"
+        scores = "cross-validated scores" if name == "train" else "scores"
+        # A model that is judged on its training rows alone needs those of every class.
+        if left.sum() < enough or len(splits) == 1:
             statement = f"{among}, which flatters the {scores}"
-            return list(about_share(f"{who}_overlap", name, split, seen, statement, severity))
-        splits[name] = split.take(np.flatnonzero(~seen))
-        statement = f"left out of the scores for being {among}"
-        severity = "note" if seen.mean() < 0.5 else "warning"
+            return list(about_share(f"{who}_overlap", name, split, seen, statement))
+        if name != "train":
+            splits[name] = split.take(np.flatnonzero(~seen))
+        elif seen.any():
+            splits[name] = dataclasses.replace(split, train_only=~left)
+        statement = f"left out of the {scores} for being {among}"
+        severity: Severity = "note" if seen.mean() < 0.5 else "warning"
         findings.extend(about_share("seen_left_out", name, split, seen, statement, severity))
         return []
 

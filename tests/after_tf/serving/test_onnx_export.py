@@ -33,7 +33,6 @@ def run(tiny_bert, verifying_here, tmp_path_factory):
         task="demo",
         backbone=str(tiny_bert),
         max_steps=1,
-        head_scale=1,
         auxiliary="none",
         train_on="train",
         min_precision=0.6,

@@ -14,6 +14,7 @@ from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
 from after_tf.data.records import read_records, write_records
 from after_tf.data.run_data import load_labelled, load_run_data
 from after_tf.inference.keras_predictor import KerasPredictor
+from after_tf.storage import disk
 from after_tf.training.auto_backbone import choose_backbone
 from after_tf.training.calibrating import calibrated
 from after_tf.training.plan import dry_run, plan_run
@@ -52,6 +53,21 @@ def test_auto_goes_by_the_language_that_the_model_will_meet_but_not_of_unlabelle
     met = dry_run(RunConfig(train_file=TRAIN, deployment_file=german))["backbone"]
     assert met["name"] == "multilingual-minilm" and "German" in met["reason"]
     assert dry_run(RunConfig(train_file=TRAIN, unlabelled=german))["backbone"]["name"] == "e5-base"
+
+
+@pytest.mark.slow
+def test_a_resumed_run_keeps_the_backbone_that_another_machine_chose(tmp_path):
+    config = RunConfig(train_file=TRAIN, output_dir=tmp_path)
+    assert dry_run(config)["backbone"]["name"] == "e5-base"
+    begun = plan_run(dataclasses.replace(config, backbone="e5-small"))
+    disk.write_json(begun.folder.config, begun.record("float32"))
+    assert plan_run(config).identity == begun.identity
+
+
+def test_auto_takes_the_large_backbone_on_an_accelerator(tmp_path):
+    config = write(tmp_path / "a.csv", ["The parcel has still not arrived at my house"], 4000)
+    choice = choose_backbone(dataclasses.replace(config, strategy="tpu"), load_run_data(config))
+    assert (choice.name, choice.reason) == ("e5-base", "English text, and an accelerator")
 
 
 def test_a_named_backbone_or_task_is_left_alone(tiny_bert):
@@ -165,8 +181,24 @@ def test_the_head_starts_less_sure_and_keeps_its_answers_on_skewed_classes(make_
 
     found = calibrated(plan, predictor, run.start)
     np.testing.assert_array_equal(found(texts).decisions, weighted.argmax(1))
-    unweighted = found.outputs(found.tokenize(texts)) * run.model.temperature
-    np.testing.assert_allclose(unweighted, run.start.fitted / 5, atol=1e-3)
+    at_start = plan.data.task.task_type.values(run.start.fitted)
+    np.testing.assert_allclose(found(texts).values, at_start, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "flags", "scale"),
+    [
+        (48, 6, {}, 0.2),
+        (48, 6, {"epochs": 2}, 1),
+        (770, 77, {}, 1),
+        (10_000, 77, {}, 0.2),
+        (10_000, 77, {"max_steps": 100}, 1),
+        (48, 6, {"teacher": "runs/teacher", "unlabelled": ["a text"]}, 1),
+    ],
+)
+def test_the_head_is_softened_only_where_it_will_grow_back(rows, classes, flags, scale):
+    facts = Facts(rows=rows, outputs=classes, unlabelled_rows=500 * ("unlabelled" in flags))
+    assert resolve(RunConfig(train_file=TRAIN, **flags), facts).head_scale == scale
 
 
 def test_only_a_fitted_head_is_softened_and_by_default_only_for_one_class_a_row():
@@ -193,6 +225,34 @@ def test_suggested_rows_play_no_part_in_the_cross_validated_scores(make_trainer,
     assert len(run.start.rows) > 100 and not set(sheet.text) & set(
         train.take(run.start.rows).texts[0]
     )
+
+
+@pytest.mark.slow
+def test_a_class_is_added_to_a_run_and_no_score_is_of_rows_that_it_learnt(
+    tiny_bert, verifying_here, tmp_path
+):
+    rows, test = (pd.read_csv(path, sep="\t") for path in (TRAIN, DEV))
+    old = RunConfig(
+        train_file=rows[rows.label != "billing"],
+        test_file=test[test.label != "billing"],
+        backbone=tiny_bert,
+        max_steps=2,
+        output_dir=tmp_path / "old",
+    )
+    new = dataclasses.replace(
+        old, train_file=rows, test_file=test, backbone=old.output_dir, output_dir=tmp_path / "new"
+    )
+    with verifying_here():
+        _, run = (after_tf.fine_tune(config, quiet=True) for config in (old, new))
+    assert "billing" in run.task.label_names and run.config["splits"]["train"] == len(rows)
+    scored = pd.read_csv(tmp_path / "new" / "predictions" / "dev.csv")
+    assert set(scored.label) == {"billing"} and run.metrics["dev"]["rows"] == len(scored)
+    assert run.metrics["test"]["rows"] == len(test)
+
+    for flags in ({"train_file": old.train_file}, {"train_on": "all"}):
+        again = dataclasses.replace(new, test_file=None, output_dir=None, **flags)
+        severities = {each.check: each.severity for each in plan_run(again).findings}
+        assert severities["backbone_overlap"] == "warning"
 
 
 @pytest.mark.slow
