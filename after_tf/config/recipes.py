@@ -28,12 +28,12 @@ def _rate(by_width: dict[float, float], text: str) -> Rule:
 def _epochs(run: Any) -> int:
     """More classes have more to learn, and a handful of rows is gone through in too few updates."""
     wanted = min(math.ceil(max(300, 50 * run.outputs) / run.steps_per_epoch), 6)
-    return max(3, wanted, math.ceil(_FEWEST_STEPS / run.steps_per_epoch))
+    return max(3, wanted, math.ceil(FEWEST_STEPS / run.steps_per_epoch))
 
 
 def _head_scale(run: Any) -> float:
     """A softened head needs updates to grow back, and ends below its start without them."""
-    has_time = run.steps >= max(_FEWEST_STEPS, 5 * run.outputs)
+    has_time = run.steps >= max(FEWEST_STEPS, 5 * run.outputs)
     return 0.2 if run.has_classes and not run.multi_label and has_time else 1
 
 
@@ -69,7 +69,7 @@ def _half_auxiliary(rows: int) -> Rule:
 
 MAX_LENGTH = 128
 _HANDFUL = 200
-_FEWEST_STEPS = 40
+FEWEST_STEPS = 40
 _STUDENT_PASSES = 4
 TRAINED_SPLITS = {"train": (), "train+dev": ("dev",), "all": ("dev", "test")}
 """Those that each value of --train_on adds to train."""

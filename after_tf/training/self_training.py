@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from after_tf.config.recipes import FEWEST_STEPS
 from after_tf.data.batches import Stream, Tokens, tokenize
 from after_tf.data.subsets import nested_subset
 from after_tf.data.task import Split
@@ -27,7 +28,7 @@ from after_tf.training.trainer import Trainer
 
 _LEAST_RECOVERED = 0.9
 _LABELLED_ROWS, _COMPARED_ROWS = 10_000, 300
-_FEWEST_STEPS, _TOKEN_DROPOUT = 40, 0.15
+_TOKEN_DROPOUT = 0.15
 _KEEP_START = 0.5  # Or rare classes, which few unlabelled rows are given, lose ground to the rest.
 
 
@@ -136,7 +137,7 @@ def _carry_on(
     plan: RunPlan, trainer: Trainer, tokens: Tokens, soft: np.ndarray, workers: Workers
 ) -> None:
     """The answers are calibrated, so no class is weighted up: the thresholds see to rare ones."""
-    first, steps = plan.settings, max(plan.settings.steps, _FEWEST_STEPS)
+    first, steps = plan.settings, max(plan.settings.steps, FEWEST_STEPS)
     settings = dataclasses.replace(
         first,
         steps=steps,

@@ -127,7 +127,8 @@ def test_scrambled_labels_are_refused_by_the_validator_and_the_gate_until_overri
     last = team.last_run()
     assert (last["status"], last["steps"][-1]["step"]) == ("refused", "evaluator")
     night = json.loads(refused.stdout)
-    assert "does not clearly beat" in " ".join(night["reasons"]) and Path(night["report"]).is_file()
+    assert len(night["reasons"]) > 1 and Path(night["report"]).is_file()
+    assert "does not clearly beat" in " ".join(night["reasons"])
     assert night["report"] in refused.stderr
 
     team.save(tickets(900))  # It is the model that was refused that is pushed, whatever came since.

@@ -181,6 +181,8 @@ def test_the_head_starts_less_sure_and_keeps_its_answers_on_skewed_classes(make_
 
     found = calibrated(plan, predictor, run.start)
     np.testing.assert_array_equal(found(texts).decisions, weighted.argmax(1))
+    unweighted = found.outputs(found.tokenize(texts)) * run.model.temperature
+    np.testing.assert_allclose(unweighted, run.start.fitted / 5, atol=1e-3)
     at_start = plan.data.task.task_type.values(run.start.fitted)
     np.testing.assert_allclose(found(texts).values, at_start, atol=0.01)
 

@@ -22,7 +22,7 @@ NEW = [list(ROWS[TEXT][260:])]
 
 @pytest.fixture
 def config(tiny_bert, tmp_path, monkeypatch):
-    monkeypatch.setattr(self_training, "_FEWEST_STEPS", 6)
+    monkeypatch.setattr(self_training, "FEWEST_STEPS", 6)
     return RunConfig(
         train_file=ROWS[:60],
         train_on="all",
