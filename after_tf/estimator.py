@@ -20,6 +20,7 @@ from after_tf.data.estimator_input import Classes, labelled_columns
 from after_tf.errors import InputError
 from after_tf.evaluation.predictions import Predictions
 from after_tf.inference.given_texts import is_table, listed_texts, table_texts
+from after_tf.reports.method_notes import self_training_note, unlabelled_refused
 from after_tf.reports.wording import acceptance_sentence
 from after_tf.runtime import import_tensorflow
 from after_tf.storage import disk
@@ -88,9 +89,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator, _Parameters):
 
             gc.collect()  # Models are cycles of references, and Python cannot see their size.
             trained = train(plan, Progress(quiet=not self.verbose))
+            stored = plan.folder.read_config()
             if trained.task.min_precision and trained.task.min_confidence is None:
-                sentence = acceptance_sentence(plan.folder.read_config()["acceptance"])
-                warnings.warn(sentence, stacklevel=2)
+                warnings.warn(acceptance_sentence(stored["acceptance"]), stacklevel=2)
+            if unlabelled_refused(stored):
+                warnings.warn(str(self_training_note(stored)), stacklevel=2)
             plan.folder.drop_checkpoint_weights()
             files = (path for path in sorted(Path(scratch).rglob("*")) if path.is_file())
             self._records = {path.relative_to(scratch): path.read_bytes() for path in files}

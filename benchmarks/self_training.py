@@ -51,6 +51,8 @@ def rows_of(case, options, scratch):
         if options.score_on == "validation":
             files = write_validation(folder, sample, _HELD_OUT, scratch)
         labelled, held_out = map(read_rows, files)
+        if options.score_on == "validation":  # Or they would fill the rows that are taken.
+            rows = rows[~rows["text"].isin(held_out["text"])]
     texts = rows["text"][: options.rows]
     if harm == "off_topic":
         others = whole("clinc150" if name == "banking77" else "banking77")["text"]

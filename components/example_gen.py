@@ -9,7 +9,6 @@ from typing import Any
 from after_tf.config.run_config import RunConfig
 from after_tf.data.own_files.label_cells import label_key
 from after_tf.data.records import write_records
-from after_tf.data.subsets import with_test_split
 from after_tf.data.task import TaskData
 from after_tf.errors import InputError
 from after_tf.storage import digests
@@ -39,9 +38,9 @@ class ExampleGen(Component):
             sources = sources or Sources.collect(self.config, Path(scratch))
             try:
                 data = load_whole_rows(with_test_rows(sources.config), sources.copies)
-                found = with_test_split(data.labelled)
             except InputError as error:
                 raise InputError(sources.rename(str(error))) from error
+        found = data.labelled
         data = dataclasses.replace(data, labelled=_respelt(found, spellings))
         data = data.in_fixed_order().renamed(sources.rename)
         output.mkdir(parents=True, exist_ok=True)

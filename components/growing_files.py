@@ -11,7 +11,8 @@ from pathlib import Path
 from after_tf.config.run_config import RunConfig
 from after_tf.data.findings import about_file
 from after_tf.data.own_files.label_cells import label_key
-from after_tf.data.run_data import RunData, load_run_data
+from after_tf.data.run_data import RunData, add_texts, load_labelled
+from after_tf.data.subsets import with_test_split
 from after_tf.errors import InputError
 
 _QUIET_SECONDS = 1.0
@@ -30,13 +31,13 @@ def drop_row_in_progress(source: Path, copy: Path) -> None:
 
 
 def load_whole_rows(config: RunConfig, copies: Iterable[Path]) -> RunData:
-    """The data, less a last row that its writer left half done. That is cut from its copy.
+    """The data with a test split, less a last row that its writer left half done.
 
-    Many whole files lack the last line end too. So such a row stays, unless it makes the file
-    unreadable or has a label that no other row has.
+    That is cut from its copy. Many whole files lack the last line end too. So such a row stays,
+    unless it makes the file unreadable or has a label that no other row has.
     """
     try:
-        whole = load_run_data(config)
+        whole = _load(config)
     except InputError:
         if data := _without_half_row(config, copies, None):
             return data
@@ -44,6 +45,11 @@ def load_whole_rows(config: RunConfig, copies: Iterable[Path]) -> RunData:
     if 1 in whole.labelled.label_counts.values():
         return _without_half_row(config, copies, whole) or whole
     return whole
+
+
+def _load(config: RunConfig) -> RunData:
+    """The splits come first, as their held-out texts are to be kept out of the unlabelled ones."""
+    return add_texts(with_test_split(load_labelled(config)), config)
 
 
 def _without_half_row(
@@ -55,7 +61,7 @@ def _without_half_row(
         content = copy.read_bytes()
         os.truncate(copy, end := _end_of_whole_rows(content))
         with contextlib.suppress(InputError):
-            data = load_run_data(config)
+            data = _load(config)
             if whole is None or _labels(data) < _labels(whole):
                 line = content.count(b"\n", 0, end) + 1
                 statement = f"the last row, from line {line:,} on, is left out as half written"

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -90,11 +91,21 @@ def take(columns: Columns, rows: np.ndarray) -> Columns:
     return tuple([column[row] for row in rows] for column in columns)
 
 
+def _reading(path: PathLike, config: RunConfig) -> dict[str, Any]:
+    """A list of texts has none of the layout that flags may give the labelled tables."""
+
+    def is_text(file: PathLike) -> bool:
+        return os.fspath(file).lower().endswith(".txt")
+
+    is_list = is_text(path) and not (config.file_format or any(map(is_text, config.train_sources)))
+    return config.corpus_reading if is_list else config.reading
+
+
 def _tables(path: PathLike, config: RunConfig, task: Task) -> Iterator[tuple[Table, Columns]]:
     """The file in parts, each with its text columns."""
     file = os.path.expanduser(path)  # noqa: PTH111 - Path's raises on an unknown ~user.
     expected = [*task.text_columns, task.label_column]
-    tables = stream_table(file, expected_columns=expected, **config.reading)
+    tables = stream_table(file, expected_columns=expected, **_reading(path, config))
     first = next(tables)
     if not len(first):
         return

@@ -8,15 +8,16 @@ towards a discriminant of all the rows, while every class keeps the share that t
 import dataclasses
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
+from after_tf.evaluation.calibration import matching_scale
 from after_tf.models.head_start import HeadStart, fit_head
 from after_tf.tasks import TaskType
 
 _NEIGHBOURS, _FROM_NEIGHBOURS, _ROUNDS = 10, 0.7, 10
 _BLOCK = 10_000  # Neighbours are sought among this many rows, so time grows only with the rows.
+_FITTED_ROWS = 50_000  # At most, as fitting a head takes several copies of its rows.
 _SHARPNESS = 2.0
-_SCALES = (0.02, 50.0)
 _TINY = 1e-7
 
 
@@ -64,9 +65,10 @@ def propose(
     def fitted(features: np.ndarray, answers: np.ndarray) -> HeadStart:
         return fit_head(task_type, features, answers, np.arange(len(answers)), len(bias))
 
-    answers = task_type.decide(smoothed(head)).astype(labels.dtype)
-    alone = fitted(unlabelled, answers)
-    joint = fitted(np.vstack([labelled, unlabelled]), np.concatenate([labels, answers]))
+    chosen = np.sort(order[:_FITTED_ROWS])
+    answers = task_type.decide(smoothed(head)[chosen]).astype(labels.dtype)
+    alone = fitted(unlabelled[chosen], answers)
+    joint = fitted(np.vstack([labelled, unlabelled[chosen]]), np.concatenate([labels, answers]))
 
     rows = unlabelled[blocks[0]]
     own = task_type.values(rows @ kernel + bias)
@@ -75,21 +77,6 @@ def propose(
     offset = offset + _matching_shift(task_type, rows @ mixed + offset, own)
     soft = smoothed((mixed, offset), _SHARPNESS)
     return Proposal(soft, mixed, offset, labelled @ alone.kernel + alone.bias)
-
-
-def matching_scale(task_type: TaskType, logits: np.ndarray, like: np.ndarray) -> float:
-    """The factor that makes the logits as sure, on average, as the probabilities `like`."""
-
-    def sureness(values: np.ndarray) -> float:
-        return float(task_type.answer_probability(values, task_type.decide(values)).mean())
-
-    def excess(log_scale: float) -> float:
-        return sureness(task_type.values(logits * np.exp(log_scale))) - wanted
-
-    wanted, (low, high) = sureness(like), np.log(_SCALES)
-    if excess(low) * excess(high) >= 0:
-        return 1.0
-    return float(np.exp(optimize.brentq(excess, low, high, xtol=0.01)))
 
 
 def _matching_shift(task_type: TaskType, logits: np.ndarray, like: np.ndarray) -> np.ndarray:

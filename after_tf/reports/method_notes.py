@@ -17,8 +17,14 @@ def late_domain_accuracy(history: Sequence[Mapping[str, float]]) -> float | None
     return round(statistics.mean(known), 4) if known else None
 
 
+def unlabelled_refused(config: Mapping[str, Any]) -> bool:
+    """Whether self-training's guard kept the model that had learnt from the labels alone."""
+    verdict = config.get("self_training")
+    return bool(verdict and not verdict["used"])
+
+
 def method_notes(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> list[str]:
-    notes = _adversary(config, metrics.get("domain_accuracy")), _self_training(config)
+    notes = _adversary(config, metrics.get("domain_accuracy")), self_training_note(config)
     return [note for note in notes if note]
 
 
@@ -32,7 +38,7 @@ def _adversary(config: Mapping[str, Any], accuracy: float | None) -> str | None:
     return f"{said}: the domains traded places, which can cost accuracy. Try {mend}."
 
 
-def _self_training(config: Mapping[str, Any]) -> str | None:
+def self_training_note(config: Mapping[str, Any]) -> str | None:
     if not (verdict := config.get("self_training")):
         return None
     metric = metric_name(verdict["metric"], TASK_TYPES[config["task_type"]])

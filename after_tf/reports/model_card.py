@@ -7,6 +7,7 @@ from typing import Any
 from after_tf.config.settings import variations
 from after_tf.data.task import headline_split
 from after_tf.evaluation.assessment import Estimate
+from after_tf.reports.method_notes import unlabelled_refused
 from after_tf.reports.wording import (
     CROSS_VALIDATED,
     interval,
@@ -58,6 +59,7 @@ def _data(config: Mapping[str, Any]) -> dict[str, Any]:
     sources = config["sources"]
     corpora = ", ".join(map(public_name, config["auxiliary"]))
     unlabelled = config.get("unlabelled")
+    unused = ", not learnt from" if unlabelled_refused(config) else ""
     return {
         "Task type": config["task_type"].replace("_", "-"),
         "Text and entity" if config["has_entity"] else "Text columns": config["text_columns"],
@@ -70,7 +72,7 @@ def _data(config: Mapping[str, Any]) -> dict[str, Any]:
         "Split": config["split_method"],
         "Auxiliary texts": f"{config['auxiliary_rows']:,} from {corpora}" if corpora else "none",
         "Unlabelled texts": unlabelled
-        and f"{config['unlabelled_rows']:,} from {public_name(unlabelled)}",
+        and f"{config['unlabelled_rows']:,} from {public_name(unlabelled)}{unused}",
     }
 
 
@@ -79,6 +81,9 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
     method = "multi-task learning" if weight < 0 else "AFTER"
     teacher = config.get("teacher")
     plain = "distillation" if teacher else "plain fine-tuning"
+    method = f"{method}, domain weight {weight:g}" if weight else plain
+    if config.get("self_training") and not unlabelled_refused(config):
+        method += ", then self-training, whose updates are not counted below"
     chosen_by = "loss" if config["select_by"] == "loss" else config["metrics"][0]
     how = f"by dev {metric_name(chosen_by, TASK_TYPES[config['task_type']])}"
     if config["select_by"] == "last" or "dev" not in config["splits"]:
@@ -90,7 +95,7 @@ def _settings(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> dict[str
     return {
         "Backbone": public_name(config["backbone"]),
         "Revision": (config["backbone_revision"] or "")[:12],
-        "Method": f"{method}, domain weight {weight:g}" if weight else plain,
+        "Method": method,
         "Teacher": teacher and public_name(teacher),
         "Auxiliary rows": share if config["auxiliary"] else None,
         "Variations": variations(config),

@@ -1,35 +1,43 @@
 """A teacher's answers as what a student learns from (Hinton, Vinyals and Dean, 2015)."""
 
 import dataclasses
-import gc
 
 import numpy as np
 
 from after_tf.data.batches import Stream, tokenize
 from after_tf.inference.keras_predictor import KerasPredictor, load_model
+from after_tf.storage import disk
 from after_tf.tokenizers.tokenizer import Tokenizer
 from after_tf.training.distribution.workers import Workers
+from after_tf.training.long_pass import in_parts
 from after_tf.training.plan import RunPlan
+from after_tf.training.progress import Progress
 from after_tf.training.teacher import Teacher
 
 _MOST_WEIGHT = 20
 
 
-def teacher_answers(plan: RunPlan, teacher: Teacher, workers: Workers) -> np.ndarray:
-    """Probabilities or scores for the training rows, and then for the unlabelled ones."""
-    task, columns = plan.data.task, plan.data.splits["train"].texts
+def ask_teacher(plan: RunPlan, teacher: Teacher, progress: Progress) -> None:
+    """Stores its probabilities or scores for the training rows, and then the unlabelled ones."""
+    progress.say("Asking the teacher for its answers.")
+    columns, parts = plan.data.splits["train"].texts, plan.folder.checkpoints / "teacher"
     if plan.unlabelled:
         columns = tuple(a + b for a, b in zip(columns, plan.unlabelled, strict=True))
-    if not workers.is_chief:
-        shape = [len(columns[0]), task.num_outputs] if task.label_names else [len(columns[0])]
-        answers = np.zeros(shape, np.float32)
-    elif plan.folder.teacher_answers.exists():
-        answers = plan.folder.read_teacher_answers()
-    else:
-        answers = KerasPredictor(load_model(teacher.folder), teacher.task)(columns).values
-        answers = answers[:, teacher.places] if task.label_names else answers
-        gc.collect()  # The teacher is a cycle of references, and larger than the student.
-    return workers.array_from_chief(answers.astype(np.float32))
+    predict = KerasPredictor(load_model(teacher.folder), teacher.task)
+    answers = in_parts(lambda rows: predict(rows).values, columns, parts, progress)
+    answers = answers[:, teacher.places] if teacher.task.label_names else answers
+    disk.save_array(plan.folder.teacher_answers, answers.astype(np.float32))
+    disk.remove(parts)
+
+
+def teacher_answers(plan: RunPlan, workers: Workers) -> np.ndarray:
+    """Those that the chief has stored."""
+    if workers.is_chief:
+        return workers.array_from_chief(plan.folder.read_teacher_answers())
+    task, rows = plan.data.task, len(plan.data.splits["train"])
+    rows += len(plan.unlabelled[0]) if plan.unlabelled else 0
+    shape = [rows, task.num_outputs] if task.label_names else [rows]
+    return workers.array_from_chief(np.zeros(shape, np.float32))
 
 
 def taught_streams(

@@ -16,6 +16,7 @@ from after_tf.models.after_model import AfterModel
 from after_tf.storage import disk
 from after_tf.training import costs
 from after_tf.training.calibrating import calibrated, with_threshold
+from after_tf.training.distillation import ask_teacher
 from after_tf.training.distribution import hardware
 from after_tf.training.distribution.workers import Workers
 from after_tf.training.plan import RunPlan
@@ -52,15 +53,20 @@ def train(plan: RunPlan, progress: Progress) -> KerasPredictor:
     progress.say(describe(plan, precision, hardware.describe_devices(strategy)))
     progress.list_findings(plan.findings)
 
+    def record() -> None:
+        """Not before there is work to keep: until then, the folder is free for other flags."""
+        if not folder.config.exists():
+            disk.write_json(folder.config, plan.record(precision) | {"device": device})
+
     if plan.teacher and not folder.teacher_answers.exists():
-        progress.say("Asking the teacher for its answers.")
+        record()
+        with costs.memory_errors():
+            ask_teacher(plan, plan.teacher, progress)
+        gc.collect()  # The teacher is a cycle of references, and larger than the student.
     trainer = Trainer(plan, strategy, precision)
     truncation = list(_truncation(plan, trainer))
     progress.list_findings(truncation)
-    if not folder.config.exists():
-        disk.write_json(folder.config, plan.record(precision) | {"device": device})
-    if trainer.answers is not None and not folder.teacher_answers.exists():
-        disk.save_array(folder.teacher_answers, trainer.answers)
+    record()
     disk.write_json(folder.checks, list(map(dataclasses.asdict, (*plan.findings, *truncation))))
     workers = strategy.num_replicas_in_sync if plan.config.strategy == "multi_worker" else 1
     weights = sum(weight.shape.num_elements() for weight in trainer.loop.optimizer.weights)

@@ -56,7 +56,8 @@ class RunPlan:
         auxiliary: A list of texts, two lists for pairs, or none.
         domains: Each auxiliary row's: 1 or, with separate domains, its corpus's number from 1 up.
         unlabelled: A list for each of the task's text columns, or none.
-        also_seen: Hashes of the texts, besides the training rows, that have a part in the model.
+        also_seen: Hashes of the texts that have a part in the model, besides the training rows
+            and `unlabelled`.
         backbone_reason: Why the backbone was chosen, unless it was named.
         identity: The entries of config.json that must be equal for a folder to be resumed. Paths
             and devices are not among them, so a run can move.

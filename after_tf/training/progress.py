@@ -63,6 +63,7 @@ class Progress:
 
     def stop(self) -> None:
         self._live.stop()
+        self._scores.clear()
 
 
 def describe(plan: RunPlan, precision: str, devices: str) -> str:

@@ -20,7 +20,7 @@ from after_tf.inference.keras_predictor import KerasPredictor, load_model
 from after_tf.models.after_model import AfterModel
 from after_tf.reports.diagnosis import diagnose
 from after_tf.reports.handing_over import with_acceptance
-from after_tf.reports.method_notes import late_domain_accuracy
+from after_tf.reports.method_notes import late_domain_accuracy, unlabelled_refused
 from after_tf.reports.run_report import ScoredSplit, render_run_report
 from after_tf.storage import disk
 from after_tf.storage.check_rows import CheckRows
@@ -29,6 +29,7 @@ from after_tf.training.explaining import MistakeExplainer
 from after_tf.training.exporting import write_export
 from after_tf.training.plan import RunPlan
 from after_tf.training.resuming import Checkpoints
+from after_tf.training.seen import unlabelled_hashes
 
 
 class Results:
@@ -85,7 +86,9 @@ class Results:
         with disk.staged(folder.report) as partial:
             partial.write_text(page, encoding="utf-8")
         labelled = (row_hashes(as_read(self._task, split.texts)) for split in self._splits.values())
-        trained = np.concatenate([unit_hashes(self._task, train), self._plan.also_seen])
+        learnt = () if unlabelled_refused(config) else self._plan.unlabelled
+        others = unlabelled_hashes(self._task, learnt), self._plan.also_seen
+        trained = np.concatenate([unit_hashes(self._task, train), *others])
         dev = unit_hashes(self._task, held_out["dev"]) if "dev" in held_out else trained[:0]
         disk.save_array(folder.training_hashes, np.unique(trained))
         disk.save_array(folder.dev_hashes, np.unique(dev))

@@ -2,7 +2,7 @@
 without their labels. A score on them is no score on new text."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from after_tf.config.option import PathLike
 from after_tf.data.checks import SMALL_SPLIT, about_share, least_scored_rows, seen_rows
 from after_tf.data.findings import Finding, Severity, about_file
 from after_tf.data.run_data import RunData
-from after_tf.data.task import TaskData
+from after_tf.data.task import Task, TaskData
 from after_tf.data.text_hashes import as_read, row_hashes, unit_hashes
 from after_tf.errors import InputError
 from after_tf.storage.run_folder import RunFolder
@@ -72,15 +72,18 @@ def teacher_met_dev(data: TaskData, teacher: Teacher | None) -> bool:
 
 
 def seen_besides_train(data: RunData, backbone: Path, teacher: Teacher | None) -> np.ndarray:
-    """The hashes that a run records beside those of its training rows."""
-    task, found = data.labelled.task, [seen_by_backbone(RunFolder(backbone))]
-    for columns in filter(None, (data.auxiliary, data.unlabelled)):
-        found.append(row_hashes(as_read(task, task.prose(columns))))
+    """The hashes that a run records beside those of its training and --unlabelled rows."""
+    task = data.labelled.task
+    found = [seen_by_backbone(RunFolder(backbone)), unlabelled_hashes(task, data.auxiliary)]
     if teacher:  # The run's own dev rows are known to flatter it, and are reported so.
         dev = data.labelled.splits.get("dev")
         own = unit_hashes(task, dev) if dev else _NOTHING
         found += [teacher.trained_on, np.setdiff1d(teacher.chosen_by, own)]
     return np.concatenate(found)
+
+
+def unlabelled_hashes(task: Task, columns: Sequence[Sequence[str]]) -> np.ndarray:
+    return row_hashes(as_read(task, task.prose(columns))) if columns else _NOTHING
 
 
 def seen_by_backbone(folder: RunFolder) -> np.ndarray:

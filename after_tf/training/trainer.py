@@ -60,11 +60,9 @@ class Trainer:
         tokenizer.normalize_tweets, tokenizer.marks_entity = task.normalize_tweets, task.has_entity
         self.tokens = {k: tokenize(tokenizer.encode, s.texts) for k, s in plan.data.splits.items()}
         self.streams = streams(plan, tokenizer, self.tokens["train"])
-        self.answers = None
         if plan.teacher:
-            with costs.memory_errors():
-                self.answers = teacher_answers(plan, plan.teacher, Workers(strategy))
-            self.streams |= taught_streams(plan, tokenizer, self.streams["labelled"], self.answers)
+            answers = teacher_answers(plan, Workers(strategy))
+            self.streams |= taught_streams(plan, tokenizer, self.streams["labelled"], answers)
         with costs.memory_errors(), strategy.scope():
             self.model = _classifier(plan, tokenizer)
         self._strategy, self._precision = strategy, precision

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from after_tf import RunConfig
+from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.data.records import read_records
 from after_tf.errors import InputError
 from components import ExampleGen
 from components.sources import Sources
@@ -106,3 +108,11 @@ def test_a_lone_dev_file_is_kept_for_the_gate_and_other_rows_choose_the_model(tm
     sources = {name: split.source for name, split in made.read().labelled.splits.items()}
     assert sources == {"train": str(train), "dev": str(train), "test": str(dev)}
     assert made.summary["splits"]["test"] == 200
+
+
+def test_rows_that_are_set_aside_as_dev_are_kept_out_of_the_unlabelled_texts(tmp_path):
+    config = RunConfig(task="demo", deployment_file=DEMO_FOLDER / "train.tsv")
+    ExampleGen(config).run(output=tmp_path)
+    data = read_records(tmp_path)
+    assert data.auxiliary[0]
+    assert not set(data.auxiliary[0]) & set(data.labelled.splits["dev"].texts[0])

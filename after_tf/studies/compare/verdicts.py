@@ -77,6 +77,8 @@ def judge_arm(
         measure = f"{judged} {metric_name(metric, data.task.task_type)}"
         verdict = effects[judged].verdict
         sentence = _sentence(arm, effects[judged], measure, len(data.splits[judged]))
+    if refused := sum(run.figures.get("unlabelled_used") == 0 for run in runs):
+        sentence += f" In {refused} of its {len(runs)} runs, the guard refused the unlabelled rows."
     return {
         "effects": {name: dataclasses.asdict(effect) for name, effect in effects.items()},
         "verdict": verdict,

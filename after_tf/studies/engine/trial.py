@@ -95,4 +95,5 @@ def _course(plan: RunPlan) -> dict[str, Any]:
         figures["domain_accuracy"] = late_domain_accuracy(plan.folder.read_history())
     if verdict := plan.folder.read_config().get("self_training"):
         figures["train_seconds"] = round(state.seconds + verdict["seconds"], 2)
+        figures["unlabelled_used"] = int(verdict["used"])
     return figures

@@ -29,6 +29,16 @@ def test_every_text_is_read_once_whatever_holds_it(kind, tmp_path):
     assert counts(data)["unlabelled_repeats"] == 1
 
 
+@pytest.mark.parametrize("flag", ["unlabelled", "deployment_file"])
+def test_a_list_of_texts_is_not_read_by_the_layout_of_the_labelled_table(flag, tmp_path):
+    rows = "".join(f"Note number {n} of many;{'ab'[n % 2]}\n" for n in range(40))
+    (tmp_path / "train.csv").write_text(f"Exported today\ntext;label\n{rows}")
+    (tmp_path / "inbox.txt").write_text("\n".join(texts := [*TEXTS, "Late; and wet"]))
+    files = {"train_file": tmp_path / "train.csv", flag: tmp_path / "inbox.txt"}
+    data = load_run_data(RunConfig(**files, separator=";", skip_rows=1, header=True))
+    assert sorted((data.unlabelled or data.auxiliary)[0]) == sorted(texts)
+
+
 def test_a_file_that_is_unclear_empty_or_too_long_is_refused(monkeypatch):
     with pytest.raises(InputError, match="Name its columns as in the labelled rows"):
         load(unlabelled=pd.DataFrame({"this": TEXTS, "that": TEXTS[::-1]}))

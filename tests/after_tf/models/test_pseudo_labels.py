@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
+from after_tf.evaluation.calibration import matching_scale
 from after_tf.models import pseudo_labels
-from after_tf.models.pseudo_labels import matching_scale, propose
+from after_tf.models.pseudo_labels import propose
 from after_tf.tasks import TASK_TYPES
 
 CLASSES, SEVERAL = TASK_TYPES["classification"], TASK_TYPES["multi_label"]
@@ -29,6 +30,7 @@ def proposed(unlabelled):
 @pytest.mark.parametrize("block", [10_000, 400])
 def test_answers_improve_and_each_class_keeps_its_share(shares, block, monkeypatch):
     monkeypatch.setattr(pseudo_labels, "_BLOCK", block)
+    monkeypatch.setattr(pseudo_labels, "_FITTED_ROWS", 2 * block)
     truth = np.random.default_rng(1).choice(4, 1200, p=shares)
     rows, new = clouds(truth, 2), clouds(truth, 3)
     (kernel, _), labels, found = proposed(rows)

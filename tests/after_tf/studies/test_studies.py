@@ -205,6 +205,16 @@ def test_an_arm_that_diverged_on_any_seed_is_not_said_to_help():
     assert judged["effects"]["dev"]["verdict"] == "cannot tell"
 
 
+def test_an_arm_says_how_often_its_unlabelled_rows_were_refused():
+    runs = [
+        Result(
+            "a", seed, "", "", {"dev_accuracy": 0.5, "unlabelled_used": used}, {"dev": [0.5] * 30}
+        )
+        for seed, used in enumerate([0, 1, 0])
+    ]
+    assert "In 2 of its 3 runs, the guard" in judge_arm("a", runs, runs, DEMO, [], 1)["sentence"]
+
+
 def test_an_interval_stays_within_the_scores_that_exist():
     control, arm = (
         [

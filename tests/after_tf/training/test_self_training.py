@@ -8,6 +8,8 @@ import pytest
 
 from after_tf import InputError, RunConfig, TextClassifier
 from after_tf.data.catalogue.named_tasks import DEMO_FOLDER
+from after_tf.data.text_hashes import row_hashes
+from after_tf.models.pseudo_labels import propose
 from after_tf.reports.method_notes import method_notes
 from after_tf.storage.run_folder import RunFolder
 from after_tf.training import fine_tuning, self_training
@@ -74,6 +76,25 @@ def test_rows_that_cannot_teach_the_labels_back_leave_the_plain_model(config, tm
 
 
 @pytest.mark.slow
+def test_rows_that_teach_only_the_commonest_class_are_refused_and_not_recorded_as_learnt(
+    config, monkeypatch
+):
+    def commonest(*arguments):
+        found = propose(*arguments)
+        return dataclasses.replace(found, recovered=np.tile([9.0, 0.0], (len(found.recovered), 1)))
+
+    monkeypatch.setattr(self_training, "propose", commonest)
+    labelled, texts = [*ROWS[TEXT][:40], "1 2", "2 1", "1 1", "2 2"], ROWS[TEXT][200:].tolist()
+    flags = {"backbone": config.backbone, "max_steps": 4, "train_on": "all"}
+    with pytest.warns(UserWarning, match="from the labels alone"):
+        model = TextClassifier(**flags, unlabelled=texts).fit(labelled, [0] * 40 + [1] * 4)
+    model.save(config.output_dir)
+    folder = RunFolder(config.output_dir)
+    assert not np.isin(row_hashes([texts]), folder.read_training_hashes()).any()
+    assert ", not learnt from" in folder.report.read_text()
+
+
+@pytest.mark.slow
 def test_dev_rows_undo_a_second_stage_that_does_harm_on_pairs_with_several_labels(
     config, monkeypatch
 ):
@@ -111,6 +132,9 @@ def test_an_estimator_with_lora_and_a_threshold_saves_the_model_of_the_second_st
     ).fit(ROWS[TEXT][:200], ROWS[LABEL][:200])
     run = model.save(config.output_dir)
     assert RunFolder(config.output_dir).read_config()["self_training"]["used"]
+    learnt = RunFolder(config.output_dir).read_training_hashes()
+    assert np.isin(row_hashes([ROWS[TEXT][200:260]]), learnt).mean() > 0.9
+    assert "then self-training" in RunFolder(config.output_dir).report.read_text()
     saved = run.predict(NEW[0])
     np.testing.assert_allclose(saved["confidence"], model.predict_confidence(NEW[0]), atol=1e-3)
     assert list(saved["accepted"]) == list(model.predict_accepted(NEW[0]))
