@@ -19,7 +19,6 @@ from after_tf.tasks.evidence import confidence_cap, evidence
 
 BINS = 15
 _TEMPERATURES = (0.05, 100.0)
-_SCALES = (0.02, 50.0)
 _PRIOR_DEVIATION = 0.7  # Of log T: a factor of two.
 _SHARES = (0.0, 2.0)  # Of log(weight), in the calibrated logits.
 _SHARE_PRIOR = (0.5, 0.5)  # Mean and deviation. The closer a model fits, the less weights move it.
@@ -125,21 +124,6 @@ def fit_temperature(task_type: TaskType, logits: np.ndarray, labels: np.ndarray)
 
     best = optimize.minimize_scalar(cost, bounds=np.log(_TEMPERATURES), method="bounded")
     return float(np.exp(best.x))
-
-
-def matching_scale(task_type: TaskType, logits: np.ndarray, like: np.ndarray) -> float:
-    """The factor that makes the logits as sure, on average, as the probabilities `like`."""
-
-    def sureness(values: np.ndarray) -> float:
-        return float(task_type.answer_probability(values, task_type.decide(values)).mean())
-
-    def excess(log_scale: float) -> float:
-        return sureness(task_type.values(logits * np.exp(log_scale))) - wanted
-
-    wanted, (low, high) = sureness(like), np.log(_SCALES)
-    if excess(low) * excess(high) >= 0:
-        return 1.0
-    return float(np.exp(optimize.brentq(excess, low, high, xtol=0.01)))
 
 
 def _fit_with_share(

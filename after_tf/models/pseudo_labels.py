@@ -10,9 +10,9 @@ import dataclasses
 import numpy as np
 from scipy import special
 
-from after_tf.evaluation.calibration import matching_scale
 from after_tf.models.head_start import HeadStart, fit_head
 from after_tf.tasks import TaskType
+from after_tf.tasks.sureness import matching_scale
 
 _NEIGHBOURS, _FROM_NEIGHBOURS, _ROUNDS = 10, 0.7, 10
 _BLOCK = 10_000  # Neighbours are sought among this many rows, so time grows only with the rows.

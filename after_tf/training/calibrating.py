@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 
 from after_tf.evaluation.acceptance import Outcomes, acceptance_entries, fit_acceptance
-from after_tf.evaluation.calibration import Calibration, calibrate, matching_scale, with_cap
+from after_tf.evaluation.calibration import Calibration, calibrate, with_cap
 from after_tf.inference.keras_predictor import KerasPredictor
+from after_tf.tasks.sureness import matching_scale
 from after_tf.training.plan import RunPlan
 from after_tf.training.starting_point import StartingPoint
 

@@ -13,13 +13,14 @@ from after_tf.config.recipes import FEWEST_STEPS
 from after_tf.data.batches import Stream, tokenize
 from after_tf.data.subsets import nested_subset
 from after_tf.data.task import Split
-from after_tf.evaluation.calibration import fit_temperature, matching_scale, with_cap
+from after_tf.evaluation.calibration import fit_temperature, with_cap
 from after_tf.evaluation.metrics import score
 from after_tf.evaluation.predictions import Predictions
 from after_tf.inference.keras_predictor import Forward, KerasPredictor
 from after_tf.models.pseudo_labels import Proposal, propose
 from after_tf.storage import disk
 from after_tf.storage.run_folder import RunFolder
+from after_tf.tasks.sureness import matching_scale
 from after_tf.tasks.targets import Targets
 from after_tf.training.distribution.workers import Workers
 from after_tf.training.long_pass import in_parts

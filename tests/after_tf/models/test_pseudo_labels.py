@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
-from after_tf.evaluation.calibration import matching_scale
 from after_tf.models import pseudo_labels
 from after_tf.models.pseudo_labels import propose
 from after_tf.tasks import TASK_TYPES
+from after_tf.tasks.sureness import matching_scale
 
 CLASSES, SEVERAL = TASK_TYPES["classification"], TASK_TYPES["multi_label"]
 WIDTH = 24
